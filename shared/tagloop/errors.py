@@ -1,0 +1,13 @@
+"""Errors that a user can act on."""
+
+
+class TagloopError(Exception):
+    """A mistake or an outage, with a one-line message that names the cause."""
+
+
+class InputError(TagloopError, ValueError):
+    """A file, event, argument or setting that cannot be used."""
+
+
+class UnavailableError(TagloopError):
+    """The bus or the store cannot serve now. A write may or may not have taken effect."""

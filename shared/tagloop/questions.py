@@ -1,0 +1,36 @@
+"""Questions as the models see them."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+
+class Text(Protocol):
+    """Anything with a title and a body."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def body(self) -> str: ...
+
+
+class Tagged(Text, Protocol):
+    """A question with its confirmed tags, as `normalize_tags` returns them."""
+
+    @property
+    def tags(self) -> Sequence[str]: ...
+
+
+class Question(NamedTuple):
+    title: str
+    body: str = ""
+    tags: tuple[str, ...] = ()
+
+
+def normalize_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    """Lower-case and trim tags, and drop blanks and repeats.
+
+    >>> normalize_tags([" Good First Issue", "C#", "c#", ""])
+    ('good first issue', 'c#')
+    """
+    return tuple(dict.fromkeys(filter(None, [tag.strip().lower() for tag in tags])))

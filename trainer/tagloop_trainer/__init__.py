@@ -1,0 +1,1 @@
+"""The trainer: count updates in, model versions out."""

@@ -1,0 +1,1 @@
+"""The worker: questions in, predictions and count updates out."""
