@@ -1,0 +1,55 @@
+"""The events on the bus: bytes to checked values, and values to bytes."""
+
+from tagloop.events.decoding import (
+    Confirmation,
+    QuestionEvent,
+    confirmation_from,
+    decode_confirmation,
+    decode_question,
+    parse_json,
+    question_from,
+)
+from tagloop.events.encoding import (
+    encode_confirmation,
+    encode_prediction,
+    encode_rejection,
+    event_key,
+    prediction_event,
+)
+from tagloop.events.fields import (
+    DEFAULT_SITE,
+    MAX_EVENT_BYTES,
+    MAX_SITES,
+    EventError,
+    check_id,
+    check_site,
+    check_tag,
+    check_tags,
+    check_text,
+    check_time,
+)
+
+__all__ = [
+    "DEFAULT_SITE",
+    "MAX_EVENT_BYTES",
+    "MAX_SITES",
+    "Confirmation",
+    "EventError",
+    "QuestionEvent",
+    "check_id",
+    "check_site",
+    "check_tag",
+    "check_tags",
+    "check_text",
+    "check_time",
+    "confirmation_from",
+    "decode_confirmation",
+    "decode_question",
+    "encode_confirmation",
+    "encode_prediction",
+    "encode_rejection",
+    "event_key",
+    "parse_json",
+    "prediction_event",
+    "question_from",
+]

@@ -1,0 +1,132 @@
+"""Questions and confirmations, from raw bytes or from a mapping. All errors are `EventError`."""
+
+import codecs
+import contextlib
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import orjson
+
+from tagloop.events.fields import (
+    MAX_EVENT_BYTES,
+    EventError,
+    check_flag,
+    check_id,
+    check_site,
+    check_tags,
+    check_text,
+    check_time,
+    wrong_type,
+)
+
+_REGISTRY_FRAME_BYTES = 5  # Schema Registry: a zero byte, then the schema's id
+_TEXT_FIELDS = ("title", "body", "id", "site", "tags")
+
+
+class QuestionEvent(NamedTuple):
+    """A new or edited question. None is an omitted or null field, which keeps its stored value."""
+
+    site: str
+    id: str
+    title: str | None
+    body: str | None
+    at: float
+
+
+class Confirmation(NamedTuple):
+    """A question's whole tag list. `title` and `body` are both None unless one has text."""
+
+    site: str
+    id: str
+    title: str | None
+    body: str | None
+    at: float
+    tags: tuple[str, ...]
+    deleted: bool = False
+    automatic: bool = False
+
+
+def decode_question(raw: bytes, timestamp: float) -> QuestionEvent:
+    """`timestamp` is the record's, in epoch seconds. It stands in for an omitted `at`."""
+    return question_from(parse_json(raw), timestamp)
+
+
+def decode_confirmation(raw: bytes, timestamp: float) -> Confirmation:
+    return confirmation_from(parse_json(raw), timestamp)
+
+
+def question_from(event: object, timestamp: float) -> QuestionEvent:
+    question = _common_fields(_check_object(event), timestamp)
+    if not _has_text(question):
+        raise EventError("title", "a question needs text in its title or body")
+    return question
+
+
+def confirmation_from(event: object, timestamp: float) -> Confirmation:
+    fields = _check_object(event)
+    question = _common_fields(fields, timestamp)
+    site, question_id, title, body, at = question
+    if not _has_text(question):
+        title = body = None
+    deleted = check_flag(fields.get("deleted"), "deleted")
+    automatic = check_flag(fields.get("automatic"), "automatic")
+    tags = fields.get("tags")
+    if tags is None and not deleted:
+        raise EventError("tags", 'is missing (send [] to unconfirm, or "deleted": true)')
+    checked_tags = () if tags is None else check_tags(tags)
+    return Confirmation(site, question_id, title, body, at, checked_tags, deleted, automatic)
+
+
+def parse_json(raw: bytes) -> Any:
+    """A record's JSON value, behind any Schema Registry frame or byte-order mark."""
+    if len(raw) > MAX_EVENT_BYTES:
+        raise EventError("size", f"{len(raw):,} bytes is over the limit of {MAX_EVENT_BYTES:,}")
+    if raw[:1] != b"{":
+        if raw[:1] == b"\0":
+            raw = raw[_REGISTRY_FRAME_BYTES:]
+        raw = raw.removeprefix(codecs.BOM_UTF8)
+    try:
+        return orjson.loads(raw)
+    except orjson.JSONDecodeError as error:
+        raise _syntax_error(raw, error) from None
+
+
+def _syntax_error(raw: bytes, error: orjson.JSONDecodeError) -> EventError:
+    try:
+        text = raw.decode()
+    except UnicodeDecodeError as undecodable:
+        return EventError("encoding", f"not UTF-8 at byte {undecodable.start}")
+    if "surrogate" in error.msg:
+        # The standard parser lets a lone surrogate through, which tells us whose it is.
+        with contextlib.suppress(ValueError, RecursionError, AttributeError):
+            event = json.loads(text)
+            for field in _TEXT_FIELDS:
+                written = json.dumps(event.get(field), ensure_ascii=False)
+                if written.encode(errors="ignore").decode() != written:
+                    return EventError(field, "has a lone surrogate")
+    if "depth" in error.msg or "recursion" in error.msg:
+        return EventError("json", "nested too deeply")
+    return EventError("json", f"not JSON: {error.msg} at character {error.pos}")
+
+
+def _check_object(event: object) -> Mapping[str, object]:
+    if isinstance(event, (dict, Mapping)):  # dict first: the abstract check is slow
+        return event
+    raise wrong_type("event", "a JSON object", event)
+
+
+def _common_fields(event: Mapping[str, object], timestamp: float) -> QuestionEvent:
+    at = event.get("at")
+    return QuestionEvent(
+        check_site(event.get("site")),
+        check_id(event.get("id")),
+        check_text(event.get("title"), "title"),
+        check_text(event.get("body"), "body"),
+        check_time(max(timestamp, 0.0), "timestamp") if at is None else check_time(at),
+    )
+
+
+def _has_text(question: QuestionEvent) -> bool:
+    title, body = question.title, question.body
+    return bool((title and not title.isspace()) or (body and not body.isspace()))
