@@ -1,0 +1,43 @@
+"""How kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Flags: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int32]
+Keys: TypeAlias = NDArray[np.uint64]
+# Item i of a batch owns `bounds[i]:bounds[i + 1]` of the arrays beside it.
+Bounds: TypeAlias = NDArray[np.int64]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    # Sums may be reordered, so that loops vectorize; infinities keep their meaning.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL while running."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """A kernel that allocates nothing, and so is spared the cost of counting references."""
+    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
+def bounds_of(lengths: Any) -> Bounds:
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds

@@ -1,0 +1,35 @@
+"""Gives equivalent spellings the same bytes. The scanner deals with ASCII case."""
+
+import html
+import re
+import unicodedata
+
+# The scanner reads the four commonest entities itself, as spaces.
+_ENTITY = re.compile(r"&(?!lt;|gt;|quot;|amp;)(?:#\d{1,8}|#[xX][0-9a-fA-F]{1,8}|\w{2,32});")
+# Invisible characters, and the accents that a change of case adds or drops (Greek, Turkish İ).
+_IGNORED = re.compile(
+    "[\xad\u200c-\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff\ud800-\udfff\u0301\u0307\u0308]"
+    "(?:(?<![\u0301\u0307\u0308])|(?<=[α-ω][\u0301\u0308])\u0301?|(?<=i\u0307))"
+)
+# Normalization sorts a run of combining marks in quadratic time; no script stacks this many.
+_MARK = r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f])"
+_STACKED_MARKS = re.compile(f"({_MARK}{{30}}){_MARK}+")
+_LONG_TEXT = 4000
+
+
+def normalize(text: str) -> bytes:
+    """UTF-8 with entities decoded, and with case and Unicode forms folded beyond ASCII."""
+    if "&" in text:
+        text = _ENTITY.sub(_decode_entity, text)
+    if not text.isascii():
+        if len(text) > _LONG_TEXT:
+            text = _STACKED_MARKS.sub(r"\1 ", text)
+        text = unicodedata.normalize("NFKD", text.replace("™", " ")).casefold()
+        text = unicodedata.normalize("NFC", _IGNORED.sub("", text))
+    return text.encode()
+
+
+def _decode_entity(match: re.Match[str]) -> str:
+    character = html.unescape(match[0])
+    # What the author escaped must not turn into markup.
+    return " " if character in ("<", ">", "`") else character
