@@ -1,0 +1,35 @@
+"""`Posts.xml` of the Stack Exchange data dump."""
+
+from collections.abc import Iterator
+from xml.parsers import expat
+
+from tagloop.histories.fields import Record, UnreadableFileError
+from tagloop.histories.skipped import Skipped
+from tagloop.histories.source import Source
+
+CHUNK_BYTES = 1 << 20
+
+
+def read(source: Source, skipped: Skipped) -> Iterator[Record]:
+    parser = expat.ParserCreate()
+    records: list[Record] = []
+
+    def collect(element: str, attributes: dict[str, str]) -> None:
+        if element == "row":
+            records.append(Record(parser.CurrentLineNumber, attributes))
+
+    def refuse_entities(*_: object) -> None:
+        raise UnreadableFileError("it declares XML entities, which a data dump never does")
+
+    parser.StartElementHandler = collect
+    parser.EntityDeclHandler = refuse_entities
+    with source.binary() as file:
+        try:
+            while chunk := file.read(CHUNK_BYTES):
+                parser.Parse(chunk)
+                yield from records
+                records.clear()
+            parser.Parse(b"", True)
+        except expat.ExpatError as error:
+            raise UnreadableFileError(f"not valid XML, or cut short: {error}") from error
+    yield from records

@@ -1,0 +1,18 @@
+"""fastText's training lines: words and `__label__` tags, in any order."""
+
+import re
+from collections.abc import Iterator
+
+from tagloop.histories.fields import Record
+from tagloop.histories.skipped import Skipped
+from tagloop.histories.source import Source
+
+LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
+
+
+def read(source: Source, skipped: Skipped) -> Iterator[Record]:
+    with source.text() as text:
+        for number, line in enumerate(text, 1):
+            if line := line.removeprefix("\ufeff").strip():
+                title = LABEL.sub("", line).strip()
+                yield Record(number, {"title": title, "tags": LABEL.findall(line)})

@@ -1,0 +1,66 @@
+"""Tells the formats apart by how a file begins."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tagloop.histories import dump, fasttext, json_files, tables
+from tagloop.histories.fields import Record, UnreadableFileError
+from tagloop.histories.skipped import Skipped
+from tagloop.histories.source import Source
+
+HEAD_CHARACTERS = 1 << 16
+
+
+class Format(NamedTuple):
+    records: Callable[[Source, Skipped], Iterator[Record]]
+    unit: str = "line"
+    is_table: bool = False
+
+
+JSON_LINES = Format(json_files.read_lines)
+JSON_ARRAY = Format(json_files.read_array, unit="item")
+JSON_DOCUMENTS = Format(json_files.read_documents, unit="item")
+DUMP = Format(dump.read)
+FASTTEXT = Format(fasttext.read)
+TABLE = Format(tables.read, is_table=True)
+
+PACKED = {
+    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV UTF-8",
+    b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV UTF-8",
+    b"7z\xbc\xaf": "a 7z archive; unpack Posts.xml from it",
+}
+
+_ARRAY_START = re.compile(r"\s*\[\s*[{\]]")
+_OBJECT_START = re.compile(r'\s*\{\s*["}]')
+_OBJECT_ON_A_LINE = re.compile(r'^\{[ \t]*".*\}[ \t]*$', re.MULTILINE)
+_OBJECT_OVER_LINES = re.compile(r"\s*\{(.*[\[{,])?[ \t]*\n")
+_XML_START = re.compile(r"\s*<(\?xml|!|posts\b)", re.IGNORECASE)
+
+
+def detect(source: Source) -> Format:
+    with source.binary() as file:
+        if packed := PACKED.get(file.read(4)):
+            raise UnreadableFileError(f"this is {packed}")
+    with source.text() as text:
+        head = text.read(HEAD_CHARACTERS)
+    if not head.strip():
+        raise UnreadableFileError("no question in it: the file is empty")
+    if _ARRAY_START.match(head):
+        return JSON_ARRAY
+    if _OBJECT_START.match(head):
+        # A first line that is cut short must not turn JSON Lines into one broken document.
+        is_document = _OBJECT_OVER_LINES.match(head) and not _OBJECT_ON_A_LINE.search(head)
+        return JSON_DOCUMENTS if is_document else JSON_LINES
+    if _XML_START.match(head):
+        return DUMP
+    if tables.find_header(head):
+        return TABLE
+    if fasttext.LABEL.search(head):
+        return FASTTEXT
+    if _OBJECT_ON_A_LINE.search(head):
+        return JSON_LINES
+    raise UnreadableFileError(
+        "no question in it: expected JSON, Posts.xml, __label__ lines, "
+        f"or a table whose header has Title or Body; it begins {head.strip()[:60]!r}"
+    )

@@ -1,0 +1,53 @@
+"""A history's bytes, which can be read more than once."""
+
+import gzip
+import io
+import json
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+class Source:
+    """A file, plain or gzipped. `-` is standard input."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+        self._is_stdin = str(path) == "-"
+        self.name = "standard input" if self._is_stdin else str(path)
+
+    @contextmanager
+    def binary(self) -> Iterator[BinaryIO]:
+        if self._is_stdin:
+            self._spool(sys.stdin.buffer)
+        elif self._path.is_fifo():
+            with self._path.open("rb") as pipe:
+                self._spool(pipe)
+        with self._path.open("rb") as file:
+            if file.peek(2).startswith(GZIP_MAGIC):
+                yield cast(BinaryIO, io.BufferedReader(gzip.GzipFile(fileobj=file), 1 << 18))
+            else:
+                yield file
+
+    @contextmanager
+    def text(self) -> Iterator[TextIO]:
+        """The text, with every kind of line end as a line feed."""
+        with self.binary() as file:
+            encoding = json.detect_encoding(file.read(4))
+        with self.binary() as file, io.TextIOWrapper(file, encoding) as text:
+            yield text
+
+    def _spool(self, pipe: BinaryIO) -> None:
+        # A pipe gives its bytes once, but the format and its conventions are found by looking ahead.
+        with tempfile.NamedTemporaryFile(prefix="tagloop-", delete=False) as copy:
+            weakref.finalize(self, os.unlink, copy.name)
+            shutil.copyfileobj(pipe, copy)
+        self._path, self._is_stdin = Path(copy.name), False

@@ -1,0 +1,109 @@
+"""CSV and TSV, as exports and spreadsheets write them."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from tagloop.histories.fields import Record, UnreadableFileError, find_fields, plain_name
+from tagloop.histories.skipped import Skipped
+from tagloop.histories.source import Source
+
+SEPARATORS = ",\t;|"
+HEADER_WITHIN_LINES = 30
+HEADER_WITHIN_CHARACTERS = 1 << 16
+LONGEST_FIELD = 2**31 - 1
+DATABASE_NULLS = ("NULL", "\\N")
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    columns: list[str]
+
+    @property
+    def known_columns(self) -> int:
+        return sum(key is not None for key in find_fields(tuple(self.columns)))
+
+
+def find_header(head: str) -> Header | None:
+    """The first line with a text column and another known one, else with a text column alone."""
+    lone_column = None
+    for number, line in enumerate(head.split("\n")[:HEADER_WITHIN_LINES], 1):
+        readings = [Header(number, separator, _cells(line, separator)) for separator in SEPARATORS]
+        header = max(readings, key=lambda reading: reading.known_columns)
+        if find_fields(tuple(header.columns)).has_text:
+            if header.known_columns > 1:
+                return header
+            lone_column = lone_column or header
+    return lone_column
+
+
+def read(source: Source, skipped: Skipped) -> Iterator[Record]:
+    with source.text() as text:
+        header = find_header(text.read(HEADER_WITHIN_CHARACTERS))
+    assert header is not None, "the format was chosen for its header"
+    _refuse_repeated_columns(header)
+    csv.field_size_limit(LONGEST_FIELD)
+    try:
+        yield from _records(source, header, skipped, _quoting(source, header))
+    except csv.Error as error:
+        raise UnreadableFileError(str(error)) from error
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _refuse_repeated_columns(header: Header) -> None:
+    names = list(map(plain_name, header.columns))
+    for key in find_fields(tuple(header.columns)):
+        if key is not None and names.count(plain_name(key)) > 1:
+            raise UnreadableFileError(f"line {header.line}: two columns are named {key!r}")
+
+
+def _quoting(source: Source, header: Header) -> bool:
+    """Whether quotes enclose fields. Spreadsheets quote in TSV; databases and scripts do not."""
+    if header.separator != "\t":
+        return True
+    try:
+        for _ in _rows(source, header, quoted=True):
+            pass
+    except csv.Error:
+        if all(len(cells) in (0, len(header.columns)) for _, cells in _rows(source, header, False)):
+            return False
+    return True
+
+
+def _rows(source: Source, header: Header, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row below the header, and the line on which it starts."""
+    with source.text() as text:
+        reader = csv.reader(
+            islice(text, header.line, None),
+            delimiter=header.separator,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,  # or an unclosed quote would swallow the rows after it
+        )
+        line = header.line + 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = header.line + reader.line_num + 1
+        except csv.Error as error:
+            raise csv.Error(
+                f"line {line}: a quote is out of place or not closed ({error})"
+            ) from error
+
+
+def _records(source: Source, header: Header, skipped: Skipped, quoted: bool) -> Iterator[Record]:
+    width = len(header.columns)
+    for line, cells in _rows(source, header, quoted):
+        if not any(map(str.strip, cells)) or (width > 1 and cells[1:] == header.columns[1:]):
+            continue  # an empty row, or the header again where two exports were joined
+        if any(map(str.strip, cells[width:])):
+            skipped.add("more cells than the header has columns", line)
+        else:
+            cells = ["" if cell in DATABASE_NULLS else cell for cell in cells]
+            cells += [""] * (width - len(cells))
+            yield Record(line, dict(zip(header.columns, cells, strict=False)))
