@@ -1,0 +1,89 @@
+"""A batch of changes to one site's questions, from reading them to writing them back."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tagloop.ledger.entry import UNKNOWN, Change, Entry, decode_entry, encode_entry, merge
+from tagloop.ledger.log import StoredUpdate, UpdateLog
+from tagloop.store import Table, Transaction
+
+CONFIRMED = "confirmed"
+
+
+class Tables(NamedTuple):
+    questions: Table  # id -> entry, whatever its state
+    counters: Table
+    unconfirmed: Table  # index: ids with text and no tags, by when they last changed
+    waiting: Table  # index: ids with a confirmation and no text, likewise
+    review: Table  # index: doubtful unconfirmed ids, by best probability
+
+    @classmethod
+    def of(cls, site: str) -> "Tables":
+        return cls(*(Table(site, name) for name in cls._fields))
+
+
+class Draft:
+    """`entries` holds each question as changed so far, and may be assigned to."""
+
+    def __init__(
+        self, tables: Tables, log: UpdateLog, ids: Sequence[str], stored: Sequence[bytes | None]
+    ) -> None:
+        self._tables = tables
+        self._log = log
+        self._stored = dict(zip(ids, stored, strict=True))
+        self.before = dict(zip(ids, map(decode_entry, stored), strict=True))
+        self.entries = self.before.copy()
+
+    def apply(self, change: Change) -> Entry:
+        entry = self.entries[change.id] = merge(self.entries[change.id], change)
+        return entry
+
+    def write(self, transaction: Transaction, now: float) -> None:
+        """Swap the changed entries, provided nobody else has, and log the count updates."""
+        expected: dict[str, bytes | None] = {}
+        written: dict[str, bytes] = {}
+        updates: list[StoredUpdate] = []
+        changed: list[tuple[str, Entry, Entry]] = []
+        growth = 0
+        for id, new in self.entries.items():
+            old = self.before[id]
+            if new == old:
+                continue
+            changed.append((id, old, new))
+            old_bytes = expected[id] = self._stored[id]
+            new_bytes = None
+            if new is not UNKNOWN:
+                new_bytes = written[id] = encode_entry(new)
+            if (old.tags or new.tags) and (old.tags != new.tags or old.text != new.text):
+                was_in, is_in = old.confirmed, new.confirmed
+                if was_in or is_in:
+                    updates.append(
+                        (id, old_bytes if was_in else None, new_bytes if is_in else None)
+                    )
+                    growth += is_in - was_in
+        transaction.expect(self._tables.questions, expected)
+        transaction.put(self._tables.questions, written)
+        transaction.remove(self._tables.questions, expected.keys() - written.keys())
+        transaction.add(self._tables.counters, CONFIRMED, growth)
+        self._log.append(transaction, updates)
+        self._reindex(transaction, changed, int(now))
+
+    def _reindex(
+        self, transaction: Transaction, changed: list[tuple[str, Entry, Entry]], now: int
+    ) -> None:
+        """Take each id out of the indexes of its old state, and put it in those of its new."""
+        tables = self._tables
+        was_open = [(id, old) for id, old, _ in changed if old.text and not old.tags]
+        is_open = [(id, new) for id, _, new in changed if new.text and not new.tags]
+        transaction.unrank(tables.unconfirmed, [id for id, _ in was_open])
+        transaction.rank(tables.unconfirmed, {id: now for id, _ in is_open})
+        transaction.unrank(tables.review, [id for id, old in was_open if old.doubt is not None])
+        transaction.rank(
+            tables.review, {id: new.doubt for id, new in is_open if new.doubt is not None}
+        )
+        transaction.unrank(
+            tables.waiting, [id for id, old, _ in changed if old.tags and not old.text]
+        )
+        transaction.rank(
+            tables.waiting, {id: now for id, _, new in changed if new.tags and not new.text}
+        )

@@ -1,0 +1,136 @@
+"""One site's questions in the store."""
+
+import heapq
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tagloop.ledger.draft import CONFIRMED, Draft, Tables
+from tagloop.ledger.entry import Change, Entry, decode_entry, without_text
+from tagloop.ledger.log import HOLD_SECONDS, Position, UpdateLog
+from tagloop.ledger.sites import SITES, site_token
+from tagloop.questions import Question
+from tagloop.store import Store, Transaction
+
+Page = list[tuple[str, Entry]]
+
+
+class Totals(NamedTuple):
+    confirmed: int
+    unconfirmed: int
+    waiting: int  # confirmations whose question has not come
+    review: int
+
+
+class Ledger:
+    def __init__(self, store: Store, site: str) -> None:
+        self.store = store
+        self.site = site
+        self.tables = Tables.of(site)
+        self.log = UpdateLog(store, site)
+
+    def get(self, ids: Sequence[str]) -> list[Entry]:
+        """Entries by id; `UNKNOWN` where there is none."""
+        return list(map(decode_entry, self.store.get(self.tables.questions, ids)))
+
+    def draft(self, ids: Sequence[str]) -> Draft:
+        return Draft(self.tables, self.log, ids, self.store.get(self.tables.questions, ids))
+
+    def apply(self, changes: Sequence[Change], *, dry_run: bool = False) -> Draft:
+        """Merge changes into a registered site in one commit, trying again after a race."""
+        ids = list(dict.fromkeys(change.id for change in changes))
+        while True:
+            draft = self.draft(ids)
+            for change in changes:
+                draft.apply(change)
+            if dry_run:
+                return draft
+            transaction = Transaction()
+            transaction.expect(SITES, {self.site: site_token(self.store, self.site)})
+            draft.write(transaction, time.time())
+            if self.store.commit(transaction):
+                return draft
+
+    def next_import_number(self) -> int:
+        """A number for `import_stamp`, greater than that of any earlier import."""
+        while True:
+            (last,) = self.store.get(self.tables.counters, ["imports"])
+            transaction = Transaction()
+            transaction.expect(self.tables.counters, {"imports": last})
+            transaction.add(self.tables.counters, "imports", 1)
+            if self.store.commit(transaction):
+                return int(last or 0) + 1
+
+    def totals(self) -> Totals:
+        tables = self.tables
+        (confirmed,) = self.store.get(tables.counters, [CONFIRMED])
+        indexes = (tables.unconfirmed, tables.waiting, tables.review)
+        return Totals(int(confirmed or 0), *map(self.store.count, indexes))
+
+    def review_queue(self, limit: int, skip: int = 0) -> Page:
+        """Unconfirmed questions that the model was unsure of, least sure first."""
+        ids = [id for id, _ in self.store.lowest(self.tables.review, limit, skip=skip)]
+        entries = zip(ids, self.get(ids), strict=True)
+        return [(id, entry) for id, entry in entries if entry.text and not entry.tags]
+
+    def entries(self) -> Iterator[Page]:
+        """Every entry once, in no order: also unconfirmed, waiting and deleted ones."""
+        seen: set[str] = set()
+        for page in self.store.scan(self.tables.questions):
+            yield [(id, decode_entry(stored)) for id, stored in page.items() if id not in seen]
+            seen.update(page)
+
+    def as_of(self, position: Position) -> Iterator[Page]:
+        """The confirmed questions as they stood at a log position, in no order.
+
+        Works under traffic: an id that was logged after the position is read from its first
+        update instead. Raises `LogGapError` if the log no longer reaches back that far.
+        """
+        logged: set[str] = set()
+        seen: set[str] = set()
+        with self.log.held() as renew:
+            renewed = time.monotonic()
+            pages = self.entries()
+            page: Page | None = []
+            while page is not None:
+                page = next(pages, None)
+                while True:  # the log is read after the page, so it covers all the page shows
+                    updates, position = self.log.read(position)
+                    if not updates:
+                        break
+                    earlier: Page = []
+                    for id, old, _ in updates:
+                        if old is not None and id not in logged and id not in seen:
+                            earlier.append((id, old))
+                        logged.add(id)
+                    yield earlier
+                unchanged = [row for row in page or () if row[1].confirmed and row[0] not in logged]
+                seen.update(id for id, _ in unchanged)
+                yield unchanged
+                if time.monotonic() - renewed > HOLD_SECONDS / 4:
+                    renew()
+                    renewed = time.monotonic()
+
+    def history(self, limit: int) -> list[Question]:
+        """The `limit` most lately confirmed questions, oldest first; imports in file order."""
+        confirmed = (entry for page in self.entries() for _, entry in page if entry.confirmed)
+        latest = heapq.nlargest(limit, confirmed, key=lambda entry: entry.tags_stamp or ())
+        return [entry.question() for entry in reversed(latest)]
+
+    def expire(self, before: float, limit: int = 1000) -> tuple[Draft, Page]:
+        """A draft that forgets what has been unconfirmed since `before`, and who waited in vain."""
+
+        def overdue() -> list[str]:
+            indexes = (self.tables.unconfirmed, self.tables.waiting)
+            return [
+                id for index in indexes for id, _ in self.store.lowest(index, limit, at_most=before)
+            ]
+
+        draft = self.draft(overdue())
+        # Asked again, because an entry may have changed between the index and the read.
+        ids = [id for id in overdue() if id in draft.before] if draft.before else []
+        for id in ids:
+            if not draft.before[id].confirmed and not draft.before[id].deleted:
+                draft.entries[id] = without_text(draft.before[id])
+        waited = [(id, draft.before[id]) for id in ids]
+        return draft, [(id, entry) for id, entry in waited if entry.tags and not entry.text]

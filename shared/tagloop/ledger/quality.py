@@ -1,0 +1,162 @@
+"""Live quality: first predictions, scored against the confirmations that followed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import msgspec
+
+from tagloop.ledger.entry import Guess
+from tagloop.store import LAST, Store, Table, Transaction
+
+WINDOW = 1000
+_CURVE_POINTS = 100
+_SUMMARY = "summary"
+
+Scored: TypeAlias = tuple[Guess, tuple[str, ...]]  # and the confirmed tags
+
+
+class TagQuality(NamedTuple):
+    tag: str
+    f1: float
+    missed: int  # confirmed, not predicted
+    wrong: int  # predicted, not confirmed
+
+
+class CurvePoint(NamedTuple):
+    questions: int  # scored so far
+    f1: float  # mean since the previous point
+
+
+class AutoQuality(NamedTuple):
+    """How tags at or above the site's `auto_threshold` have fared."""
+
+    threshold: float
+    precision: float | None
+    coverage: float | None  # the share of questions that got such a tag
+    sample: int  # how many such tags the precision rests on
+
+
+class Quality(NamedTuple):
+    """Means for each question, over the last `window` scored; None while there are none."""
+
+    scored: int
+    window: int
+    f1: float | None
+    precision: float | None
+    recall: float | None
+    worst_tags: list[TagQuality]
+    curve: list[CurvePoint]
+    auto: AutoQuality | None
+
+
+class _Summary(msgspec.Struct, array_like=True):
+    batches: int = 0  # absorbed so far
+    scored: int = 0
+    recent: list[Scored] = []
+    step: int = 10  # questions for each point of the curve; doubles to bound its length
+    f1_sums: list[float] = []
+
+    def absorb(self, batch: list[Scored]) -> None:
+        for (ranked, _, chosen), confirmed in batch:
+            if self.scored == self.step * _CURVE_POINTS:
+                sums = self.f1_sums
+                self.f1_sums = [sums[at] + sums[at + 1] for at in range(0, _CURVE_POINTS, 2)]
+                self.step *= 2
+            if self.scored % self.step == 0:
+                self.f1_sums.append(0.0)
+            hits = len(set(confirmed).intersection(ranked[:chosen]))
+            self.f1_sums[-1] += 2 * hits / (chosen + len(confirmed))
+            self.scored += 1
+        self.recent += batch
+        del self.recent[:-WINDOW]
+        self.batches += 1
+
+
+_unpack_batch = msgspec.msgpack.Decoder(list[Scored]).decode
+
+
+class Scoreboard:
+    """Workers append batches without contending, and now and then merge them into a summary."""
+
+    def __init__(self, store: Store, site: str) -> None:
+        self._store = store
+        self._table = Table(site, "quality")
+
+    def record(self, transaction: Transaction, batch: Sequence[Scored]) -> None:
+        if batch:
+            transaction.append(self._table, msgspec.msgpack.encode(batch))
+
+    def compact(self) -> None:
+        stored, summary, absorbed = self._load()
+        if absorbed:
+            transaction = Transaction()
+            transaction.expect(self._table, {_SUMMARY: stored, **absorbed})
+            transaction.put(self._table, {_SUMMARY: msgspec.msgpack.encode(summary)})
+            transaction.remove(self._table, absorbed)
+            self._store.commit(transaction)
+
+    def read(self, auto_threshold: float | None = None) -> Quality:
+        _, summary, _ = self._load()
+        pairs = [(set(guess[0][: guess[2]]), set(tags)) for guess, tags in summary.recent]
+        sizes = [(len(chosen & tags), len(chosen), len(tags)) for chosen, tags in pairs]
+        return Quality(
+            scored=summary.scored,
+            window=len(pairs),
+            f1=_mean([2 * hits / (chosen + true) for hits, chosen, true in sizes]),
+            precision=_mean([hits / max(chosen, 1) for hits, chosen, _ in sizes]),
+            recall=_mean([hits / true for hits, _, true in sizes]),
+            worst_tags=_worst_tags(pairs),
+            curve=_curve(summary),
+            auto=None if auto_threshold is None else _auto(summary.recent, auto_threshold),
+        )
+
+    def _load(self) -> tuple[bytes | None, _Summary, dict[str, bytes]]:
+        while True:
+            stored, last = self._store.get(self._table, [_SUMMARY, LAST])
+            summary = msgspec.msgpack.decode(stored, type=_Summary) if stored else _Summary()
+            numbers = [str(number + 1) for number in range(summary.batches, int(last or 0))]
+            found = zip(numbers, self._store.get(self._table, numbers), strict=True)
+            batches = {number: batch for number, batch in found if batch}
+            if len(batches) == len(numbers):  # else another worker has just compacted
+                for batch in batches.values():
+                    summary.absorb(_unpack_batch(batch))
+                return stored, summary, batches
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(sum(values) / len(values), 4) if values else None
+
+
+def _curve(summary: _Summary) -> list[CurvePoint]:
+    points = []
+    for number, f1_sum in enumerate(summary.f1_sums):
+        start = number * summary.step
+        end = min(start + summary.step, summary.scored)
+        points.append(CurvePoint(end, round(f1_sum / (end - start), 4)))
+    return points
+
+
+def _worst_tags(pairs: Sequence[tuple[set[str], set[str]]]) -> list[TagQuality]:
+    """The tags that moderators had to add or remove most often."""
+    hits = Counter(tag for chosen, tags in pairs for tag in chosen & tags)
+    missed = Counter(tag for chosen, tags in pairs for tag in tags - chosen)
+    wrong = Counter(tag for chosen, tags in pairs for tag in chosen - tags)
+    mistakes = missed + wrong
+    worst = sorted(mistakes, key=lambda tag: (-mistakes[tag], tag))[:10]
+    return [
+        TagQuality(
+            tag, round(2 * hits[tag] / (2 * hits[tag] + mistakes[tag]), 4), missed[tag], wrong[tag]
+        )
+        for tag in worst
+    ]
+
+
+def _auto(recent: Sequence[Scored], threshold: float) -> AutoQuality:
+    verdicts = [
+        [tag in tags for tag, p in zip(ranked, probabilities, strict=True) if p >= threshold]
+        for (ranked, probabilities, _), tags in recent
+    ]
+    applied = [right for question in verdicts for right in question]
+    coverage = _mean([bool(question) for question in verdicts])
+    return AutoQuality(threshold, _mean(applied), coverage, len(applied))

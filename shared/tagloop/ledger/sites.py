@@ -1,0 +1,53 @@
+"""The register of sites. A site appears with its first event, up to a limit."""
+
+import secrets
+
+from tagloop.errors import InputError
+from tagloop.store import FORMAT, META, SHARED, Store, Table, Transaction
+
+# Each site has a random token. A commit that expects it fails once the site is deleted.
+SITES = Table(SHARED, "sites")
+
+
+def list_sites(store: Store) -> list[str]:
+    return sorted(store.keys(SITES))
+
+
+def site_token(store: Store, site: str) -> bytes:
+    """The token of a site that must exist."""
+    (token,) = store.get(SITES, [site])
+    if token is None:
+        known = ", ".join(map(repr, list_sites(store)[:10])) or "none yet"
+        raise InputError(f"unknown site {site!r} (sites: {known})")
+    return token
+
+
+def register_site(store: Store, site: str, max_sites: int) -> bytes:
+    """The site's token, made now if the site is new."""
+    while True:
+        (token,) = store.get(SITES, [site])
+        if token is not None:
+            return token
+        (registrations,) = store.get(META, ["registrations"])
+        if len(store.keys(SITES)) >= max_sites:
+            raise InputError(
+                f"site: {site!r} would be one more than the limit of {max_sites} sites"
+            )
+        transaction = Transaction()
+        transaction.expect(SITES, {site: None})
+        transaction.expect(META, {"registrations": registrations})
+        transaction.put(SITES, {site: secrets.token_hex(8).encode()})
+        transaction.put(META, {"format": b"%d" % FORMAT})
+        transaction.add(META, "registrations", 1)
+        store.commit(transaction)
+
+
+def delete_site(store: Store, site: str) -> None:
+    """Erase all that is stored for a site. Its next event starts it afresh."""
+    while True:
+        transaction = Transaction()
+        transaction.expect(SITES, {site: site_token(store, site)})
+        transaction.drop(site)
+        transaction.remove(SITES, [site])
+        if store.commit(transaction):
+            return store.scrub()

@@ -1,0 +1,35 @@
+"""Where ledgers, logs and model versions live: Redis, or SQLite when there is no server."""
+
+from typing import TYPE_CHECKING
+
+from tagloop.errors import InputError
+from tagloop.store.port import LAST, SHARED, Store, Table, Transaction
+
+if TYPE_CHECKING:
+    from tagloop.settings import Settings
+
+__all__ = ["FORMAT", "LAST", "SHARED", "Store", "Table", "Transaction", "open_store"]
+
+FORMAT = 1
+META = Table(SHARED, "meta")
+
+
+def open_store(settings: "Settings") -> Store:
+    """Connect to the configured store, and refuse one that tagloop cannot safely use."""
+    store: Store
+    if settings.redis:
+        from tagloop.store.redis import RedisStore
+
+        store = RedisStore(settings.redis_url, settings.prefix)
+    else:
+        from tagloop.store.sqlite import SqliteStore
+
+        store = SqliteStore(settings.data / "store.sqlite")
+    (stored,) = store.get(META, ["format"])
+    if stored is not None and int(stored) > FORMAT:
+        store.close()
+        raise InputError(
+            f"the store has format {int(stored)}, but this tagloop reads format {FORMAT}: "
+            "upgrade tagloop"
+        )
+    return store

@@ -1,0 +1,183 @@
+"""The store on Redis: a hash for each table, a sorted set for each index."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+from urllib.parse import quote
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from tagloop.errors import InputError, UnavailableError
+from tagloop.store.port import LAST, Table, Transaction
+
+# KEYS[1] is the receipt; each further key has a step in ARGV: a verb, a count, the arguments.
+# Redis checks its memory limit at a script's first write only, so a commit is refused whole
+# when that write is the receipt, and let through whole when it is a removal.
+_COMMIT = f"""
+if redis.call('EXISTS', KEYS[1]) == 1 then return 1 end
+local receipt_written = false
+local function write_receipt()
+  if not receipt_written then redis.call('SET', KEYS[1], 1, 'EX', 120) end
+  receipt_written = true
+end
+local grows, at = ARGV[1] == '1', 2
+for step = 2, #KEYS do
+  local key, verb, first = KEYS[step], ARGV[at], at + 2
+  at = first + tonumber(ARGV[at + 1])
+  if verb == 'expect' then
+    for i = first, at - 1, 2 do
+      if (redis.call('HGET', key, ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
+    end
+  else
+    if grows then write_receipt() end
+    if verb == 'append' then
+      redis.call('HSET', key, redis.call('HINCRBY', key, '{LAST}', 1), ARGV[first])
+    elseif verb == 'drop' then
+      for _, name in ipairs(redis.call('SMEMBERS', key)) do redis.call('UNLINK', key .. name) end
+      redis.call('UNLINK', key)
+    else
+      for i = first, at - 1, 4000 do
+        redis.call(verb, key, unpack(ARGV, i, math.min(i + 3999, at - 1)))
+      end
+    end
+  end
+end
+redis.pcall('SET', KEYS[1], 1, 'EX', 120)
+return 1
+"""
+
+
+class RedisStore:
+    def __init__(self, url: str, prefix: str = "tagloop") -> None:
+        try:
+            # One resend hides a dropped connection; the receipt keeps it from applying twice.
+            self._client: Any = redis.Redis.from_url(
+                url,
+                protocol=2,
+                retry=Retry(NoBackoff(), 1),
+                socket_connect_timeout=3,
+                socket_timeout=15,
+            )
+        except ValueError as error:
+            raise InputError("the Redis URL must look like redis://host:6379/0") from error
+        options = self._client.connection_pool.connection_kwargs
+        self._address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
+        self._prefix = prefix
+        self._commit = self._client.register_script(_COMMIT)
+        with self._errors():
+            policy = self._client.info("memory").get("maxmemory_policy", "")
+        if policy.startswith("allkeys"):
+            raise InputError(
+                f"Redis at {self._address} has the eviction policy {policy}, which could drop "
+                "the ledger: set maxmemory-policy to noeviction"
+            )
+
+    def get(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
+        with self._errors():
+            return self._client.execute_command("HMGET", self._key(table), *keys) if keys else []
+
+    def get_many(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[bytes | None]]:
+        if len(keys) == 1:
+            return {table: self.get(table, wanted) for table, wanted in keys.items()}
+        with self._errors():
+            pipeline = self._client.pipeline(transaction=False)
+            for table, wanted in keys.items():
+                if wanted:
+                    pipeline.execute_command("HMGET", self._key(table), *wanted)
+            replies = iter(pipeline.execute())
+        return {table: next(replies) if wanted else [] for table, wanted in keys.items()}
+
+    def keys(self, table: Table) -> list[str]:
+        with self._errors():
+            return [key.decode() for key in self._client.hkeys(self._key(table))]
+
+    def scan(self, table: Table) -> Iterator[dict[str, bytes]]:
+        cursor = None
+        while cursor != 0:
+            with self._errors():
+                cursor, page = self._client.hscan(self._key(table), cursor or 0, count=2000)
+            yield {key.decode(): value for key, value in page.items()}
+
+    def lowest(
+        self, index: Table, limit: int, *, skip: int = 0, at_most: float = float("inf")
+    ) -> list[tuple[str, float]]:
+        with self._errors():
+            found = self._client.zrangebyscore(
+                self._key(index), "-inf", at_most, start=skip, num=limit, withscores=True
+            )
+        return [(key.decode(), score) for key, score in found]
+
+    def count(self, index: Table) -> int:
+        with self._errors():
+            return int(self._client.zcard(self._key(index)))
+
+    def commit(self, transaction: Transaction) -> bool:
+        grown: dict[str, set[str]] = {}
+        for table in chain(
+            transaction.written,
+            transaction.ranked,
+            (step[0] for step in transaction.added),
+            (step[0] for step in transaction.appended),
+        ):
+            grown.setdefault(table.site, set()).add(table.name)
+        keys = [f"{self._prefix}:receipt/{secrets.token_hex(12)}"]
+        arguments: list[Any] = [int(bool(grown))]
+        for table, verb, operands in _steps(transaction, grown):
+            keys.append(self._key(table))
+            arguments += (verb, len(operands), *operands)
+        with self._errors():
+            return bool(self._commit(keys, arguments))
+
+    def now(self) -> float:
+        with self._errors():
+            seconds, microseconds = self._client.time()
+        return float(seconds + microseconds / 1e6)
+
+    def scrub(self) -> None:
+        """The server rewrites its own files."""
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _key(self, table: Table) -> str:
+        return f"{self._prefix}:{quote(table.site, safe='')}:{table.name}"
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.AuthenticationError as error:
+            raise InputError(f"Redis at {self._address} refused the user or password") from error
+        except redis.OutOfMemoryError as error:
+            raise UnavailableError(f"Redis at {self._address} is out of memory") from error
+        except redis.RedisError as error:
+            raise UnavailableError(f"Redis at {self._address} is unavailable: {error}") from error
+
+
+def _steps(
+    transaction: Transaction, grown: Mapping[str, set[str]]
+) -> Iterator[tuple[Table, str, Sequence[Any]]]:
+    """The script's steps. A site's table with the empty name is the set of its tables' names."""
+    flatten = chain.from_iterable
+    for table, expected in transaction.expected.items():
+        yield table, "expect", [part or b"" for part in flatten(expected.items())]
+    for site in transaction.dropped:
+        yield Table(site, ""), "drop", ()
+    for table, keys in transaction.removed.items():
+        yield table, "HDEL", keys
+    for index, keys in transaction.unranked.items():
+        yield index, "ZREM", keys
+    for site, names in grown.items():
+        yield Table(site, ""), "SADD", list(names)
+    for table, values in transaction.written.items():
+        yield table, "HSET", list(flatten(values.items()))
+    for index, scores in transaction.ranked.items():
+        yield index, "ZADD", list(flatten(zip(scores.values(), scores, strict=True)))
+    for table, key, amount in transaction.added:
+        yield table, "HINCRBY", (key, amount)
+    for table, value in transaction.appended:
+        yield table, "append", (value,)
