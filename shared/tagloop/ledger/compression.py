@@ -4,6 +4,8 @@ import threading
 
 import zstandard
 
+from tagloop.ledger.primer import PRIMER
+
 _SEPARATOR = b"\xff"  # never part of UTF-8
 _FRAMES = zstandard.FORMAT_ZSTD1_MAGICLESS
 
@@ -11,10 +13,13 @@ _FRAMES = zstandard.FORMAT_ZSTD1_MAGICLESS
 class _Codec(threading.local):
     def __init__(self) -> None:
         parameters = zstandard.ZstdCompressionParameters.from_level(
-            1, format=_FRAMES, write_content_size=True
+            1, source_size=4096, dict_size=len(PRIMER), format=_FRAMES
         )
-        self.compress = zstandard.ZstdCompressor(compression_params=parameters).compress
-        self.expand = zstandard.ZstdDecompressor(format=_FRAMES).decompress
+        primer = zstandard.ZstdCompressionDict(PRIMER, zstandard.DICT_TYPE_RAWCONTENT)
+        primer.precompute_compress(compression_params=parameters)
+        compressor = zstandard.ZstdCompressor(dict_data=primer, compression_params=parameters)
+        self.compress = compressor.compress
+        self.expand = zstandard.ZstdDecompressor(primer, format=_FRAMES).decompress
 
 
 _codec = _Codec()

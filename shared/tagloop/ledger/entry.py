@@ -11,8 +11,8 @@ from tagloop.questions import Question
 # The greater stamp wins. No two records have the same, so arrival order never matters.
 Stamp: TypeAlias = tuple[int, int, int, int, int]
 
-# A first prediction: the ranked tags, their probabilities, and how many were chosen.
-Guess: TypeAlias = tuple[list[str], list[float], int]
+# A question's first prediction: the chosen tags and their probabilities.
+Guess: TypeAlias = tuple[list[str], list[float]]
 
 UNDATED = -(2**62)  # the `at` of an imported row without a time
 _IMPORTED = -1  # in place of a record timestamp, so that a live event wins a tie

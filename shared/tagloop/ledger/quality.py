@@ -1,12 +1,12 @@
 """Live quality: first predictions, scored against the confirmations that followed."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import msgspec
 
 from tagloop.ledger.entry import Guess
+from tagloop.metrics import Tally, f1
 from tagloop.store import LAST, Store, Table, Transaction
 
 WINDOW = 1000
@@ -58,15 +58,14 @@ class _Summary(msgspec.Struct, array_like=True):
     f1_sums: list[float] = []
 
     def absorb(self, batch: list[Scored]) -> None:
-        for (ranked, _, chosen), confirmed in batch:
+        for (chosen, _), confirmed in batch:
             if self.scored == self.step * _CURVE_POINTS:
                 sums = self.f1_sums
                 self.f1_sums = [sums[at] + sums[at + 1] for at in range(0, _CURVE_POINTS, 2)]
                 self.step *= 2
             if self.scored % self.step == 0:
                 self.f1_sums.append(0.0)
-            hits = len(set(confirmed).intersection(ranked[:chosen]))
-            self.f1_sums[-1] += 2 * hits / (chosen + len(confirmed))
+            self.f1_sums[-1] += f1(chosen, confirmed)
             self.scored += 1
         self.recent += batch
         del self.recent[:-WINDOW]
@@ -98,15 +97,19 @@ class Scoreboard:
 
     def read(self, auto_threshold: float | None = None) -> Quality:
         _, summary, _ = self._load()
-        pairs = [(set(guess[0][: guess[2]]), set(tags)) for guess, tags in summary.recent]
-        sizes = [(len(chosen & tags), len(chosen), len(tags)) for chosen, tags in pairs]
+        tally = Tally()
+        for (chosen, _), confirmed in summary.recent:
+            tally.add(chosen, confirmed)
         return Quality(
             scored=summary.scored,
-            window=len(pairs),
-            f1=_mean([2 * hits / (chosen + true) for hits, chosen, true in sizes]),
-            precision=_mean([hits / max(chosen, 1) for hits, chosen, _ in sizes]),
-            recall=_mean([hits / true for hits, _, true in sizes]),
-            worst_tags=_worst_tags(pairs),
+            window=tally.questions,
+            f1=round(tally.f1, 4) if tally.questions else None,
+            precision=round(tally.precision, 4) if tally.questions else None,
+            recall=round(tally.recall, 4) if tally.questions else None,
+            worst_tags=[
+                TagQuality(tag.tag, round(tag.f1, 4), tag.true - tag.hits, tag.chosen - tag.hits)
+                for tag in tally.worst_tags(10)
+            ],
             curve=_curve(summary),
             auto=None if auto_threshold is None else _auto(summary.recent, auto_threshold),
         )
@@ -137,25 +140,10 @@ def _curve(summary: _Summary) -> list[CurvePoint]:
     return points
 
 
-def _worst_tags(pairs: Sequence[tuple[set[str], set[str]]]) -> list[TagQuality]:
-    """The tags that moderators had to add or remove most often."""
-    hits = Counter(tag for chosen, tags in pairs for tag in chosen & tags)
-    missed = Counter(tag for chosen, tags in pairs for tag in tags - chosen)
-    wrong = Counter(tag for chosen, tags in pairs for tag in chosen - tags)
-    mistakes = missed + wrong
-    worst = sorted(mistakes, key=lambda tag: (-mistakes[tag], tag))[:10]
-    return [
-        TagQuality(
-            tag, round(2 * hits[tag] / (2 * hits[tag] + mistakes[tag]), 4), missed[tag], wrong[tag]
-        )
-        for tag in worst
-    ]
-
-
 def _auto(recent: Sequence[Scored], threshold: float) -> AutoQuality:
     verdicts = [
-        [tag in tags for tag, p in zip(ranked, probabilities, strict=True) if p >= threshold]
-        for (ranked, probabilities, _), tags in recent
+        [tag in tags for tag, p in zip(chosen, probabilities, strict=True) if p >= threshold]
+        for (chosen, probabilities), tags in recent
     ]
     applied = [right for question in verdicts for right in question]
     coverage = _mean([bool(question) for question in verdicts])
