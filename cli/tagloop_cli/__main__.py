@@ -1,0 +1,3 @@
+from tagloop_cli.main import main
+
+main()

@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+site_option = click.option("--site", default="default", show_default=True, help="The site.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+# Each flag is named for its setting, which also checks its value.
+SETTING_FLAGS = {
+    "kafka": ("SERVERS", "Kafka's bootstrap servers."),
+    "redis": ("URL", "Redis's URL."),
+    "data": ("FOLDER", "Where embedded data lives.  [default: tagloop-data]"),
+    "topic_prefix": ("NAME", "What topic names begin with.  [default: tagloop]"),
+    "host": ("ADDRESS", "The console's address.  [default: 127.0.0.1]"),
+    "port": ("PORT", "The console's port."),
+    "metrics_port": ("PORT", "Serve /metrics and /healthz on this port."),
+    "log_format": ("text|json", "How to write logs.  [default: text]"),
+    "fold_interval": ("SECONDS", "The time between folds.  [default: 1]"),
+    "language": ("NAME", "The stemmer's language, or none.  [default: english]"),
+    "max_tags": ("N", "The most tags to choose.  [default: 5]"),
+}
+STORAGE_FLAGS = ("kafka", "redis", "data", "topic_prefix")
+ROLE_FLAGS = ("metrics_port", "log_format")
+
+
+def with_settings(
+    *flags: str, storage: bool = True
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add `--config` and flags for settings, set up logs, and pass the command `settings`."""
+    names = (*flags, *STORAGE_FLAGS) if storage else flags
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def run(config: Path | None, **arguments: Any) -> Any:
+            from tagloop.roles.logs import configure_logs
+            from tagloop.settings import load_settings
+
+            settings = load_settings(config, **{name: arguments.pop(name) for name in names})
+            configure_logs(settings)
+            return function(settings=settings, **arguments)
+
+        command = click.option(
+            "--config",
+            type=click.Path(path_type=Path),
+            metavar="FILE",
+            help="The settings file.  [default: tagloop.toml]",
+        )(run)
+        for name in reversed(names):
+            metavar, text = SETTING_FLAGS[name]
+            command = click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)(
+                command
+            )
+        return command
+
+    return decorate

@@ -1,0 +1,120 @@
+"""What tagloop needs of a message bus.
+
+Every method raises `UnavailableError` when the bus cannot serve, and may be called again later.
+Programs read through `Feed` or `TopicReader`, which stand above this port.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+from tagloop.errors import InputError
+
+# Well above the limit on an event, so that an oversize event reaches a worker and gets a reason.
+MAX_RECORD_BYTES = 8 * 2**20
+
+Message: TypeAlias = tuple[bytes | None, bytes | None]  # key and value
+
+
+class Partition(NamedTuple):
+    topic: str
+    number: int
+
+
+class Position(NamedTuple):
+    """The next offset to read, in one life of a topic: a recreated topic has another id."""
+
+    topic_id: str
+    offset: int
+
+
+class Extent(NamedTuple):
+    """A partition holds the offsets from `begin` up to, but without, `end`."""
+
+    topic_id: str
+    begin: int
+    end: int
+
+
+class Record(Protocol):
+    @property
+    def topic(self) -> str: ...
+
+    @property
+    def partition(self) -> int: ...
+
+    @property
+    def offset(self) -> int: ...
+
+    @property
+    def timestamp(self) -> int:
+        """Milliseconds since the epoch."""
+
+    @property
+    def key(self) -> bytes | None: ...
+
+    @property
+    def value(self) -> bytes | None:
+        """None is a tombstone."""
+
+
+class Fetched(NamedTuple):
+    """Records in offset order. There may be none, when only transaction markers were passed."""
+
+    partition: Partition
+    records: Sequence[Record]
+    next_offset: int
+
+
+class Consumer(Protocol):
+    """One thread uses it at a time."""
+
+    def assigned(self) -> list[Partition]:
+        """The partitions that are this consumer's to read now."""
+
+    def seek(self, offsets: Mapping[Partition, int]) -> None:
+        """Read on from these offsets, dropping whatever was fetched ahead."""
+
+    def poll(self, timeout: float, limit: int) -> list[Fetched] | None:
+        """Wait up to `timeout` seconds for at most `limit` records, of committed transactions.
+
+        None means that the assignment changed or an offset left its partition's extent: seek
+        every assigned partition before the next poll.
+        """
+
+    def mirror(self, offsets: Mapping[Partition, int]) -> None:
+        """Tell the bus how far the group has got, for lag tools and retention. Best effort."""
+
+    def close(self) -> None:
+        """Leave the group. Never raises."""
+
+
+class Bus(Protocol):
+    """Threads may share it."""
+
+    def create_topics(self, topics: Collection[str]) -> None:
+        """Create those that are missing."""
+
+    def extents(self, topics: Collection[str]) -> dict[Partition, Extent]:
+        """Every partition of those topics that exist."""
+
+    def publish(self, messages: Mapping[str, Sequence[Message]]) -> None:
+        """Append to each topic, creating it if missing, and return once all is acknowledged.
+
+        Messages with one key keep their order. After `UnavailableError` any of them may have been
+        written. A message over the size limit raises `InputError`.
+        """
+
+    def consumer(self, topics: Collection[str], *, grouped: bool) -> Consumer:
+        """Read a share of the partitions as one of the workers' group, or else all of them."""
+
+    def close(self) -> None:
+        """Never raises."""
+
+
+def check_sizes(messages: Mapping[str, Sequence[Message]]) -> None:
+    for topic, topic_messages in messages.items():
+        for key, value in topic_messages:
+            if (size := len(key or b"") + len(value or b"")) > MAX_RECORD_BYTES:
+                raise InputError(
+                    f"{topic}: a record of {size:,} bytes is over {MAX_RECORD_BYTES:,}"
+                )

@@ -1,0 +1,95 @@
+"""Reading one topic from a cursor, outside any group."""
+
+import re
+import time
+from collections.abc import Sequence
+
+from tagloop.bus.feed import Feed, resume
+from tagloop.bus.port import Bus, Partition, Position, Record
+from tagloop.errors import InputError
+
+CURSOR = re.compile(r"[\w-]{1,64}(\.\d{1,18})+", re.ASCII)
+
+
+class TopicReader:
+    """Reads every partition of a topic, from its start until told otherwise.
+
+    The topic need not exist yet. One thread uses a reader at a time.
+    """
+
+    def __init__(self, bus: Bus, topic: str) -> None:
+        self._bus = bus
+        self._topic = topic
+        self._positions: dict[Partition, Position] = {}
+        self._feed = Feed(bus, [topic], self._stored, grouped=False)
+
+    @property
+    def cursor(self) -> str:
+        """Where the reader stands, fit for a URL. Empty at the start of the topic."""
+        if not self._positions:
+            return ""
+        topic_id = next(iter(self._positions.values())).topic_id
+        offsets = {each.number: position.offset for each, position in self._positions.items()}
+        return ".".join([topic_id, *(str(offsets.get(n, 0)) for n in range(max(offsets) + 1))])
+
+    def seek(self, cursor: str) -> None:
+        """Go to a `cursor` that some reader of this topic gave. Raises InputError on any other."""
+        if cursor and not CURSOR.fullmatch(cursor):
+            raise InputError("not a cursor that tagloop gave")
+        if cursor != self.cursor:
+            topic_id, *offsets = cursor.split(".")
+            self._move(
+                {
+                    Partition(self._topic, number): Position(topic_id, int(offset))
+                    for number, offset in enumerate(offsets)
+                    if int(offset)
+                }
+            )
+
+    def seek_to_end(self) -> None:
+        self._move(self.ends())
+
+    def ends(self) -> dict[Partition, Position]:
+        """Where each partition ends now, for `reached`."""
+        extents = self._bus.extents([self._topic])
+        return {
+            each: Position(extent.topic_id, extent.end)
+            for each, extent in extents.items()
+            if extent.end > extent.begin
+        }
+
+    def reached(self, ends: dict[Partition, Position]) -> bool:
+        """Whether all that the topic held at `ends` has been read, or is gone."""
+        extents = self._bus.extents([self._topic])
+        return all(
+            extent.topic_id != ends[each].topic_id
+            or resume(each, self._positions.get(each), extent)[0] >= ends[each].offset
+            for each, extent in extents.items()
+            if each in ends
+        )
+
+    def read(self, timeout: float, limit: int = 1000) -> list[Record]:
+        """The next records, as soon as there are any; none after `timeout` seconds.
+
+        On Kafka the first records after a seek take some milliseconds to come. To tell an empty
+        answer from a slow one, ask `reached(ends())`.
+        """
+        deadline = time.monotonic() + timeout
+        while True:
+            records: list[Record] = []
+            for batch in self._feed.poll(max(0.0, deadline - time.monotonic()), limit):
+                self._positions[batch.partition] = batch.position
+                records += batch.records
+            if records or time.monotonic() >= deadline:
+                return records
+
+    def close(self) -> None:
+        self._feed.close()
+
+    def _move(self, positions: dict[Partition, Position]) -> None:
+        self._positions = positions
+        self._feed.rewind()
+
+    def _stored(self, partitions: Sequence[Partition]) -> dict[Partition, Position]:
+        self._positions = {p: self._positions[p] for p in partitions if p in self._positions}
+        return self._positions

@@ -1,0 +1,267 @@
+"""Settings: flags, then `TAGLOOP_*` variables, then `tagloop.toml`."""
+
+import logging
+import os
+import tomllib
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import Stemmer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    FilePath,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from tagloop.bus.topics import Topics, check_topic_name
+from tagloop.errors import InputError
+
+log = logging.getLogger(__name__)
+
+PREFIX = "TAGLOOP_"
+DEFAULT_FILE = Path("tagloop.toml")
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(gt=0, le=30 * 86_400)]
+Port = Annotated[int, Field(ge=0, le=65_535)]
+TopicName = Annotated[str, AfterValidator(check_topic_name)]
+
+
+class SiteSettings(BaseModel):
+    """What may differ from site to site. At the top level these are every site's defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    language: str = "english"
+    max_tags: Annotated[int, Field(ge=1, le=20)] = 5
+    method: Literal["default", "nb", "nb-entropy"] = "default"
+    review_threshold: Probability = 0.5
+    auto_threshold: Probability | None = None
+
+    @field_validator("language")
+    @classmethod
+    def _has_a_stemmer(cls, language: str) -> str:
+        known = ["none", *Stemmer.algorithms()]
+        if language.lower() not in known:
+            raise ValueError(f"expected one of {', '.join(known)}")
+        return language.lower()
+
+
+class Route(BaseModel):
+    """Copies a prediction to `topic` if it suggests a matching tag surely enough."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    topic: TopicName
+    site: str | None = None  # None: every site
+    tag: str = "*"
+    min_probability: Probability | None = None  # None: the tag must be among the chosen ones
+
+    def matches_tag(self, tag: str) -> bool:
+        return fnmatchcase(tag, self.tag.strip().lower())
+
+
+class Settings(BaseSettings, SiteSettings):
+    """Every setting. `Settings(data=folder)` ignores the environment; `load_settings` reads it."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+    )
+
+    kafka: str | None = None
+    redis: SecretStr | None = None
+    data: Path = Path("tagloop-data")
+
+    topic_prefix: TopicName = "tagloop"
+    partitions: Annotated[int, Field(ge=1, le=1000)] = 6
+    kafka_tls: bool = False
+    kafka_ca_file: FilePath | None = None
+    kafka_cert_file: FilePath | None = None
+    kafka_key_file: FilePath | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+
+    fold_interval: Seconds = 1
+    lease: Seconds = 10
+    group_timeout: Seconds = 10
+    send_timeout: Seconds = 30
+    stuck_after: Seconds = 120
+
+    host: str = "127.0.0.1"
+    port: Port = 8000
+    token: SecretStr | None = None
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Port | None = None
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    sites: dict[str, SiteSettings] = {}
+    routes: tuple[Route, ...] = ()
+
+    @property
+    def topics(self) -> Topics:
+        return Topics.with_prefix(self.topic_prefix)
+
+    def site(self, name: str) -> SiteSettings:
+        """A site's own settings, over the defaults for all sites."""
+        own = self.sites.get(name)
+        if own is None:
+            return self
+        unset = SiteSettings.model_fields.keys() - own.model_fields_set
+        return own.model_copy(update={field: getattr(self, field) for field in unset})
+
+    @property
+    def redis_address(self) -> str | None:
+        """The Redis URL without its credentials, fit to show."""
+        if self.redis is None:
+            return None
+        url = urlsplit(self.redis.get_secret_value())
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+    @property
+    def secrets(self) -> list[str]:
+        """Every password and token, for the logs to leave out."""
+        found = [value.get_secret_value() for value in (self.kafka_password, self.token) if value]
+        if self.redis:
+            url = urlsplit(self.redis.get_secret_value())
+            found += [url.password or "", unquote(url.password or "")]
+            found += parse_qs(url.query).get("password", [])
+        return [secret for secret in found if secret]
+
+    @field_validator("kafka")
+    @classmethod
+    def _lists_servers(cls, servers: str | None) -> str | None:
+        for server in servers.split(",") if servers is not None else ():
+            host, colon, port = server.strip().rpartition(":")
+            if not (host or port) or "/" in server or "@" in server or (colon and not port.isdigit()):
+                raise ValueError("expected host:port, or several with commas between")
+        return servers
+
+    @field_validator("redis")
+    @classmethod
+    def _is_a_redis_url(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret is not None and not _is_redis_url(secret.get_secret_value()):
+            raise ValueError(
+                "expected a URL like redis://:password@host:6379/0, the password percent-encoded"
+            )
+        return secret
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if (self.kafka_username is None) != (self.kafka_password is None):
+            raise ValueError("kafka_username and kafka_password go together")
+        if self.kafka_key_file and not self.kafka_cert_file:
+            raise ValueError("kafka_key_file needs kafka_cert_file")
+        for route in self.routes:
+            if route.topic in self.topics:
+                raise ValueError(f"routes: {route.topic} is one of tagloop's own topics")
+        return self
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        *_: PydanticBaseSettingsSource,
+        **__: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Read every source. Flags that are None were not given. Raises InputError."""
+    _check_variable_names()
+    path = config or Path(os.environ.get(f"{PREFIX}CONFIG") or DEFAULT_FILE)
+    in_file = _read_file(path) if config or path != DEFAULT_FILE or path.exists() else {}
+
+    class Layered(Settings):
+        @classmethod
+        def settings_customise_sources(
+            cls, settings_cls: type[BaseSettings], *_: Any, **sources: PydanticBaseSettingsSource
+        ) -> tuple[PydanticBaseSettingsSource, ...]:
+            file_settings = InitSettingsSource(settings_cls, in_file)
+            return sources["init_settings"], sources["env_settings"], file_settings
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Layered(**given)
+    except SettingsError as error:
+        raise InputError(f"bad setting: {error}; expected JSON") from None
+    except ValidationError as error:
+        raise InputError(_describe(error, given, path)) from None
+
+
+def _is_redis_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        url.port  # noqa: B018 - raises on a bad port, with part of the password in the message
+    except ValueError:
+        return False
+    if url.scheme == "unix":
+        return bool(url.path)
+    database = url.path.strip("/") or "0"
+    return url.scheme in ("redis", "rediss") and database.isdigit() and not url.fragment
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _check_variable_names() -> None:
+    """Refuse a misspelt variable. Others only warn: Kubernetes, for one, sets some by itself."""
+    known = [*Settings.model_fields, "config"]
+    for variable in os.environ:
+        name = variable.removeprefix(PREFIX).lower().partition("__")[0]
+        if variable.startswith(PREFIX) and name not in known:
+            if meant := get_close_matches(name, known, n=1, cutoff=0.7):
+                raise InputError(
+                    f"unknown setting {variable}; did you mean {PREFIX}{meant[0].upper()}?"
+                )
+            log.warning("ignoring the unknown setting %s", variable)
+
+
+def _describe(error: ValidationError, flags: dict[str, Any], path: Path) -> str:
+    """Name the setting and where it was set, but never its value, which may be a password."""
+    problem = error.errors()[0]
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    if not problem["loc"]:
+        return f"bad settings: {reason}"
+    top = str(problem["loc"][0])
+    name = ".".join(map(str, problem["loc"]))
+    if top in flags:
+        source = f"--{top.replace('_', '-')}"
+    elif os.environ.get(variable := PREFIX + top.upper()):
+        source = variable
+    else:
+        source = str(path)
+    if problem["type"] != "extra_forbidden":
+        return f"bad setting {name} (from {source}): {reason}"
+    model: type[BaseModel] = {"sites": SiteSettings, "routes": Route}.get(top, Settings)
+    meant = get_close_matches(str(problem["loc"][-1]), model.model_fields, n=1)
+    return f"unknown setting {name} in {source}" + (f"; did you mean {meant[0]}?" if meant else "")
