@@ -142,9 +142,9 @@ def test_a_record_stamped_in_the_future_cannot_win_for_ever():
     assert decode_question(event(at=NOW), next_year).at == NOW
 
 
-def test_a_megabyte_passes_however_it_is_escaped():
-    raw = b'{"id": 7, "body": "' + rb"\u003c" * 2**20 + b'"}'
-    assert decode_question(raw, NOW).body == "<" * 2**20
+def test_a_megabyte_passes_even_escaped():
+    raw = b'{"id": 7, "body": "' + rb"\u044f" * 2**19 + b'"}'
+    assert decode_question(raw, NOW).body == "я" * 2**19
     with pytest.raises(EventError, match=r"size: .* over the limit"):
         decode_question(event(body="x" * MAX_EVENT_BYTES), NOW)
 

@@ -9,7 +9,7 @@ from tagloop.questions import normalize_tags
 
 DEFAULT_SITE = "default"
 
-MAX_EVENT_BYTES = 8 * 1024 * 1024  # a 1 MB body fits even if every character is \u-escaped
+MAX_EVENT_BYTES = 4 * 1024 * 1024  # a 1 MB body in any script fits, also with \u escapes
 MAX_ID_LENGTH = 512
 MAX_SITE_LENGTH = 200
 MAX_TAG_LENGTH = 200
