@@ -1,6 +1,7 @@
 """JSON Lines, JSON arrays, and pages of the Stack Exchange API."""
 
 import html
+import json
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -16,14 +17,21 @@ def read_lines(source: Source, skipped: Skipped) -> Iterator[Record]:
     with source.text() as text:
         for number, line in enumerate(text, 1):
             try:
-                # Files that were joined end to end keep their byte-order marks.
-                value = orjson.loads(line.removeprefix("\ufeff"))
-            except orjson.JSONDecodeError:
+                value = _parse_line(line)
+            except (ValueError, RecursionError):
                 if line.strip():
                     skipped.add("not JSON", number)
                 continue
             for item in _items(value):
                 yield from _record(item, number, skipped)
+
+
+def _parse_line(line: str) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        # Joined files keep their byte-order marks, and Python writes an empty cell as NaN.
+        return json.loads(line.removeprefix("\ufeff"), parse_constant=lambda _: None)
 
 
 def read_array(source: Source, skipped: Skipped) -> Iterator[Record]:

@@ -3,6 +3,7 @@
 import hashlib
 import html
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ class Row(NamedTuple):
 def text_id(title: str, body: str) -> str:
     """The id of a row without one. Saving a file again changes white space, so that is ignored."""
     text = "\0".join(" ".join(part.split()) for part in (title, body))
-    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(unicodedata.normalize("NFC", text).encode(), digest_size=12).hexdigest()
 
 
 class RowReader:
@@ -51,6 +52,8 @@ class RowReader:
         _refuse_other_kinds(fields, values)
         title, body = self._text(fields, values)
         tags = self._tags(values.get(fields.tags))
+        if self._is_table and fields.title and fields.tags and not (title or tags):
+            raise InputError("not a question")  # an answer, in an export without the post's type
         if not tags and not self._untagged:
             raise InputError("no tags" if fields.tags else "no tags, labels or category field")
         created = self._time(values.get(fields.created), "created")

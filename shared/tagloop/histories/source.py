@@ -46,7 +46,7 @@ class Source:
             yield text
 
     def _spool(self, pipe: BinaryIO) -> None:
-        # A pipe gives its bytes once, but the format and its conventions are found by looking ahead.
+        # A pipe gives its bytes once, but format and conventions are found by looking ahead.
         with tempfile.NamedTemporaryFile(prefix="tagloop-", delete=False) as copy:
             weakref.finalize(self, os.unlink, copy.name)
             shutil.copyfileobj(pipe, copy)

@@ -1,0 +1,179 @@
+"""`tagloop evaluate`: train and score methods on files, with no server."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tagloop import methods
+from tagloop.errors import InputError
+from tagloop.methods.options import COUNTS, TITLES, VOCABULARIES, Options
+from tagloop_cli.options import json_option, site_option, with_settings
+from tagloop_cli.output import note, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from tagloop.evaluation.trial import Trial
+    from tagloop.histories import Row
+    from tagloop.methods.interface import Method
+    from tagloop.settings import Settings
+
+_OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+@click.command("evaluate")
+@click.argument("train")
+@click.argument("test", required=False)
+@click.option(
+    "--method",
+    "method_lists",
+    multiple=True,
+    metavar="NAME",
+    help=f"{', '.join(methods.NAMES)}, or all. Repeat it, or use commas, to compare.",
+)
+@click.option(
+    "--count", default=Options.count, metavar="HOW", help=f"{', '.join(COUNTS)}, or a number."
+)
+@click.option("--clip", is_flag=True, help="Learn the count from word counts clipped to 0/1.")
+@click.option("--vocabulary", type=click.Choice(VOCABULARIES), help="Which words to keep.")
+@click.option("--vocabulary-size", type=int, metavar="N", help="Keep the N commonest of them.")
+@click.option(
+    "--bm25-share", default=Options.bm25_share, metavar="P", help="The share that bm25 keeps."
+)
+@click.option("--purify/--no-purify", default=True, help="Stem words, and drop numbers.")
+@click.option("--title", type=click.Choice(TITLES), default=Options.title, help="Title words.")
+@click.option("--tags", "tags_shown", type=click.IntRange(0), default=20, help="Tags to list.")
+@click.option("--predictions", type=_OUTPUT, metavar="OUT", help="Write prediction events here.")
+@click.option("--report", type=_OUTPUT, metavar="OUT.html", help="Write a page with plots here.")
+@json_option
+@site_option
+@with_settings("language", "max_tags", storage=False)
+def command(
+    train: str,
+    test: str | None,
+    method_lists: tuple[str, ...],
+    count: str,
+    tags_shown: int,
+    predictions: Path | None,
+    report: Path | None,
+    as_json: bool,
+    site: str,
+    settings: "Settings",
+    **option_flags: Any,
+) -> None:
+    """Train on TRAIN and score on TEST, with no server.
+
+    Given one file, train on its older four fifths and score on the rest. The method, language and
+    most tags default to the settings of --site.
+    """
+    from tagloop.evaluation.report import render_report
+    from tagloop.events import check_site
+
+    site = check_site(site)
+    site_settings = settings.site(site)
+    names = _method_names(method_lists) or [site_settings.method]
+    options = Options(count=int(count) if count.isdecimal() else count, **option_flags)
+    if isinstance(options.count, int) and options.count > site_settings.max_tags:
+        raise InputError(
+            f"--count {count} is above --max-tags {site_settings.max_tags}; raise that"
+        )
+    if predictions and len(names) > 1:
+        raise InputError("--predictions takes one method")
+    _check_outputs([predictions, report], [train, test])
+    chosen = _make_methods(names, site_settings.language, options)
+
+    train_rows, test_rows = _read(train, test, untagged=bool(predictions) and count != "true")
+    scored = sum(bool(row.tags) for row in test_rows)
+    if not scored and report:
+        raise InputError(f"{test}: no question in it has tags to score against")
+    trials = _run(chosen, train_rows, test_rows, site_settings.max_tags)
+
+    if predictions:
+        _write_predictions(predictions, site, test_rows, trials[0])
+    if scored < len(test_rows):
+        note(f"{test}: {len(test_rows) - scored:,} without tags were predicted but not scored")
+    description = f"Trained on {len(train_rows):,} questions of {Path(train).name}, scored on " + (
+        f"{scored:,} of {Path(test).name}." if test else f"its newest {scored:,}."
+    )
+    if report:
+        report.write_text(render_report(trials, description), "utf-8", "replace")
+    if as_json and not scored:
+        print_json({"method": names[0], "train_questions": len(train_rows), "questions": 0})
+    elif as_json:
+        results = [trial.as_json() for trial in trials]
+        print_json(results[0] if len(names) == 1 else {"methods": results})
+    elif scored:
+        _print(trials, description, tags_shown)
+
+
+def _method_names(method_lists: tuple[str, ...]) -> list[str]:
+    names = [name.strip() for names in method_lists for name in names.split(",")]
+    return list(map(methods.check_name, methods.NAMES if "all" in names else dict.fromkeys(names)))
+
+
+def _make_methods(names: list[str], language: str, options: Options) -> dict[str, "Method"]:
+    # Beside classic methods, the default runs as it is while they take the vocabulary options.
+    plain = options.without_unused_vocabulary() if len(names) > 1 else options
+    return {
+        name: methods.method(name, language, plain if name == methods.DEFAULT else options)
+        for name in names
+    }
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[str | None]) -> None:
+    """Fail before the training, and never write over a history."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for output in filter(None, outputs):
+        if output.resolve() in taken:
+            raise InputError(f"{output}: already named as another file of this command")
+        if not output.parent.is_dir():
+            raise InputError(f"{output}: there is no folder {output.parent}")
+        taken.add(output.resolve())
+
+
+def _read(train: str, test: str | None, untagged: bool) -> tuple[list["Row"], list["Row"]]:
+    from tagloop.evaluation.trial import split_by_time
+    from tagloop.histories import oldest_first, read_history
+
+    rows = read_history([train], note)
+    if test is None:
+        return split_by_time(rows)
+    return oldest_first(rows), read_history([test], note, untagged)
+
+
+def _run(
+    chosen: dict[str, "Method"], train: list["Row"], test: list["Row"], max_tags: int
+) -> list["Trial"]:
+    from tagloop.evaluation.trial import run_trial
+
+    trials = []
+    for name, method in chosen.items():
+        note(f"training {name} on {len(train):,} questions")
+        try:
+            trials.append(run_trial(name, method, train, test, max_tags))
+        except InputError as error:
+            if len(chosen) == 1:
+                raise
+            note(f"left out: {error}")
+    return trials
+
+
+def _write_predictions(path: Path, site: str, rows: list["Row"], trial: "Trial") -> None:
+    from tagloop.events import encode_prediction
+
+    with path.open("wb") as file:
+        for row, prediction in zip(rows, trial.predictions, strict=True):
+            file.write(encode_prediction(site, row.id, prediction, trial.method) + b"\n")
+
+
+def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:
+    from tagloop.evaluation import tables
+
+    say(description)
+    say()
+    if len(trials) > 1:
+        print_table(*tables.methods_table(trials))
+        return
+    print_table(*tables.measures_table(trials[0]))
+    if tags := trials[0].measures.tally.tags()[:tags_shown]:
+        say()
+        print_table(*tables.tags_table(tags))

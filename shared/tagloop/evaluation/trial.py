@@ -1,0 +1,80 @@
+"""One method, trained and scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+from tagloop.errors import InputError
+from tagloop.evaluation.measures import Measures
+from tagloop.histories import Row, oldest_first
+from tagloop.methods.interface import Method
+from tagloop.questions import Tagged
+from tagloop.suggestions import Prediction
+
+TEST_SHARE = 0.2
+BATCH = 1000
+WARM_UP_QUESTIONS = 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    method: str
+    train_questions: int
+    test: Sequence[Tagged]
+    predictions: list[Prediction]
+    train_seconds: float
+    predict_seconds: float
+
+    @cached_property
+    def measures(self) -> Measures:
+        """Over the test questions that have tags."""
+        scored = [at for at, question in enumerate(self.test) if question.tags]
+        return Measures(
+            [self.predictions[at] for at in scored], [self.test[at].tags for at in scored]
+        )
+
+    def summary(self) -> dict[str, float]:
+        times = {"train_seconds": self.train_seconds, "predict_seconds": self.predict_seconds}
+        return self.measures.summary() | times
+
+    def as_json(self) -> dict[str, Any]:
+        measures = self.measures
+        return {
+            "method": self.method,
+            "train_questions": self.train_questions,
+            "questions": measures.tally.questions,
+            **self.summary(),
+            "calibration": [part._asdict() for part in measures.bins()],
+            "thresholds": [threshold._asdict() for threshold in measures.thresholds()],
+            "tags": [
+                tag._asdict() | {"precision": tag.precision, "recall": tag.recall, "f1": tag.f1}
+                for tag in measures.tally.tags()
+            ],
+        }
+
+
+def run_trial(
+    name: str, method: Method, train: Sequence[Tagged], test: Sequence[Tagged], max_tags: int
+) -> Trial:
+    # Loading kernels is no part of either time.
+    method.train(train[:WARM_UP_QUESTIONS]).predict(test[:1], max_tags)
+    started = perf_counter()
+    model = method.train(train)
+    trained = perf_counter()
+    predictions = [
+        prediction
+        for start in range(0, len(test), BATCH)
+        for prediction in model.predict(test[start : start + BATCH], max_tags).predictions()
+    ]
+    return Trial(name, len(train), test, predictions, trained - started, perf_counter() - trained)
+
+
+def split_by_time(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    """The older four fifths, and the newest fifth. Without times, the file's order decides."""
+    if len(rows) < 2:
+        raise InputError("one question cannot be split into training and test questions")
+    ordered = oldest_first(rows)
+    test_size = max(round(TEST_SHARE * len(rows)), 1)
+    return ordered[:-test_size], ordered[-test_size:]

@@ -1,0 +1,73 @@
+"""The tagging methods by name. Each is imported only when it is asked for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from tagloop.errors import InputError
+from tagloop.methods.options import Options
+from tagloop.questions import Question
+
+if TYPE_CHECKING:
+    from tagloop.methods.interface import LiveMethod, Method
+
+DEFAULT = "default"
+_CLASSIC = {
+    "prior": ("prior", "Prior"),
+    "nb": ("naive_bayes", "NaiveBayes"),
+    "nb-entropy": ("entropy_bayes", "EntropyBayes"),
+    "svm": ("svm", "OneVsRestSvm"),
+    "svm-pairwise": ("pairwise_svm", "PairwiseSvm"),
+    "llda": ("labeled_lda", "LabeledLda"),
+}
+NAMES = (DEFAULT, *_CLASSIC)
+LIVE_NAMES = (DEFAULT, "nb", "nb-entropy")
+
+_WARM_UP = (
+    Question("Why is my bread flat?", "<p>The dough did not rise.</p>", ("bread", "dough")),
+    Question("How long to boil an egg?", "Soft, à la coque.", ("eggs",)),
+)
+
+
+def check_name(name: str) -> str:
+    if name not in NAMES:
+        raise InputError(f"unknown method {name!r}; choose from {', '.join(NAMES)}")
+    return name
+
+
+def method(name: str, language: str = "english", options: Options | None = None) -> "Method":
+    """A method, ready to train. `language` is the stemmer's."""
+    options = options or Options()
+    if check_name(name) == DEFAULT:
+        from tagloop.methods.default.method import DefaultMethod
+
+        if options != options.without_unused_vocabulary():
+            raise InputError("vocabulary options apply to the classic methods, not to the default")
+        ranking: Method = DefaultMethod(language)
+    else:
+        module, class_name = _CLASSIC[name]
+        ranking = getattr(import_module(f"{__name__}.classic.{module}"), class_name)(
+            language, options
+        )
+    if options.count == "expected":
+        return ranking
+    from tagloop.methods.classic.tag_count import Recounted
+
+    return Recounted(ranking, language, options)
+
+
+def live_method(name: str = DEFAULT, language: str = "english") -> "LiveMethod":
+    """A method whose counts fold, so that it can be a site's live model."""
+    if check_name(name) not in LIVE_NAMES:
+        raise InputError(
+            f"method {name!r} cannot learn as it runs; a site can use {', '.join(LIVE_NAMES)}"
+        )
+    return cast("LiveMethod", method(name, language))
+
+
+def warm(live: "LiveMethod") -> None:
+    """Load or compile the kernels of a fold and a prediction, so that no real batch waits."""
+    counts = live.load_counts(None)
+    counts.fold((), _WARM_UP[:1])
+    model = live.load_model({name: array.copy() for name, array in counts.serve().items()})
+    model.apply(counts.serve_change(counts.fold((), _WARM_UP[1:])))
+    model.predict(_WARM_UP, max_tags=5)

@@ -1,0 +1,74 @@
+"""From any method's scores to suggestions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagloop.errors import InputError
+from tagloop.methods.classic import calibration
+from tagloop.methods.classic.bags import Analyzer
+from tagloop.methods.classic.calibration import CANDIDATES, CHUNK, Reals, Scorer
+from tagloop.methods.options import Options
+from tagloop.questions import Tagged, Text
+from tagloop.suggestions import SUGGESTIONS, SuggestionBatch
+
+UNSEEN_TAGS = 0.3  # the true tags that are expected to lie outside the candidates
+
+
+class ClassicMethod(ABC):
+    """A way to score tags. Probabilities and the number of tags come from here."""
+
+    vocabulary = "frequent"
+
+    def __init__(self, language: str, options: Options) -> None:
+        self.language = language
+        self.analyzer = Analyzer(language, options, self.vocabulary)
+
+    @abstractmethod
+    def learn(self, history: Sequence[Tagged]) -> Scorer: ...
+
+    def train(self, history: Sequence[Tagged]) -> "ScoredModel":
+        if not history:
+            raise InputError("there is no tagged question to learn from")
+        scorer = self.learn(history)
+        one_tag = all(len(question.tags) == 1 for question in history)
+        return ScoredModel(scorer, calibration.calibrate(self.learn, history), one_tag)
+
+
+class ScoredModel:
+    def __init__(
+        self, scorer: Scorer, weights: Reals | None, one_tag: bool, blocked: Collection[str] = ()
+    ) -> None:
+        self._scorer = scorer
+        self._weights = calibration.UNFITTED if weights is None else weights
+        self._one_tag = one_tag
+        self._allowed = np.flatnonzero([name not in blocked for name in scorer.names])
+
+    def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
+        width = max(SUGGESTIONS, max_tags)
+        ranked = np.full((len(questions), width), -1, np.int32)
+        probabilities = np.zeros((len(questions), width), np.float32)
+        chosen = np.zeros(len(questions), np.int32)
+        filled = min(width, len(self._allowed))
+        for start in range(0, len(questions) if filled else 0, CHUNK):
+            rows = slice(start, start + CHUNK)
+            scores = self._scorer.scores(questions[rows])[:, self._allowed]
+            columns, best = calibration.best_tags(scores, max(width, CANDIDATES))
+            chances = calibration.probabilities(best, self._weights)
+            ranked[rows, :filled] = self._allowed[columns[:, :filled]]
+            probabilities[rows, :filled] = chances[:, :filled]
+            chosen[rows] = count_by_expected_f1(chances, 1 if self._one_tag else max_tags)
+        return SuggestionBatch(self._scorer.names, ranked, probabilities, chosen)
+
+
+def count_by_expected_f1(chances: Reals, max_tags: int) -> NDArray[np.intp]:
+    """
+    >>> count_by_expected_f1(np.array([[0.9, 0.8, 0.1], [0.9, 0.1, 0.1]]), 5).tolist()
+    [2, 1]
+    """
+    hits = np.cumsum(chances[:, :max_tags], axis=1)
+    true = chances.sum(axis=1, keepdims=True) + UNSEEN_TAGS
+    best: NDArray[np.intp] = (hits / (np.arange(1, hits.shape[1] + 1) + true)).argmax(axis=1)
+    return best + 1
