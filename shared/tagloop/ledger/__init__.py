@@ -3,7 +3,14 @@
 from tagloop.ledger.entry import UNDATED, UNKNOWN, Change, Entry, Stamp, import_stamp
 from tagloop.ledger.ledger import Ledger, Totals
 from tagloop.ledger.log import START, LogGapError, Position, Update, UpdateLog
-from tagloop.ledger.sites import SITES, delete_site, list_sites, register_site, site_token
+from tagloop.ledger.sites import (
+    SITES,
+    SiteLimitError,
+    delete_site,
+    list_sites,
+    register_site,
+    site_token,
+)
 
 __all__ = [
     "SITES",
@@ -15,6 +22,7 @@ __all__ = [
     "Ledger",
     "LogGapError",
     "Position",
+    "SiteLimitError",
     "Stamp",
     "Totals",
     "Update",

@@ -9,6 +9,10 @@ from tagloop.store import FORMAT, META, SHARED, Store, Table, Transaction
 SITES = Table(SHARED, "sites")
 
 
+class SiteLimitError(InputError):
+    """There is no room for another site."""
+
+
 def list_sites(store: Store) -> list[str]:
     return sorted(store.keys(SITES))
 
@@ -30,9 +34,7 @@ def register_site(store: Store, site: str, max_sites: int) -> bytes:
             return token
         (registrations,) = store.get(META, ["registrations"])
         if len(store.keys(SITES)) >= max_sites:
-            raise InputError(
-                f"site: {site!r} would be one more than the limit of {max_sites} sites"
-            )
+            raise SiteLimitError(f"the new site {site!r} is over the limit of {max_sites} sites")
         transaction = Transaction()
         transaction.expect(SITES, {site: None})
         transaction.expect(META, {"registrations": registrations})

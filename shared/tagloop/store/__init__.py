@@ -20,7 +20,7 @@ def open_store(settings: "Settings") -> Store:
     if settings.redis:
         from tagloop.store.redis import RedisStore
 
-        store = RedisStore(settings.redis_url, settings.prefix)
+        store = RedisStore(settings.redis.get_secret_value(), settings.topic_prefix)
     else:
         from tagloop.store.sqlite import SqliteStore
 

@@ -1,0 +1,139 @@
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tagloop_cli.options import json_option, with_settings
+from tagloop_cli.output import note, print_json, print_table, progress, say
+
+if TYPE_CHECKING:
+    from tagloop.settings import Settings
+    from tagloop_cli.replaying import Outcome
+
+CURVE_POINTS = 10
+BAR_WIDTH = 40
+
+
+@click.command("replay")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option(
+    "--delay",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Confirm each question only after N more have been asked.",
+)
+@click.option(
+    "--freeze-after",
+    type=click.FloatRange(0, 1),
+    default=1.0,
+    metavar="SHARE",
+    help="Stop learning after this share of the history, such as 0.5.",
+)
+@click.option(
+    "--fold-every",
+    type=click.IntRange(min=1),
+    default=200,
+    show_default=True,
+    metavar="N",
+    help="The most questions between two folds; fewer while the history is short.",
+)
+@click.option(
+    "--keep",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Leave the scratch data in this new folder, for `tagloop up --data FOLDER`.",
+)
+@click.option("--site", default="default", help="Use this site's settings. Its data is not read.")
+@json_option
+@with_settings("language", "max_tags", storage=False)
+def command(
+    settings: "Settings",
+    files: tuple[str, ...],
+    delay: int,
+    freeze_after: float,
+    fold_every: int,
+    keep: Path | None,
+    site: str,
+    as_json: bool,
+) -> None:
+    """Play a tagged history through the loop, and show how it learns.
+
+    Each question is asked, scored, and only then confirmed, oldest first. Starts from nothing on
+    scratch storage, and never touches a live site.
+    """
+    from tempfile import TemporaryDirectory
+
+    from tagloop.errors import InputError
+    from tagloop.histories import oldest_first, read_history
+    from tagloop.settings import Settings, SiteSettings
+
+    if keep and keep.exists() and any(keep.iterdir()):
+        raise InputError(f"--keep: {keep} is not empty")
+    history = oldest_first(read_history(files, report=note))
+    learn_from = round(len(history) * freeze_after)
+
+    from tagloop_cli.replaying import replay
+
+    started = time.perf_counter()
+    with TemporaryDirectory(prefix="tagloop-replay-") as folder:
+        own = {name: getattr(settings.site(site), name) for name in SiteSettings.model_fields}
+        scratch = Settings(data=keep or Path(folder), **own)
+        played = replay(scratch, history, delay=delay, fold_every=fold_every, learn_from=learn_from)
+        outcomes = list(progress("Replaying", played, total=len(history)))
+    summary = _summarize(outcomes) | {
+        "delay": delay,
+        "frozen_after": learn_from if learn_from < len(history) else None,
+        "seconds": round(time.perf_counter() - started, 2),
+    }
+    if as_json:
+        print_json(summary)
+    else:
+        _print(summary)
+
+
+def _summarize(outcomes: "list[Outcome]") -> dict[str, Any]:
+    from itertools import pairwise
+
+    from tagloop.metrics import Tally
+
+    def scores(part: "list[Outcome]") -> dict[str, float]:
+        tally = Tally()
+        for chosen, true in part:
+            tally.add(chosen or (), true)
+        return {name: round(getattr(tally, name), 4) for name in ("f1", "precision", "recall")}
+
+    edges = sorted({len(outcomes) * point // CURVE_POINTS for point in range(CURVE_POINTS + 1)})
+    return {
+        "questions": len(outcomes),
+        "predictions": sum(outcome.chosen is not None for outcome in outcomes),
+        "tags": len({tag for outcome in outcomes for tag in outcome.true}),
+        **scores(outcomes),
+        "f1_last_fifth": scores(outcomes[len(outcomes) * 4 // 5 :])["f1"],
+        "curve": [
+            {"questions": end, **scores(outcomes[start:end])} for start, end in pairwise(edges)
+        ],
+    }
+
+
+def _print(summary: dict[str, Any]) -> None:
+    print_table(
+        ("questions", "precision", "recall", "F1", ""),
+        [
+            (p["questions"], p["precision"], p["recall"], p["f1"], "#" * round(p["f1"] * BAR_WIDTH))
+            for p in summary["curve"]
+        ],
+    )
+    say()
+    say(
+        "{predictions:,} predictions for {questions:,} questions with {tags:,} tags, "
+        "in {seconds:.1f} s.".format(**summary)
+    )
+    if summary["frozen_after"] is not None:
+        say(f"Learning stopped after {summary['frozen_after']:,} questions.")
+    say(
+        "F1 {f1:.3f} from the first question, {f1_last_fifth:.3f} on the last fifth.".format(
+            **summary
+        )
+    )

@@ -1,0 +1,72 @@
+"""Playing a history through the real bus, worker, store and trainer, on scratch storage."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+import orjson
+from tagloop_trainer.trainer import Trainer
+
+from tagloop.bus import Message, TopicReader, open_bus
+from tagloop.questions import Tagged
+from tagloop.settings import Settings
+from tagloop.store import open_store
+from tagloop_worker.worker import Worker
+
+STALENESS = 0.02  # the share of the history so far that may be asked between two folds
+
+
+class Outcome(NamedTuple):
+    chosen: list[str] | None  # None if the question was rejected
+    true: Sequence[str]
+
+
+def replay(
+    settings: Settings,
+    history: Sequence[Tagged],
+    *,
+    delay: int = 0,
+    fold_every: int = 200,
+    learn_from: int | None = None,
+) -> Iterator[Outcome]:
+    """Ask each question, and confirm it `delay` questions later, up to the first `learn_from`.
+
+    The roles take turns, so that the outcome does not depend on the machine's speed.
+    """
+    topics = settings.topics
+    learnable = len(history) if learn_from is None else learn_from
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(open_store(settings)))
+        bus = stack.enter_context(closing(open_bus(settings, scratch=True)))
+        bus.create_topics(topics)
+        worker = stack.enter_context(closing(Worker(settings, bus, store, grouped=False)))
+        trainer = stack.enter_context(Trainer(store, settings))
+        predictions = stack.enter_context(closing(TopicReader(bus, topics.predictions)))
+
+        def send(topic: str, events: list[dict[str, object]]) -> None:
+            messages: list[Message] = [(None, orjson.dumps(event)) for event in events]
+            bus.publish({topic: messages})
+            while worker.step(timeout=0):
+                pass
+
+        asked = confirmed = 0
+        while asked < len(history):
+            size = max(1, min(int(asked * STALENESS), fold_every))
+            numbers = range(asked, min(asked + size, len(history)))
+            send(
+                topics.questions,
+                [{"id": n, "title": history[n].title, "body": history[n].body} for n in numbers],
+            )
+            chosen = {}
+            while records := predictions.read(timeout=0):
+                events = [orjson.loads(record.value or b"") for record in records]
+                chosen |= {int(event["id"]): event["tags"] for event in events}
+            yield from (Outcome(chosen.get(n), history[n].tags) for n in numbers)
+            asked = numbers.stop
+
+            due = range(confirmed, min(asked - delay, learnable))
+            if due:
+                send(topics.confirmations, [{"id": n, "tags": history[n].tags} for n in due])
+                trainer.step(wait_for_refits=True)
+                worker.models.refresh(wait=True)
+                confirmed = due.stop

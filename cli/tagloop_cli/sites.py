@@ -1,0 +1,57 @@
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from tagloop_cli.options import json_option, with_settings
+from tagloop_cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from tagloop.settings import Settings
+
+
+@click.group("sites")
+def command() -> None:
+    """List and delete sites."""
+
+
+@command.command("list")
+@json_option
+@with_settings()
+def list_(settings: "Settings", as_json: bool) -> None:
+    """List the sites, with how many questions each holds."""
+    from tagloop.ledger import Ledger, Totals, list_sites
+    from tagloop.store import open_store
+
+    with closing(open_store(settings)) as store:
+        totals = {site: Ledger(store, site).totals() for site in list_sites(store)}
+    if as_json:
+        print_json([{"site": site, **counts._asdict()} for site, counts in totals.items()])
+    else:
+        print_table(("site", *Totals._fields), [(site, *counts) for site, counts in totals.items()])
+
+
+@command.command()
+@click.argument("site")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@with_settings()
+def delete(settings: "Settings", site: str, yes: bool) -> None:
+    """Erase a site's questions, deletion markers, models and rules from the store.
+
+    A later event for the site starts it afresh.
+    """
+    import sys
+
+    from tagloop.errors import InputError
+    from tagloop.ledger import Ledger, delete_site, site_token
+    from tagloop.store import open_store
+
+    with closing(open_store(settings)) as store:
+        site_token(store, site)
+        what = f"{site!r} and its {Ledger(store, site).totals().confirmed:,} confirmed questions"
+        if not yes:
+            if not sys.stdin.isatty():
+                raise InputError(f"add --yes to delete {what}")
+            click.confirm(f"Delete {what}?", abort=True, err=True)
+        delete_site(store, site)
+    say(f"Deleted {what}.")

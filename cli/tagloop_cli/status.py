@@ -1,0 +1,69 @@
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tagloop_cli.options import json_option, with_settings
+from tagloop_cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from tagloop.settings import Settings
+
+
+@click.command("status")
+@click.option("--site", help="Only this site.")
+@json_option
+@with_settings()
+def command(settings: "Settings", site: str | None, as_json: bool) -> None:
+    """Show the lag, and each site's ledger, model and live quality."""
+    from tagloop.bus import open_bus
+    from tagloop.ledger import site_token
+    from tagloop.status import read_status
+    from tagloop.store import open_store
+
+    with closing(open_store(settings)) as store, closing(open_bus(settings)) as bus:
+        if site is not None:
+            site_token(store, site)
+        status = read_status(settings, store, bus, None if site is None else [site])
+    if as_json:
+        print_json(status)
+        return
+    say(f"Store: {settings.redis_address or settings.data}")
+    say(f"Bus:   {settings.kafka or settings.data}")
+    say(f"Lag:   {status['lag']:,} records")
+    for gap in status["gaps"]:
+        say(
+            "Gap:   {topic} partition {partition}: offset {stored} {reason}, "
+            "went on from {resumed}".format(**gap)
+        )
+    say()
+    if status["sites"]:
+        _print_sites(status["sites"])
+    else:
+        say("No sites yet. Start with `tagloop import FILE` or `tagloop send questions FILE`.")
+
+
+def _print_sites(sites: dict[str, Any]) -> None:
+    totals = ("confirmed", "waiting", "review", "unfolded", "model")
+    scores = ("scored", "f1", "precision", "recall")
+    print_table(
+        ("site", *totals, *scores),
+        [
+            (name, *map(site.get, totals), *map(site["quality"].get, scores))
+            for name, site in sites.items()
+        ],
+    )
+    for name, site in sites.items():
+        worst, auto = site["quality"]["worst_tags"], site["quality"]["auto"]
+        if worst or auto:
+            say()
+            say(f"{name}, over the last {site['quality']['window']:,} scored questions:")
+        if worst:
+            say("  worst tags: " + ", ".join(f"{t['tag']} (F1 {t['f1']:.2f})" for t in worst[:5]))
+        if auto and auto["sample"]:
+            say(
+                "  at {threshold} or above: precision {precision:.3f} on {sample:,} tags, "
+                "covering {coverage:.0%} of questions".format(**auto)
+            )
+        elif auto:
+            say(f"  at {auto['threshold']} or above: no tags yet")

@@ -1,0 +1,26 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from tagloop_cli.options import ROLE_FLAGS, with_settings
+
+if TYPE_CHECKING:
+    from tagloop.settings import Settings
+
+
+@click.command("worker")
+@with_settings(*ROLE_FLAGS)
+def command(settings: "Settings") -> None:
+    """Answer questions and take in confirmations.
+
+    Run as many as the input topics have partitions.
+    """
+    from tagloop.roles.loop import stop_on_signals
+
+    stop = stop_on_signals()
+
+    from tagloop.roles.monitor import monitored
+    from tagloop_worker.service import run_worker
+
+    with monitored(settings):
+        run_worker(settings, stop)

@@ -1,0 +1,93 @@
+"""The state of the whole loop, as `tagloop status`, the console and the metrics show it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from tagloop.bus import Bus, lag
+from tagloop.errors import UnavailableError
+from tagloop.ledger import START, Ledger, Position, list_sites
+from tagloop.ledger.offsets import Offsets
+from tagloop.ledger.quality import Scoreboard
+from tagloop.settings import Settings
+from tagloop.store import Store
+from tagloop.versions.catalog import read_head
+
+
+def read_status(
+    settings: Settings, store: Store, bus: Bus, sites: Sequence[str] | None = None
+) -> dict[str, Any]:
+    # Read in the order that data flows, so that zero lag and nothing unfolded mean all is done.
+    offsets = Offsets(store)
+    unread = lag(bus, settings.topics.inputs, offsets.stored)
+    return {
+        "lag": sum(unread.values()),
+        "lag_by_topic": {
+            topic: sum(count for partition, count in unread.items() if partition.topic == topic)
+            for topic in settings.topics.inputs
+        },
+        "gaps": offsets.gaps(),
+        "sites": {site: site_status(settings, store, site) for site in sites or list_sites(store)},
+    }
+
+
+def site_status(settings: Settings, store: Store, site: str) -> dict[str, Any]:
+    ledger = Ledger(store, site)
+    totals = ledger.totals()
+    head = read_head(store, site)
+    quality = Scoreboard(store, site).read(settings.site(site).auto_threshold)
+    return {
+        **totals._asdict(),
+        "unfolded": ledger.log.unfolded(Position(*head.position) if head else START),
+        "model": head.id if head else None,
+        "model_age": round(time.time() - head.published_at, 1) if head else None,
+        "quality": {
+            **quality._asdict(),
+            "worst_tags": [tag._asdict() for tag in quality.worst_tags],
+            "curve": [point._asdict() for point in quality.curve],
+            "auto": quality.auto._asdict() if quality.auto else None,
+        },
+    }
+
+
+class SiteMetrics(Collector):
+    """Each site's figures, read from the store when Prometheus asks."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings = settings
+        self._store = store
+
+    def describe(self) -> list[GaugeMetricFamily]:
+        return []
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        gauges = {
+            field: GaugeMetricFamily(f"tagloop_site_{name}", meaning, labels=["site"])
+            for field, name, meaning in (
+                ("confirmed", "confirmed", "Questions in the ledger."),
+                ("waiting", "waiting", "Confirmations whose question has not come."),
+                ("review", "review", "Questions in the review queue."),
+                ("unfolded", "unfolded", "Count updates that no model version has yet."),
+                ("model_age", "model_age_seconds", "Time since the last model version."),
+                ("f1", "f1", "Rolling F1 of first predictions."),
+                ("precision", "precision", "Rolling precision of first predictions."),
+                ("recall", "recall", "Rolling recall of first predictions."),
+            )
+        }
+        worst = GaugeMetricFamily(
+            "tagloop_site_worst_tag_f1", "Rolling F1 of the worst tags.", labels=["site", "tag"]
+        )
+        with suppress(UnavailableError):  # the process's own metrics matter most in an outage
+            for site in list_sites(self._store):
+                status = site_status(self._settings, self._store, site)
+                figures = status | status["quality"]
+                for field, gauge in gauges.items():
+                    if figures[field] is not None:
+                        gauge.add_metric([site], figures[field])
+                for tag in figures["worst_tags"][:5]:
+                    worst.add_metric([site, tag["tag"]], tag["f1"])
+        yield from (*gauges.values(), worst)

@@ -1,0 +1,124 @@
+"""Records to changes, site by site. What cannot be used becomes a rejection."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tagloop.bus import Batch, Message, Record
+from tagloop.events import (
+    Confirmation,
+    EventError,
+    decode_confirmation,
+    decode_question,
+    encode_rejection,
+)
+from tagloop.ledger import SITES, Change, SiteLimitError, Stamp, register_site
+from tagloop.settings import Settings
+from tagloop.store import Store
+
+QUESTION, CONFIRMATION = 0, 1  # the last part of a stamp
+
+
+@dataclass
+class Intake:
+    """One poll's records, decoded."""
+
+    changes: dict[str, list[Change]] = field(default_factory=lambda: defaultdict(list))
+    site_tokens: dict[str, bytes] = field(default_factory=dict)
+    rejections: list[Message] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)  # one for each rejection, for the metrics
+    tombstones: int = 0
+
+    def reject(self, record: Record, error: EventError) -> None:
+        rejection = encode_rejection(
+            str(error),
+            record.value or b"",
+            topic=record.topic,
+            partition=record.partition,
+            offset=record.offset,
+            key=record.key,
+        )
+        self.rejections.append((None, rejection))
+        self.reasons.append(error.field)
+
+
+class Decoder:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._store = store
+        self._max_sites = settings.max_sites
+        self._questions_topic = settings.topics.questions
+        self._site_tokens: dict[str, bytes] = {}
+
+    def decode(self, batches: Sequence[Batch]) -> Intake:
+        intake = self._decode(batches, {})
+        if refused := self._admit(
+            [site for site in intake.changes if site not in self._site_tokens]
+        ):
+            intake = self._decode(batches, refused)
+        intake.site_tokens = {site: self._site_tokens[site] for site in intake.changes}
+        return intake
+
+    def readmit(self, intake: Intake) -> bool:
+        """Register again any site that was deleted since. False if there is no room for one."""
+        for site in intake.changes:
+            del self._site_tokens[site]
+        if self._admit(list(intake.changes)):
+            return False
+        intake.site_tokens = {site: self._site_tokens[site] for site in intake.changes}
+        return True
+
+    def _decode(self, batches: Sequence[Batch], refused: dict[str, EventError]) -> Intake:
+        intake = Intake()
+        changes = intake.changes
+        for (topic, partition), records, *_ in batches:
+            are_questions = topic == self._questions_topic
+            for record in records:
+                value, timestamp = record.value, max(record.timestamp, 0)
+                if value is None:
+                    intake.tombstones += 1
+                    continue
+                try:
+                    if are_questions:
+                        site, id, title, body, at = decode_question(value, timestamp / 1000)
+                        stamp = (round(at * 1e6), timestamp, partition, record.offset, QUESTION)
+                        change = Change(id, stamp, title, body)
+                    else:
+                        event = decode_confirmation(value, timestamp / 1000)
+                        site, at = event.site, event.at
+                        stamp = (round(at * 1e6), timestamp, partition, record.offset, CONFIRMATION)
+                        change = _confirming(event, stamp)
+                except EventError as error:
+                    intake.reject(record, error)
+                    continue
+                if site in refused:
+                    intake.reject(record, refused[site])
+                else:
+                    changes[site].append(change)
+        if len(batches) > 1:
+            for site_changes in changes.values():
+                site_changes.sort(key=_as_published)
+        return intake
+
+    def _admit(self, sites: list[str]) -> dict[str, EventError]:
+        """Register new sites, and return those that are past the limit."""
+        refused: dict[str, EventError] = {}
+        limit = EventError("site", f"a new site is over the limit of {self._max_sites:,} sites")
+        for site, token in zip(sites, self._store.get(SITES, sites) if sites else (), strict=True):
+            if token is None and refused:
+                refused[site] = limit
+                continue
+            try:
+                self._site_tokens[site] = token or register_site(self._store, site, self._max_sites)
+            except SiteLimitError:
+                refused[site] = limit
+        return refused
+
+
+def _confirming(event: Confirmation, stamp: Stamp) -> Change:
+    tags = None if event.automatic else event.tags
+    return Change(event.id, stamp, event.title, event.body, tags, event.deleted)
+
+
+def _as_published(change: Change) -> tuple[int, int]:
+    """The ledger does not mind the order, but a prediction sees only what came before it."""
+    return change.stamp[1], change.stamp[4]

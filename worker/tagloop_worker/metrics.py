@@ -1,0 +1,20 @@
+"""What a worker reports to Prometheus. Updated once a batch, never once a record."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+
+QUESTIONS = Counter("tagloop_questions", "Questions answered.")
+CONFIRMATIONS = Counter("tagloop_confirmations", "Confirmations taken in.")
+REJECTIONS = Counter("tagloop_rejections", "Records rejected.", ["reason"])
+TOMBSTONES = Counter("tagloop_tombstones", "Records with a null value, which are skipped.")
+GAPS = Counter("tagloop_gaps", "Stored offsets that the bus no longer had.", ["reason"])
+CONFLICTS = Counter("tagloop_commit_conflicts", "Commits that lost a race with another writer.")
+FAILURES = Counter("tagloop_prediction_failures", "Questions that a model failed on.")
+LAG = Gauge("tagloop_lag_records", "Unread records in this worker's partitions.")
+BATCH_SECONDS = Histogram("tagloop_batch_seconds", "From poll to commit.", buckets=_SECONDS)
+LATENCY_SECONDS = Histogram(
+    "tagloop_latency_seconds",
+    "From a record's timestamp to its commit, for the oldest record of each batch.",
+    buckets=_SECONDS,
+)

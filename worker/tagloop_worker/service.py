@@ -1,0 +1,44 @@
+"""The worker as a long-running role."""
+
+import gc
+import logging
+import threading
+from contextlib import ExitStack, closing
+
+from prometheus_client import REGISTRY
+
+from tagloop.bus import open_bus
+from tagloop.ledger import list_sites
+from tagloop.methods import live_method, warm
+from tagloop.roles.loop import run_loop
+from tagloop.settings import Settings
+from tagloop.status import SiteMetrics
+from tagloop.store import open_store
+from tagloop_worker.worker import Worker
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(settings: Settings, stop: threading.Event) -> None:
+    """Serve until `stop` is set, then finish the batch and leave the group."""
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(open_store(settings)))
+        bus = stack.enter_context(closing(open_bus(settings)))
+        bus.create_topics([*settings.topics, *{route.topic for route in settings.routes}])
+        site_metrics = SiteMetrics(settings, store)
+        REGISTRY.register(site_metrics)
+        stack.callback(REGISTRY.unregister, site_metrics)
+
+        # Slow work comes before joining, while other workers still serve our partitions.
+        for method in {own.method for own in (settings, *map(settings.site, settings.sites))}:
+            warm(live_method(method, settings.language))
+        worker = stack.enter_context(closing(Worker(settings, bus, store)))
+        for site in list_sites(store):
+            worker.models.get(site)
+        # A batch makes thousands of short-lived objects, and no cycles worth looking for.
+        gc.freeze()
+        gc.set_threshold(50_000)
+
+        log.info("worker ready: %s -> %s", settings.topics.questions, settings.topics.predictions)
+        run_loop("worker", worker.step, stop)
+    log.info("worker stopped")

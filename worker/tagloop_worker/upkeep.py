@@ -1,0 +1,78 @@
+"""A worker's chores between batches, a little at a time so that predictions never wait long."""
+
+import time
+from collections import Counter
+
+from tagloop.bus import Bus, Message
+from tagloop.events import Confirmation, encode_confirmation, encode_rejection, event_key
+from tagloop.ledger import UNDATED, Entry, Ledger, list_sites
+from tagloop.ledger.quality import Scoreboard
+from tagloop.settings import Settings
+from tagloop.store import Store, Transaction
+from tagloop_worker import metrics
+
+SWEEP_SECONDS = 60.0
+SCRUB_SECONDS = 5.0
+SLICE_SECONDS = 0.005
+EXPIRY_BATCH = 500
+SCORES_TO_COMPACT = 2000
+
+
+class Upkeep:
+    def __init__(self, settings: Settings, bus: Bus, store: Store) -> None:
+        self._settings = settings
+        self._bus = bus
+        self._store = store
+        self._unswept: list[str] = []
+        self._next_sweep = self._next_scrub = 0.0
+        self._scores: Counter[str] = Counter()
+
+    def note_scores(self, site: str, count: int) -> None:
+        self._scores[site] += count
+        if self._scores[site] >= SCORES_TO_COMPACT:
+            del self._scores[site]
+            Scoreboard(self._store, site).compact()
+
+    def run(self, *, sweeps: bool) -> None:
+        """One worker of the group `sweeps`. A second would only repeat some rejections."""
+        now = time.monotonic()
+        if now >= self._next_scrub:
+            self._next_scrub = now + SCRUB_SECONDS
+            self._store.scrub()
+        if sweeps and not self._unswept and now >= self._next_sweep:
+            self._next_sweep = now + min(SWEEP_SECONDS, self._settings.keep_unconfirmed / 2)
+            self._unswept = list_sites(self._store)
+        while self._unswept and time.monotonic() < now + SLICE_SECONDS:
+            site = self._unswept.pop()
+            if self._expire(site) >= EXPIRY_BATCH:
+                self._unswept.append(site)
+            else:
+                Scoreboard(self._store, site).compact()
+
+    def _expire(self, site: str) -> int:
+        now = time.time()
+        before = now - self._settings.keep_unconfirmed
+        draft, waited = Ledger(self._store, site).expire(before, EXPIRY_BATCH)
+        if waited:
+            rejections = [self._rejection(site, id, entry) for id, entry in waited]
+            self._bus.publish({self._settings.topics.rejected: rejections})
+            metrics.REJECTIONS.labels("no question").inc(len(waited))
+        if draft.entries:
+            transaction = Transaction()
+            draft.write(transaction, now)
+            self._store.commit(transaction)  # after a race, the next sweep sees to the rest
+        return len(draft.entries)
+
+    def _rejection(self, site: str, id: str, entry: Entry) -> Message:
+        at, timestamp, partition, offset, _ = entry.tags_stamp or (UNDATED, -1, 0, 0, 0)
+        was_imported = timestamp < 0
+        confirmation = Confirmation(site, id, None, None, max(at, 0) / 1e6, entry.tags)
+        days = self._settings.keep_unconfirmed / 86_400
+        return None, encode_rejection(
+            f"id: no question with this id came within {days:.3g} days of its confirmation",
+            encode_confirmation(confirmation),
+            topic=self._settings.topics.confirmations,
+            partition=None if was_imported else partition,
+            offset=None if was_imported else offset,
+            key=event_key(site, id),
+        )
