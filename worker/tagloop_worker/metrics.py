@@ -12,6 +12,7 @@ GAPS = Counter("tagloop_gaps", "Stored offsets that the bus no longer had.", ["r
 CONFLICTS = Counter("tagloop_commit_conflicts", "Commits that lost a race with another writer.")
 FAILURES = Counter("tagloop_prediction_failures", "Questions that a model failed on.")
 LAG = Gauge("tagloop_lag_records", "Unread records in this worker's partitions.")
+PARTITIONS = Gauge("tagloop_partitions", "Partitions that this worker reads.")
 BATCH_SECONDS = Histogram("tagloop_batch_seconds", "From poll to commit.", buckets=_SECONDS)
 LATENCY_SECONDS = Histogram(
     "tagloop_latency_seconds",

@@ -40,6 +40,7 @@ class Worker:
         self._upkeep = Upkeep(settings, bus, store)
         self._first_partition = Partition(settings.topics.confirmations, 0)
         metrics.LAG.set_function(lambda: self._feed.lag)
+        metrics.PARTITIONS.set_function(lambda: len(self._feed.assigned))
 
     def step(self, timeout: float = 0.25) -> int:
         """Serve one batch, if any comes in time, and return how many records it had.
