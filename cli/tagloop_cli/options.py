@@ -20,7 +20,7 @@ SETTING_FLAGS = {
     "port": ("PORT", "The console's port."),
     "metrics_port": ("PORT", "Serve /metrics and /healthz on this port."),
     "log_format": ("text|json", "How to write logs.  [default: text]"),
-    "fold_interval": ("SECONDS", "The time between folds.  [default: 1]"),
+    "fold_interval": ("SECONDS", "The time between folds.  [default: 0.25]"),
     "language": ("NAME", "The stemmer's language, or none.  [default: english]"),
     "max_tags": ("N", "The most tags to choose.  [default: 5]"),
 }

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tomllib
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -102,15 +103,18 @@ class Settings(BaseSettings, SiteSettings):
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
 
-    fold_interval: Seconds = 1
-    lease: Seconds = 10
+    fold_interval: Seconds = 0.25
+    lease: Seconds = 5
     group_timeout: Seconds = 10
-    send_timeout: Seconds = 30
+    send_timeout: Annotated[float, Field(ge=1, le=600)] = 15
     stuck_after: Seconds = 120
+    max_sites: Annotated[int, Field(ge=1)] = 1000
+    keep_unconfirmed: Seconds = 30 * 86_400
 
     host: str = "127.0.0.1"
     port: Port = 8000
     token: SecretStr | None = None
+    allowed_hosts: tuple[str, ...] = ()
     metrics_host: str = "127.0.0.1"
     metrics_port: Port | None = None
     log_format: Literal["text", "json"] = "text"
@@ -153,8 +157,7 @@ class Settings(BaseSettings, SiteSettings):
     @classmethod
     def _lists_servers(cls, servers: str | None) -> str | None:
         for server in servers.split(",") if servers is not None else ():
-            host, colon, port = server.strip().rpartition(":")
-            if not (host or port) or "/" in server or "@" in server or (colon and not port.isdigit()):
+            if not re.fullmatch(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?", server.strip()):
                 raise ValueError("expected host:port, or several with commas between")
         return servers
 

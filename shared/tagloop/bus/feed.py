@@ -160,6 +160,8 @@ class Feed:
         extents = self._bus.extents(self._topics)
         if {partition.topic for partition in extents} != set(self._topics):
             return False
+        if not self._grouped and extents.keys() != self._extents.keys():
+            return False
         for partition, known in self._extents.items():
             if partition not in extents or extents[partition].topic_id != known.topic_id:
                 return False

@@ -1,0 +1,92 @@
+"""Making kafka-python's clients, and naming what goes wrong with them."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka.errors import KafkaError
+from kafka.net.compat import KafkaNetClient
+
+from tagloop.errors import UnavailableError
+from tagloop.settings import Settings
+
+CONNECT_TIMEOUT_MS = 5_000
+METADATA_AGE_MS = 5_000  # how soon added partitions are noticed
+
+
+class _ConnectionFailures(logging.Filter):
+    """The client only logs why it could not connect: a refusal, a certificate, a password."""
+
+    latest = "no answer"
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.msg == "Connection failed: %s":
+            self.latest = record.getMessage().removeprefix("Connection failed: ")
+        return logging.getLogger("kafka").isEnabledFor(logging.INFO)
+
+
+_failures = _ConnectionFailures()
+logging.getLogger("kafka.net.manager").addFilter(_failures)
+logging.getLogger("kafka.net.manager").setLevel(logging.ERROR)
+
+
+def connect(client_type: Callable[..., Any], settings: Settings, **config: Any) -> Any:
+    """A connected producer, consumer or admin client. Raises UnavailableError."""
+    networks = []
+
+    def open_network(**network_config: Any) -> Any:
+        networks.append(KafkaNetClient(**network_config))
+        return networks[-1]
+
+    try:
+        return client_type(**_common_config(settings) | config, kafka_client=open_network)
+    except KafkaError as error:
+        # A constructor that fails leaves its thread and sockets behind.
+        for network in networks:
+            close_quietly(network.close)
+        raise UnavailableError(
+            f"cannot reach Kafka at {settings.kafka}: {_failures.latest}"
+        ) from error
+
+
+@contextmanager
+def as_outage(settings: Settings, discard_client: Callable[[], None]) -> Iterator[None]:
+    """Report the client's errors as an outage, and start afresh: its state may be stale."""
+    try:
+        yield
+    except (KafkaError, OSError, RuntimeError) as error:
+        discard_client()
+        raise UnavailableError(f"Kafka at {settings.kafka}: {str(error)[:200]}") from error
+
+
+def close_quietly(close: Callable[..., None], **arguments: Any) -> None:
+    with suppress(KafkaError, OSError, RuntimeError):
+        close(**arguments)
+
+
+def _common_config(settings: Settings) -> dict[str, Any]:
+    files = {
+        "ssl_cafile": settings.kafka_ca_file,
+        "ssl_certfile": settings.kafka_cert_file,
+        "ssl_keyfile": settings.kafka_key_file,
+    }
+    protocol = "SSL" if settings.kafka_tls or any(files.values()) else "PLAINTEXT"
+    config = {
+        "bootstrap_servers": [server.strip() for server in str(settings.kafka).split(",")],
+        "client_id": "tagloop",
+        "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
+        "request_timeout_ms": int(settings.send_timeout * 1000 / 2),
+        "reconnect_backoff_max_ms": 1_000,
+        "metadata_max_age_ms": METADATA_AGE_MS,
+        "security_protocol": protocol,
+        **{name: str(path) for name, path in files.items() if path},
+    }
+    if settings.kafka_password:
+        config |= {
+            "security_protocol": f"SASL_{protocol}",
+            "sasl_mechanism": settings.kafka_sasl_mechanism,
+            "sasl_plain_username": settings.kafka_username,
+            "sasl_plain_password": settings.kafka_password.get_secret_value(),
+        }
+    return config

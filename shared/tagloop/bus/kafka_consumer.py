@@ -1,0 +1,137 @@
+"""Reading from Kafka, at offsets that the caller gives."""
+
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+import kafka
+from kafka import OffsetAndMetadata, TopicPartition, errors
+
+from tagloop.bus.kafka_clients import as_outage, close_quietly, connect
+from tagloop.bus.kafka_records import skip_headers
+from tagloop.bus.port import Bus, Fetched, Partition
+from tagloop.settings import Settings
+
+ISOLATION = "read_committed"
+JOIN_SECONDS = 3.0
+POSITION_LOST = (errors.NoOffsetForPartitionError, errors.OffsetOutOfRangeError)
+
+skip_headers()
+
+
+class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
+    """Runs on the client's heartbeat loop, so it only takes notes."""
+
+    joining = True
+    reassigned = False
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        self.joining = True
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        self.joining, self.reassigned = False, True
+
+
+class KafkaConsumer:
+    def __init__(
+        self, bus: Bus, settings: Settings, topics: Collection[str], *, grouped: bool
+    ) -> None:
+        self._bus = bus
+        self._settings = settings
+        self._topics = list(topics)
+        self._grouped = grouped
+        self._client: Any = None
+        self._rebalances = _Rebalances()
+        self._offsets: dict[Partition, int] = {}
+        self._mirrored: dict[TopicPartition, OffsetAndMetadata] = {}
+
+    def assigned(self) -> list[Partition]:
+        if not self._grouped:
+            return list(self._bus.extents(self._topics))
+        return sorted(Partition(*each) for each in self._connected().assignment())
+
+    def seek(self, offsets: Mapping[Partition, int]) -> None:
+        client = self._connected()
+        with as_outage(self._settings, self.close):
+            if not self._grouped and set(offsets) != client.assignment():
+                client.assign([TopicPartition(*each) for each in offsets])
+            for partition in client.assignment() & offsets.keys():
+                client.seek(TopicPartition(*partition), offsets[Partition(*partition)])
+        self._offsets = dict(offsets)
+        self._mirrored = {}
+        self._rebalances.reassigned = False
+
+    def poll(self, timeout: float, limit: int) -> list[Fetched] | None:
+        client = self._connected()
+        with as_outage(self._settings, self.close):
+            try:
+                polled = client.poll(timeout * 1000, limit)
+                if self._grouped and self._rebalances.joining:
+                    return None if self._join(client) else []
+                if self._rebalances.reassigned or client.assignment() != self._offsets.keys():
+                    return None
+                fetched = [
+                    Fetched(Partition(*each), records, records[-1].offset + 1)
+                    for each, records in polled.items()
+                ] or self._passed_markers(client)
+            except POSITION_LOST:
+                return None
+        self._offsets.update((each.partition, each.next_offset) for each in fetched)
+        return fetched
+
+    def mirror(self, offsets: Mapping[Partition, int]) -> None:
+        mirrored = {
+            TopicPartition(*each): OffsetAndMetadata(offsets[each], "", -1) for each in offsets
+        }
+        if self._client and mirrored != self._mirrored and not self._rebalances.joining:
+            with suppress(errors.KafkaError):
+                self._client.commit_async(mirrored, self._note_mirrored)
+
+    def close(self) -> None:
+        if self._client:
+            close_quietly(self._client.close, autocommit=False, timeout_ms=2_000)
+            self._client = None
+
+    def _note_mirrored(self, offsets: dict[TopicPartition, Any], outcome: object) -> None:
+        if not isinstance(outcome, Exception):
+            self._mirrored = offsets
+
+    def _join(self, client: Any) -> bool:
+        """A join that ends between two polls is begun again, so do nothing else meanwhile."""
+        deadline = time.monotonic() + JOIN_SECONDS
+        while self._rebalances.joining and time.monotonic() < deadline:
+            client.poll(300, 1)
+        return not self._rebalances.joining
+
+    def _passed_markers(self, client: Any) -> list[Fetched]:
+        """Transaction markers and aborted records take offsets, but no poll returns them."""
+        positions = {each: client.position(TopicPartition(*each), 0) for each in self._offsets}
+        return [
+            Fetched(each, [], position)
+            for each, position in positions.items()
+            if position is not None and position > self._offsets[each]
+        ]
+
+    def _connected(self) -> Any:
+        if self._client is None:
+            timeout_ms = int(self._settings.group_timeout * 1000)
+            self._client = connect(
+                kafka.KafkaConsumer,
+                self._settings,
+                group_id=f"{self._settings.topic_prefix}.workers" if self._grouped else None,
+                session_timeout_ms=timeout_ms,
+                heartbeat_interval_ms=min(1_000, timeout_ms // 4),
+                enable_auto_commit=False,
+                auto_offset_reset="none",
+                isolation_level=ISOLATION,
+                # A fetch that waits on quiet partitions holds up the next one, for a busy one.
+                fetch_max_wait_ms=100,
+                allow_auto_create_topics=False,
+                metrics_enabled=False,
+            )
+            self._offsets = {}
+            if self._grouped:
+                self._rebalances = _Rebalances()
+                self._client.subscribe(self._topics, listener=self._rebalances)
+        return self._client

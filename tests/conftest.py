@@ -1,0 +1,130 @@
+"""Fixtures for real servers and real questions. With `CI=true`, a skipped test fails."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from support import kafka_server
+from support.processes import Tagloop
+from support.redis_server import RedisServer
+from tagloop.settings import Settings
+from tagloop.store import open_store
+
+SHARED_DATA = Path(os.environ.get("TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+def fail_if_skipped_in_ci(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr[2]} (with CI=true, a skip fails)"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip(f"no real questions in {SHARED_DATA}")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def corpus(shared_data):
+    return lambda name, split: shared_data / "corpora" / name / f"{split}.jsonl.gz"
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    return next(found, None) or pytest.skip("no chromium on PATH")
+
+
+@pytest.fixture(scope="session")
+def needs_redis():
+    if not shutil.which("redis-server"):
+        pytest.skip("no redis-server on PATH")
+
+
+@pytest.fixture(scope="session")
+def needs_kafka():
+    if reason := kafka_server.why_unavailable():
+        pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def redis_server(needs_redis, tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis")).start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    redis_server.client.flushall()
+    return redis_server.url
+
+
+@pytest.fixture(scope="session")
+def kafka(request, tmp_path_factory):
+    """One broker for all tests. `TEST_KAFKA=host:port` names one that already runs."""
+    if address := os.environ.get("TEST_KAFKA"):
+        yield SimpleNamespace(address=address)
+        return
+    request.getfixturevalue("needs_kafka")
+    server = kafka_server.KafkaServer(tmp_path_factory.mktemp("kafka")).start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def embedded_settings(tmp_path):
+    return Settings(data=tmp_path / "data")
+
+
+@pytest.fixture
+def production_settings(kafka, redis_url, tmp_path):
+    return Settings(
+        kafka=kafka.address,
+        redis=redis_url,
+        data=tmp_path / "unused",
+        topic_prefix=f"test-{uuid.uuid4().hex[:8]}",
+        partitions=3,
+    )
+
+
+@pytest.fixture(params=["embedded", "production"])
+def settings(request):
+    return request.getfixturevalue(f"{request.param}_settings")
+
+
+@pytest.fixture
+def tagloop(tmp_path):
+    runner = Tagloop(tmp_path)
+    yield runner
+    runner.close()
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_settings(request, tmp_path):
+    redis = request.getfixturevalue("redis_url") if request.param == "redis" else None
+    return Settings(data=tmp_path / "data", redis=redis)
+
+
+@pytest.fixture
+def store(store_settings):
+    store = open_store(store_settings)
+    yield store
+    store.close()
