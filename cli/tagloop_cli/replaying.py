@@ -57,7 +57,7 @@ def replay(
                 topics.questions,
                 [{"id": n, "title": history[n].title, "body": history[n].body} for n in numbers],
             )
-            chosen = {}
+            chosen: dict[int, list[str]] = {}
             while records := predictions.read(timeout=0):
                 events = [orjson.loads(record.value or b"") for record in records]
                 chosen |= {int(event["id"]): event["tags"] for event in events}

@@ -70,11 +70,8 @@ class Client:
 def test_two_workers_and_a_trainer_match_evaluate_and_learn_a_new_tag(
     production_settings, tagloop, corpus
 ):
-    settings, train, test = (
-        production_settings,
-        corpus("cooking", "train"),
-        corpus("cooking", "test"),
-    )
+    settings = production_settings
+    train, test = corpus("cooking", "train"), corpus("cooking", "test")
     tagloop.run("import", train, "--site", "cooking", settings=settings)
     ports = [free_port(), free_port()]
     roles = [tagloop.start("worker", "--metrics-port", port, settings=settings) for port in ports]

@@ -1,6 +1,7 @@
 """The worker, stepped by hand on the embedded bus and on both stores."""
 
 import time
+from contextlib import suppress
 
 import orjson
 import pytest
@@ -289,3 +290,19 @@ def test_one_worker_serves_200_sites_in_one_batch(loop):
     loop.fold()
     loop.ask(*({"site": site, "id": 2, **BREAD} for site in sites))
     assert [event["tags"] for event in loop.read("predictions")] == [[site] for site in sites]
+
+
+def test_a_batch_too_large_for_the_store_is_served_in_smaller_ones(loop, monkeypatch):
+    commit = loop.store.commit
+
+    def picky(transaction):
+        if any(len(values) > 20 for values in transaction.written.values()):
+            raise UnavailableError("too large")
+        return commit(transaction)
+
+    monkeypatch.setattr(loop.store, "commit", picky)
+    loop.send("confirmations", *({"id": id, **BREAD, "tags": ["bread"]} for id in range(100)))
+    for _ in range(50):
+        with suppress(UnavailableError):
+            loop.drain()
+    assert loop.status()["confirmed"] == 100

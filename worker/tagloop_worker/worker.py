@@ -38,6 +38,7 @@ class Worker:
         self._feed = Feed(bus, settings.topics.inputs, self._offsets.stored, grouped=grouped)
         self._decoder = Decoder(settings, store)
         self._upkeep = Upkeep(settings, bus, store)
+        self._batch_records = BATCH_RECORDS
         self._first_partition = Partition(settings.topics.confirmations, 0)
         metrics.LAG.set_function(lambda: self._feed.lag)
         metrics.PARTITIONS.set_function(lambda: len(self._feed.assigned))
@@ -47,14 +48,17 @@ class Worker:
 
         After an error the next step starts again from the stored offsets.
         """
-        batches = self._feed.poll(timeout, BATCH_RECORDS)
+        batches = self._feed.poll(timeout, self._batch_records)
         try:
             self.models.refresh()
             if batches and not self._serve(batches):
                 self._feed.rewind()
         except BaseException:
             self._feed.rewind()
+            # Small confirmations of huge questions can make a commit too large for the store.
+            self._batch_records = max(1, self._batch_records // 4)
             raise
+        self._batch_records = min(BATCH_RECORDS, self._batch_records * 2)
         self._upkeep.run(sweeps=self._first_partition in self._feed.assigned)
         return sum(len(batch.records) for batch in batches)
 

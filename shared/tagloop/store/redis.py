@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -51,6 +52,13 @@ return 1
 """
 
 
+class _Packer:
+    """Skips redis-py's pass over each argument, which costs more than all the rest of a write."""
+
+    def pack(self, command: str, *arguments: bytes | str | float) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *arguments))]
+
+
 class RedisStore:
     def __init__(self, url: str, prefix: str = "tagloop") -> None:
         try:
@@ -58,6 +66,7 @@ class RedisStore:
             self._client: Any = redis.Redis.from_url(
                 url,
                 protocol=2,
+                command_packer=_Packer(),
                 retry=Retry(NoBackoff(), 1),
                 socket_connect_timeout=3,
                 socket_timeout=15,
