@@ -1,0 +1,65 @@
+"""Reading requests and writing responses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tagloop.errors import InputError, TagloopError
+from tagloop.events import MAX_EVENT_BYTES, EventError, check_site
+
+
+def answer(content: Any, status: int = 200) -> Response:
+    return Response(orjson.dumps(content), status, media_type="application/json")
+
+
+def refusal(status: int, error: str, **details: object) -> Response:
+    return answer({"error": error, **details}, status)
+
+
+async def error_response(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        response = refusal(error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+    if isinstance(error, EventError):
+        return refusal(413 if error.field == "size" else 400, str(error), field=error.field)
+    return refusal(400 if isinstance(error, InputError) else 503, str(error))
+
+
+ERROR_HANDLERS: Mapping[Any, Any] = {HTTPException: error_response, TagloopError: error_response}
+
+
+async def read_body(request: Request) -> bytes:
+    """The request's body; one past the limit is refused before it is read, or as soon as seen."""
+    size = int(request.headers.get("content-length", 0))
+    body = bytearray()
+    if size <= MAX_EVENT_BYTES:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_EVENT_BYTES:
+                break
+        else:
+            return bytes(body)
+    raise EventError("size", f"the request is over the limit of {MAX_EVENT_BYTES:,} bytes")
+
+
+def query_site(request: Request) -> str:
+    return check_site(request.query_params.get("site"))
+
+
+def query_flag(request: Request, name: str) -> bool:
+    value = request.query_params.get(name, "false").lower()
+    if value not in ("true", "false", "1", "0"):
+        raise EventError(name, "expected true or false")
+    return value in ("true", "1")
+
+
+def query_limit(request: Request, default: int, most: int) -> int:
+    value = request.query_params.get("limit", str(default))
+    if not (value.isdecimal() and len(value) < 10 and 1 <= int(value) <= most):
+        raise EventError("limit", f"expected an integer from 1 to {most}")
+    return int(value)

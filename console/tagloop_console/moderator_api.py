@@ -1,0 +1,147 @@
+"""The routes behind the moderators' page."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from tagloop.bus import Bus
+from tagloop.events import EventError, check_id, check_site, check_tag, check_text, parse_json
+from tagloop.ledger import Ledger, list_sites
+from tagloop.rules import change_rules, read_rules
+from tagloop.settings import Settings
+from tagloop.status import read_status
+from tagloop.store import Store
+from tagloop.versions import control
+from tagloop_console.messages import answer, query_limit, query_site, read_body
+from tagloop_console.readable import readable
+from tagloop_console.suggesting import Suggester
+
+MAX_QUEUE_PAGE = 200
+ONE_TAG_ACTIONS = ("block", "unblock", "declare", "undeclare", "remove_synonym")
+MODEL_ACTIONS = ("pin", "unpin", "rollback")
+
+_LISTED_TITLE = 200
+_SHOWN_BODY = 50_000
+
+
+@dataclass(frozen=True)
+class ModeratorApi:
+    settings: Settings
+    bus: Bus
+    store: Store
+    suggester: Suggester
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/v1/sites", self.sites),
+            Route("/v1/status", self.status),
+            Route("/v1/review", self.queue),
+            Route("/v1/review/question", self.question),
+            Route("/v1/tags", self.tags),
+            _read_and_change("/v1/rules", self.rules, self.change_rule),
+            _read_and_change("/v1/models", self.models, self.choose_fit),
+        ]
+
+    def sites(self, _: Request) -> Response:
+        return answer({"sites": list_sites(self.store), "needs_token": bool(self.settings.token)})
+
+    def status(self, request: Request) -> Response:
+        sites = [self._known(query_site(request))] if "site" in request.query_params else None
+        return answer(read_status(self.settings, self.store, self.bus, sites))
+
+    def queue(self, request: Request) -> Response:
+        """The least sure questions, as the current model sees them: it may have learned since."""
+        site = query_site(request)
+        ledger = Ledger(self.store, site)
+        page = ledger.review_queue(query_limit(request, 50, MAX_QUEUE_PAGE))
+        texts = [entry.question() for _, entry in page]
+        events = self.suggester.suggest_all(site, [each for each, _ in page], texts)
+        rows = [
+            {
+                "id": event["id"],
+                "title": (text.title.strip() or readable(text.body[:_SHOWN_BODY]))[:_LISTED_TITLE],
+                "tags": event["tags"],
+                "probability": max(
+                    (each["probability"] for each in event["suggestions"]), default=0
+                ),
+            }
+            for text, event in zip(texts, events, strict=True)
+        ]
+        rows.sort(key=lambda row: row["probability"])
+        return answer({"length": ledger.totals().review, "questions": rows})
+
+    def question(self, request: Request) -> Response:
+        site, question_id = query_site(request), check_id(request.query_params.get("id"))
+        (entry,) = Ledger(self.store, site).get([question_id])
+        if not entry.text or entry.tags:
+            raise HTTPException(404, "id: no unconfirmed question has it")
+        text = entry.question()
+        event = self.suggester.suggest(site, question_id, text, explain=True)
+        body = readable(text.body[:_SHOWN_BODY])
+        truncated = len(text.body) > _SHOWN_BODY
+        return answer(event | {"title": text.title, "body": body, "truncated": truncated})
+
+    def tags(self, request: Request) -> Response:
+        counts = self.suggester.known_tags(query_site(request))
+        commonest = sorted(counts, key=lambda tag: (-counts[tag], tag))
+        return answer({"tags": [{"tag": tag, "questions": counts[tag]} for tag in commonest]})
+
+    def rules(self, site: str) -> dict[str, Any]:
+        return read_rules(self.store, site).as_json()
+
+    def change_rule(self, site: str, fields: dict[str, Any]) -> None:
+        action = _action_in(fields, (*ONE_TAG_ACTIONS, "add_synonym"))
+        tags = [check_tag(fields.get("tag"))]
+        if action == "add_synonym":
+            tags.append(check_tag(fields.get("target"), "target"))
+        change_rules(self.store, self._known(site), lambda rules: getattr(rules, action)(*tags))
+
+    def models(self, site: str) -> dict[str, Any]:
+        return control.describe(self.store, self._known(site))
+
+    def choose_fit(self, site: str, fields: dict[str, Any]) -> None:
+        action = _action_in(fields, MODEL_ACTIONS)
+        fit = check_text(fields.get("fit"), "fit")
+        site = self._known(site)
+        if action == "pin":
+            control.pin(self.store, site, fit)
+        elif action == "unpin":
+            control.unpin(self.store, site)
+        else:
+            control.rollback(self.store, site)
+
+    def _known(self, site: str) -> str:
+        if site not in list_sites(self.store):
+            raise HTTPException(404, f"site: {site!r} has had no event yet")
+        return site
+
+
+def _action_in(fields: dict[str, Any], actions: tuple[str, ...]) -> str:
+    if fields.get("action") not in actions:
+        raise EventError("action", f"expected one of {', '.join(actions)}")
+    return str(fields["action"])
+
+
+def _read_and_change(
+    path: str, read: Callable[[str], object], change: Callable[[str, dict[str, Any]], None]
+) -> Route:
+    """GET reads something of a site's. POST changes it, and answers as GET then would."""
+
+    async def endpoint(request: Request) -> Response:
+        if request.method == "POST":
+            fields = parse_json(await read_body(request))
+            if not isinstance(fields, dict):
+                raise EventError("json", "expected an object")
+            site = check_site(fields.get("site"))
+            await run_in_threadpool(change, site, fields)
+        else:
+            site = query_site(request)
+        return answer(await run_in_threadpool(read, site))
+
+    return Route(path, endpoint, methods=["GET", "POST"])

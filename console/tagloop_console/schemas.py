@@ -1,0 +1,111 @@
+"""JSON Schemas of what the HTTP API takes and gives."""
+
+from typing import Any
+
+from tagloop.events.fields import MAX_ID_LENGTH, MAX_SITE_LENGTH, MAX_TAG_LENGTH, MAX_TAGS
+
+Schema = dict[str, Any]
+
+
+def typed(*types: str, **keywords: Any) -> Schema:
+    return {"type": types[0] if len(types) == 1 else list(types), **keywords}
+
+
+def ref(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def list_of(items: Schema, **keywords: Any) -> Schema:
+    return typed("array", items=items, **keywords)
+
+
+def record(required: dict[str, Schema], **optional: Schema) -> Schema:
+    return typed("object", required=list(required), properties=required | optional)
+
+
+def name(longest: int, *also: str, **keywords: Any) -> Schema:
+    description = f"Up to {longest} characters besides outer spaces, and no control character."
+    return typed("string", *also, minLength=1, description=description, **keywords)
+
+
+TEXT = typed("string")
+MAYBE_TEXT = typed("string", "null")
+COUNT = typed("integer", minimum=0)
+PROBABILITY = typed("number", minimum=0, maximum=1)
+TAGS = list_of(TEXT)
+TAG = name(MAX_TAG_LENGTH)
+SITE = name(MAX_SITE_LENGTH, "null", default="default", examples=["cooking"])
+ID = name(MAX_ID_LENGTH, "integer", examples=["42"])
+
+_FLAG = typed("boolean", "null", default=False)
+_QUESTION_FIELDS = {
+    "site": SITE,
+    "title": MAYBE_TEXT | {"examples": ["Why did my bread collapse?"]},
+    "body": MAYBE_TEXT | {"description": "HTML, Markdown or plain text."},
+    "at": typed(
+        "string",
+        "number",
+        "null",
+        description="ISO 8601 or epoch seconds, from 1970 to a day ahead. Default: now.",
+    ),
+}
+_HAS_TEXT = {
+    "anyOf": [record({field: typed("string", minLength=1)}) for field in ("title", "body")]
+}
+
+SCHEMAS = {
+    "Question": record({"id": ID}, **_QUESTION_FIELDS) | _HAS_TEXT,
+    "Draft": record({}, id=name(MAX_ID_LENGTH, "integer", "null"), **_QUESTION_FIELDS) | _HAS_TEXT,
+    "Confirmation": record(
+        {"id": ID},
+        tags=typed("array", "null", items=TEXT, maxItems=MAX_TAGS, description="The whole list."),
+        deleted=_FLAG | {"description": "Erase the question, for good."},
+        automatic=_FLAG | {"description": "A bot applied these tags: never learn them."},
+        **_QUESTION_FIELDS,
+    )
+    | {"anyOf": [record({"tags": TAGS}), record({"deleted": {"const": True}})]},
+    "Suggestion": record(
+        {"tag": TEXT, "probability": PROBABILITY},
+        words=TAGS | {"description": "If explained: the words that contributed most."},
+        name_appears=typed("boolean"),
+    ),
+    "Prediction": record(
+        {
+            "site": TEXT,
+            "id": MAYBE_TEXT,
+            "tags": TAGS | {"description": "The chosen set."},
+            "suggestions": list_of(ref("Suggestion"), maxItems=5),
+            "model": MAYBE_TEXT | {"description": "Null while the site has no model."},
+        },
+        confident=TAGS | {"description": "Those of `tags` at or above `auto_threshold`."},
+    ),
+    "Accepted": record({"accepted": COUNT}),
+    "EventPage": record({"events": list_of(typed("object")), "cursor": TEXT}),
+    "Sites": record({"sites": list_of(TEXT), "needs_token": typed("boolean")}),
+    "Status": record({"lag": COUNT, "sites": typed("object")}),
+    "Queue": record(
+        {
+            "length": COUNT,
+            "questions": list_of(
+                record({"id": TEXT, "title": TEXT, "tags": TAGS, "probability": PROBABILITY})
+            ),
+        }
+    ),
+    "QueuedQuestion": {
+        "allOf": [
+            ref("Prediction"),
+            record({"title": TEXT, "body": TEXT, "truncated": typed("boolean")}),
+        ]
+    },
+    "KnownTags": record({"tags": list_of(record({"tag": TEXT, "questions": COUNT}))}),
+    "Rules": record(
+        {"blocked": TAGS, "declared": TAGS, "synonyms": typed("object", additionalProperties=TEXT)}
+    ),
+    "Models": record({"model": MAYBE_TEXT, "fits": list_of(record({"id": TEXT}))}),
+    "Health": record({"status": {"enum": ["ok", "stuck"]}, "stuck": list_of(TEXT)}),
+    "Error": record(
+        {"error": TEXT},
+        field=TEXT,
+        index=COUNT | {"description": "Which event of a list, from 0."},
+    ),
+}
