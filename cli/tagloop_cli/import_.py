@@ -1,0 +1,64 @@
+"""`tagloop import`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from tagloop_cli.options import json_option, site_option, with_settings
+from tagloop_cli.output import note, print_json, progress, say
+from tagloop_cli.training import describe_model, opened, train
+
+if TYPE_CHECKING:
+    from tagloop.settings import Settings
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@site_option
+@click.option("--dry-run", is_flag=True, help="Report what would change, and change nothing.")
+@click.option("--replace", is_flag=True, help="Go on though many known ids have other titles.")
+@json_option
+@with_settings("language")
+def command(
+    settings: "Settings", files: list[str], site: str, dry_run: bool, replace: bool, as_json: bool
+) -> None:
+    """Load a history or a backup, and publish a model.
+
+    Importing twice changes nothing, and an import never overrides a later confirmation.
+    """
+    from tagloop.histories import History
+    from tagloop.ledger import Ledger
+    from tagloop_trainer.importing import Import
+
+    histories = [History(path) for path in files]
+    with opened(settings) as store:
+        loading = Import(Ledger(store, site), histories)
+        with progress("checking") as bar:
+            loading.check(replace, bar.update)
+        for history in histories:
+            if skipped := history.report():
+                note(skipped)
+        with progress("importing", total=loading.rows) as bar:
+            report = loading.apply(dry_run, settings.max_sites, bar.update)
+        del loading  # its notes on every id, before training needs the memory
+        head = None if dry_run else train(store, settings, site)
+
+    rows = {
+        "new": report.new,
+        "changed": report.changed,
+        "unchanged": report.unchanged,
+        "repeated": report.repeated,
+        "skipped": sum(history.skipped.count for history in histories),
+    }
+    commonest = report.tags.most_common(10)
+    if as_json:
+        outcome = {"rules_changed": report.rules_changed, "model": head and head.id}
+        print_json({"site": site, "dry_run": dry_run, **rows, "tags": dict(commonest), **outcome})
+        return
+    always = ("new", "changed", "unchanged")
+    say(f"{site}: " + ", ".join(f"{n:,} {kind}" for kind, n in rows.items() if n or kind in always))
+    if commonest:
+        say("commonest tags: " + ", ".join(f"{tag} ({count:,})" for tag, count in commonest))
+    if report.rules_changed:
+        say("the backup's tag rules join the site's")
+    say("dry run: nothing was written" if dry_run else describe_model(head))

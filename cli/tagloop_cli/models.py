@@ -1,0 +1,89 @@
+"""`tagloop models`."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from tagloop_cli.options import json_option, site_option, with_settings
+from tagloop_cli.output import print_json, print_table, say
+from tagloop_cli.training import opened
+
+if TYPE_CHECKING:
+    from tagloop.settings import Settings
+    from tagloop.versions.catalog import Head
+
+
+@click.group("models")
+def command() -> None:
+    """List, pin and roll back what is fitted.
+
+    The counts stay current whichever fit is live.
+    """
+
+
+@command.command("list")
+@site_option
+@json_option
+@with_settings()
+def list_fits(settings: "Settings", site: str, as_json: bool) -> None:
+    """Show the current version, and the fits with the scores of their trials."""
+    from tagloop.versions.control import describe
+
+    with opened(settings) as store:
+        found = describe(store, site)
+    if as_json:
+        print_json(found)
+        return
+    say(f"{site}: model {found['model'] or 'none yet'}, of {found['questions']:,} questions")
+    live = "live, pinned" if found["pinned"] else "live"
+    rows = [
+        [
+            fit["id"],
+            live if fit["live"] else fit["state"],
+            fit["fitted_at"] and f"{datetime.fromtimestamp(fit['fitted_at'], UTC):%F %T}",
+            *(fit[column] or None for column in ("questions", "held_out")),
+            *(fit[column] for column in ("f1", "rival_f1")),
+        ]
+        for fit in found["fits"]
+    ]
+    print_table(["fit", "state", "fitted (UTC)", "questions", "held out", "F1", "rival's F1"], rows)
+
+
+@command.command()
+@click.argument("fit", required=False)
+@site_option
+@with_settings()
+def pin(settings: "Settings", site: str, fit: str | None) -> None:
+    """Serve FIT (by default the live one) until `unpin`."""
+    from tagloop.versions import control
+
+    with opened(settings) as store:
+        _say_live(site, control.pin(store, site, fit))
+
+
+@command.command()
+@site_option
+@with_settings()
+def unpin(settings: "Settings", site: str) -> None:
+    """Serve the newest accepted fit again."""
+    from tagloop.versions import control
+
+    with opened(settings) as store:
+        _say_live(site, control.unpin(store, site))
+
+
+@command.command()
+@site_option
+@with_settings()
+def rollback(settings: "Settings", site: str) -> None:
+    """Withdraw the live fit, and serve the one before."""
+    from tagloop.versions import control
+
+    with opened(settings) as store:
+        _say_live(site, control.rollback(store, site))
+
+
+def _say_live(site: str, head: "Head") -> None:
+    pinned = " and pinned" if head.fitting.pinned else ""
+    say(f"{site}: fit {head.fitting.live} is live{pinned}; model {head.id}")

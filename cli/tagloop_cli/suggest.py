@@ -1,0 +1,115 @@
+"""`tagloop suggest`."""
+
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import click
+import orjson
+
+from tagloop_cli.options import site_option, with_settings
+from tagloop_cli.output import note, print_json_lines, print_table, progress, say
+from tagloop_cli.training import opened
+
+if TYPE_CHECKING:
+    from tagloop.questions import Text
+    from tagloop.settings import Settings, SiteSettings
+    from tagloop.versions.loader import Loaded
+
+BATCH = 2000
+
+
+@click.command("suggest")
+@click.argument("file", required=False)
+@site_option
+@click.option("--title", help="The title of one question.")
+@click.option("--body", help="Its body: HTML, Markdown or plain text.")
+@click.option("--explain", is_flag=True, help="Add the words that did most for each suggestion.")
+@click.option("--json", "as_json", is_flag=True, help="Print prediction events on a terminal too.")
+@with_settings("max_tags")
+def command(
+    settings: "Settings",
+    file: str | None,
+    site: str,
+    title: str | None,
+    body: str | None,
+    explain: bool,
+    as_json: bool,
+) -> None:
+    """Suggest tags from a site's current model.
+
+    The questions come from FILE (- is standard input), or from --title and --body. Nothing is
+    stored. Output is a table for one question on a terminal, and otherwise prediction events.
+    """
+    from tagloop.errors import TagloopError
+    from tagloop.versions.catalog import HEAD, model_table
+    from tagloop.versions.loader import ModelLoader
+
+    if (file is None) != bool((title or "").strip() or (body or "").strip()):
+        raise click.UsageError("give either a FILE, or a question with --title and --body")
+    with opened(settings, site) as store:
+        has_model = store.get(model_table(site), [HEAD]) != [None]
+        loaded = ModelLoader(store).get(site)
+    if loaded is None:
+        if has_model:
+            raise TagloopError(f"the model of site {site!r} cannot be read; run `tagloop rebuild`")
+        note(f"site {site!r} has no model yet")
+    questions = _questions(file, title, body)
+    while batch := list(islice(questions, BATCH)):
+        events = _events(site, settings.site(site), loaded, batch, explain)
+        if file is None and sys.stdout.isatty() and not as_json:
+            _show(events[0], explain)
+        else:
+            print_json_lines(map(orjson.dumps, events))
+
+
+def _questions(
+    file: str | None, title: str | None, body: str | None
+) -> Iterator[tuple[str | None, "Text"]]:
+    if file is None:
+        from tagloop.events import check_text
+        from tagloop.questions import Question
+
+        yield None, Question(check_text(title, "title") or "", check_text(body, "body") or "")
+        return
+    from tagloop.histories import History
+
+    history = History(file, untagged=True)
+    yield from ((row.id, row) for row in progress("suggesting", history))
+    if skipped := history.report():
+        note(skipped)
+
+
+def _events(
+    site: str,
+    settings: "SiteSettings",
+    loaded: "Loaded | None",
+    batch: list[tuple[str | None, "Text"]],
+    explain: bool,
+) -> list[dict[str, Any]]:
+    from tagloop.events import prediction_event
+
+    if loaded is None:
+        return [prediction_event(site, id, None, None, settings.auto_threshold) for id, _ in batch]
+    model, events = loaded.model, []
+    predictions = model.predict([text for _, text in batch], settings.max_tags).predictions()
+    for (id, text), prediction in zip(batch, predictions, strict=True):
+        why = model.explain(text, [tag for tag, _ in prediction.suggestions]) if explain else None
+        events.append(
+            prediction_event(site, id, prediction, loaded.version, settings.auto_threshold, why)
+        )
+    return events
+
+
+def _show(event: dict[str, Any], explain: bool) -> None:
+    say(f"tags: {', '.join(event['tags']) or 'none'}")
+    rows = []
+    for suggestion in event["suggestions"]:
+        rows.append([suggestion["tag"], suggestion["probability"]])
+        if explain:
+            rows[-1] += [
+                "yes" if suggestion["name_appears"] else "",
+                ", ".join(suggestion["words"]),
+            ]
+    print_table(["tag", "probability", *(["named", "because of"] if explain else [])], rows)

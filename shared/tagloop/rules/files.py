@@ -1,0 +1,80 @@
+"""Stack Exchange's tables of tags and of synonyms, as CSV (Data Explorer) or XML (data dump)."""
+
+import csv
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tagloop.errors import InputError
+from tagloop.events import check_tag
+from tagloop.histories import dump
+from tagloop.histories.fields import Record, UnreadableFileError, plain_name
+from tagloop.histories.skipped import Skipped
+from tagloop.histories.source import Source
+from tagloop.histories.tables import SEPARATORS
+from tagloop.rules.rules import Rules
+
+TAG, SOURCE, TARGET = "tagname", "sourcetagname", "targettagname"
+APPROVED, RENAMES = "approvaldate", "autorenamecount"
+
+
+@dataclass(frozen=True)
+class TagFile:
+    name: str
+    declared: list[str] = field(default_factory=list)
+    synonyms: dict[str, str] = field(default_factory=dict)
+    skipped: Skipped = field(default_factory=Skipped)
+
+    def apply(self, rules: Rules) -> Rules:
+        return rules.declare(*self.declared).add_synonyms(self.synonyms)
+
+    def undo(self, rules: Rules) -> Rules:
+        loaded = [tag for tag, _ in self.synonyms.items() & rules.synonyms.items()]
+        return rules.undeclare(*rules.declared.intersection(self.declared)).remove_synonym(*loaded)
+
+
+def read_tag_file(path: str | os.PathLike[str]) -> TagFile:
+    source = Source(path)
+    found = TagFile(source.name)
+    try:
+        rows = [
+            (line, {plain_name(key): value for key, value in fields.items()})
+            for line, fields in _records(source, found.skipped)
+        ]
+    except (UnreadableFileError, UnicodeDecodeError, EOFError, csv.Error) as error:
+        raise InputError(f"{source.name}: {error}") from error
+    shows_approval = any(row.get(APPROVED) for _, row in rows)
+    for line, row in rows:
+        try:
+            if SOURCE not in row:
+                found.declared.append(check_tag(row.get(TAG), "TagName"))
+            elif shows_approval and not row.get(APPROVED) and row.get(RENAMES, "") in ("", "0"):
+                raise InputError("proposed, but never approved or applied")
+            else:
+                target = check_tag(row.get(TARGET), "TargetTagName")
+                found.synonyms[check_tag(row[SOURCE], "SourceTagName")] = target
+        except InputError as error:
+            found.skipped.add(str(error), line)
+    if not (found.declared or found.synonyms):
+        raise InputError(
+            f"{source.name}: no tag in it; expected a table with TagName, "
+            "or with SourceTagName and TargetTagName"
+        )
+    return found
+
+
+def _records(source: Source, skipped: Skipped) -> Iterator[Record]:
+    with source.text() as text:
+        for number, line in enumerate(text, 1):
+            if line.lstrip().startswith("<"):
+                yield from dump.read(source, skipped)
+                return
+            for separator in SEPARATORS:
+                header = next(csv.reader([line], delimiter=separator), [])
+                if {TAG, SOURCE}.intersection(map(plain_name, header)):
+                    reader = csv.reader(text, delimiter=separator, strict=True)
+                    for cells in reader:
+                        if any(map(str.strip, cells)):
+                            fields = dict(zip(header, cells, strict=False))
+                            yield Record(number + reader.line_num, fields)
+                    return

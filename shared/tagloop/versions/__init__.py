@@ -1,0 +1,1 @@
+"""Model versions in the store: their format, their catalog, and loading them."""

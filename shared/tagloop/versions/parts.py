@@ -1,0 +1,64 @@
+"""Where the arrays of a version are kept, and reading them back.
+
+A key is `owner/part/number`. The owner is a base or a fit. A part is cut into numbered chunks,
+except that a base's changes are one value each, numbered along the chain.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, NamedTuple
+
+from tagloop.methods.interface import Arrays
+from tagloop.store import Store, Table
+from tagloop.versions.catalog import DEFAULT_FIT, Chain, DamagedError
+from tagloop.versions.packing import CHUNK_BYTES, unpack
+
+SERVED, COUNTS = "served", "counts"  # the two sides of a base
+FIT, SEEN = "fit", "seen"  # a fit, and fingerprints of the questions that it learned from
+
+
+class DivergedError(DamagedError):
+    """A change belongs to another line of versions, as after a store has stepped back."""
+
+
+class Change(NamedTuple):
+    id: str
+    arrays: Arrays
+    position: list[Any]
+
+
+def parts_table(site: str) -> Table:
+    return Table(site, "model-parts")
+
+
+def changes_of(side: str) -> str:
+    return f"{side}-changes"
+
+
+def read_part(store: Store, site: str, owner: str, part: str) -> tuple[Arrays, Any]:
+    """Arrays and notes. One chunk is in memory at a time, and the store is free between them."""
+    name = f"{owner}/{part}"
+    chunks = (store.get(parts_table(site), [f"{name}/{number}"])[0] for number in count())
+    return unpack(name, chunks)
+
+
+def read_fit(store: Store, site: str, fit: str) -> Arrays | None:
+    return None if fit == DEFAULT_FIT else read_part(store, site, fit, FIT)[0]
+
+
+def read_changes(
+    store: Store, site: str, chain: Chain, side: str, applied: int, parent: str
+) -> Iterator[Change]:
+    """The chain's changes after the first `applied`, which must lead on from `parent`."""
+    at_once = min(256, 1 + CHUNK_BYTES * chain.length // (1 + chain.change_bytes))
+    for first in range(applied, chain.length, at_once):
+        numbers = range(first, min(first + at_once, chain.length))
+        keys = [f"{chain.base}/{changes_of(side)}/{number}" for number in numbers]
+        for key, stored in zip(keys, store.get(parts_table(site), keys), strict=True):
+            arrays, notes = unpack(key, [stored])
+            if notes["parent"] != parent:
+                raise DivergedError(f"{key} does not follow version {parent}")
+            parent = notes["id"]
+            yield Change(parent, arrays, notes["position"])
+    if parent != chain.tip:
+        raise DivergedError(f"the changes of base {chain.base} do not end at version {chain.tip}")

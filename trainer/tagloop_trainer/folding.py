@@ -1,0 +1,201 @@
+"""Keeping one site's counts level with its log, and publishing them."""
+
+import logging
+import time
+
+from msgspec.structs import replace
+
+from tagloop.ledger import START, Ledger, LogGapError, Position
+from tagloop.methods import live_method
+from tagloop.methods.interface import Arrays
+from tagloop.rules import Rules
+from tagloop.settings import SiteSettings
+from tagloop.versions.catalog import Chain, DamagedError, Fitting, Head, next_id, read_head
+from tagloop.versions.packing import size_of
+from tagloop.versions.parts import COUNTS, SERVED
+from tagloop_trainer.counting import (
+    Progress,
+    counted_entries,
+    load_counts,
+    recount,
+    recount_renamed,
+)
+from tagloop_trainer.metrics import FOLD_SECONDS, FOLDED_UPDATES
+from tagloop_trainer.publisher import OvertakenError, Publisher
+
+log = logging.getLogger(__name__)
+
+FOLD_BATCH = 2000
+MOVED_SHARE = 0.1  # of the base's questions, after which its served weights lag too much
+LARGEST_CHANGE = 64 << 20
+# A base costs by its size, so a larger one may have a longer chain, and erases less often.
+CHAIN_LENGTH, BASE_BYTES_FOR_A_LINK = 200, 100_000
+CHAIN_BYTES = 8 << 20
+ERASE_SECONDS, BASE_BYTES_FOR_A_SECOND = 1.0, 2_000_000
+
+
+class Folder:
+    def __init__(
+        self, ledger: Ledger, settings: SiteSettings, publisher: Publisher, progress: Progress
+    ) -> None:
+        self.method = live_method(settings.method, settings.language)
+        self._settings = settings
+        self._ledger = ledger
+        self._publisher = publisher
+        self._progress = progress
+        self._counts = self.method.load_counts(None)
+        self._synonyms = Rules()
+        self._position = START
+        self._tip: str | None = None  # the stored version that the counts equal, if any
+        self._has_removed = False  # since that version
+
+    def catch_up(
+        self, head: Head | None, rules: Rules, *, rebuild: bool, rebase: bool, damaged: bool
+    ) -> Head | None:
+        """Publish all that is in the log now. `damaged` says that the served side is."""
+        end = self._ledger.log.head()
+        if head is None:
+            has_tags = end != START or rules.declared
+            return self._rebuild(None, rules, "it has no model") if has_tags else None
+        if rebuild:
+            return self._rebuild(head, rules, "it was asked for")
+        if head.signature != self.method.signature:
+            return self._rebuild(head, rules, "the method, language or format has changed")
+        try:
+            self._load(head)
+            if end.batch <= head.position.batch and end != head.position:
+                raise LogGapError("the log does not hold the model's last update")
+            if rules.synonyms_digest != head.synonyms:
+                head = self._rename(head, rules)
+            elif rebase or damaged or (head.erase_by and head.erase_by <= time.time()):
+                head = self._rebase(head, end, keep_fallback=damaged)
+            while self._position.batch < end.batch:
+                head = self._advance(head, end)
+        except (DamagedError, LogGapError) as error:
+            stored = read_head(self._ledger.store, self._ledger.site)
+            if stored is None or stored.chain.tip != head.chain.tip:
+                raise OvertakenError("the version was replaced while it was read") from error
+            return self._rebuild(head, rules, str(error))
+        return head
+
+    def _load(self, head: Head) -> None:
+        if self._tip != head.chain.tip:
+            self._forget()
+            ledger = self._ledger
+            self._counts, self._synonyms = load_counts(ledger.store, ledger.site, head, self.method)
+            self._position, self._tip = head.position, head.chain.tip
+
+    def _forget(self) -> None:
+        self._counts, self._tip, self._has_removed = self.method.load_counts(None), None, False
+
+    @FOLD_SECONDS.labels("rebuild").time()
+    def _rebuild(self, head: Head | None, rules: Rules, reason: str) -> Head:
+        level = logging.INFO if head else logging.DEBUG
+        log.log(level, "site %r: counting the ledger, because %s", self._ledger.site, reason)
+        self._forget()
+        self._position, self._synonyms = self._ledger.log.head(), rules
+        self._counts = recount(self.method, self._ledger, self._position, rules, self._progress)
+        return self._publish_base(head, fallback=None)
+
+    @FOLD_SECONDS.labels("base").time()
+    def _rename(self, head: Head, rules: Rules) -> Head:
+        self._tip = None
+        recount_renamed(self._counts, self._ledger, self._position, self._synonyms, rules)
+        self._synonyms = rules
+        return self._publish_base(head, head.chain)
+
+    @FOLD_SECONDS.labels("base").time()
+    def _rebase(self, head: Head, end: Position, keep_fallback: bool = False) -> Head:
+        while self._position.batch < end.batch:
+            self._fold()
+        return self._publish_base(head, head.fallback if keep_fallback else head.chain)
+
+    def _advance(self, head: Head, end: Position) -> Head:
+        """Publish the next batch of updates as a change, or all of them as a base."""
+        chain = head.chain
+        if (
+            end.updates - chain.base_updates > MOVED_SHARE * chain.base_questions
+            or chain.length >= CHAIN_LENGTH + chain.base_bytes // BASE_BYTES_FOR_A_LINK
+            or chain.change_bytes >= max(CHAIN_BYTES, chain.base_bytes // 2)
+        ):
+            return self._rebase(head, end)
+        started = time.perf_counter()
+        change = self._fold()
+        sides = {COUNTS: change, SERVED: self._counts.serve_change(change)}
+        if max(map(size_of, sides.values())) > LARGEST_CHANGE:
+            return self._rebase(head, end)
+        longer = replace(
+            chain,
+            tip=next_id(chain.tip),
+            length=chain.length + 1,
+            change_bytes=chain.change_bytes + size_of(sides[SERVED]),
+        )
+        erase_by = head.erase_by
+        if self._has_removed and erase_by is None:
+            erase_by = time.time() + ERASE_SECONDS + chain.base_bytes / BASE_BYTES_FOR_A_SECOND
+        head = self._publish(head, longer, head.fallback, erase_by, sides)
+        FOLD_SECONDS.labels("change").observe(time.perf_counter() - started)
+        return head
+
+    def _fold(self) -> Arrays:
+        updates, position = self._ledger.log.read(self._position, FOLD_BATCH)
+        if not updates:
+            raise OvertakenError("the log has stepped back")
+        self._tip, self._position = None, position
+        change = self._counts.fold(
+            counted_entries((update.old for update in updates), self._synonyms),
+            counted_entries((update.new for update in updates), self._synonyms),
+        )
+        # Withdrawn tags count too: deleting that question later adds nothing to the log.
+        self._has_removed |= any(update.new is None for update in updates)
+        FOLDED_UPDATES.labels(self._ledger.site).inc(len(updates))
+        self._progress(len(updates))
+        return change
+
+    def _publish_base(self, head: Head | None, fallback: Chain | None) -> Head:
+        base = next_id(head.chain.tip if head else None)
+        base_bytes = self._write_served(base)
+        notes = {"position": list(self._position), "synonyms": self._synonyms.chain_ends}
+        self._publisher.write_part(base, COUNTS, self._counts.dump(), notes)
+        chain = Chain(base, self._counts.questions, self._position.updates, base_bytes, tip=base)
+        if self._has_removed or (head and head.erase_by):
+            fallback = None  # it holds the words that are to go
+        head = self._publish(head, chain, fallback, erase_by=None)
+        self._publisher.collect()
+        return head
+
+    def _write_served(self, base: str) -> int:
+        served = self._counts.serve()
+        self._publisher.write_part(base, SERVED, served)
+        return size_of(served)
+
+    def _publish(
+        self,
+        parent: Head | None,
+        chain: Chain,
+        fallback: Chain | None,
+        erase_by: float | None,
+        change: dict[str, Arrays] | None = None,
+    ) -> Head:
+        def successor(current: Head | None) -> Head:
+            signature, now = self.method.signature, time.time()
+            return Head(
+                method=self._settings.method,
+                language=self._settings.language,
+                signature=signature,
+                synonyms=self._synonyms.synonyms_digest,
+                questions=self._counts.questions,
+                position=self._position,
+                published_at=now,
+                chain=chain,
+                fallback=fallback,
+                fitting=current.fitting
+                if current and current.signature == signature
+                else Fitting(),
+                removed_at=now if self._has_removed else current.removed_at if current else 0.0,
+                erase_by=erase_by,
+            )
+
+        head = self._publisher.publish(parent.chain.tip if parent else None, successor, change)
+        self._tip, self._has_removed = chain.tip, False
+        return head

@@ -1,0 +1,120 @@
+"""A trainer's writes to one site: each fenced by its lease, and the head always last."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from tagloop.errors import TagloopError
+from tagloop.ledger import UpdateLog
+from tagloop.methods.interface import Arrays
+from tagloop.store import Store, Transaction
+from tagloop.versions.catalog import HEAD, HOLDER, Head, encode_head, intact_head, model_table
+from tagloop.versions.packing import pack
+from tagloop.versions.parts import COUNTS, FIT, SEEN, SERVED, changes_of, parts_table
+
+LAST_CHUNK = "last-chunk"
+REMOVALS_AT_ONCE = 128
+
+
+class OvertakenError(TagloopError):
+    """The lease has passed on, or the store is no longer where this trainer left it."""
+
+
+class Publisher:
+    def __init__(self, store: Store, site: str, fence: bytes) -> None:
+        self._store = store
+        self._site = site
+        self._model = model_table(site)
+        self._parts = parts_table(site)
+        self._fence = fence
+        self._last_chunk: bytes | None = None  # of the parts that await their head
+
+    def write_part(self, owner: str, part: str, arrays: Arrays, notes: Any = None) -> None:
+        """Store arrays that nothing names yet. If no head ever does, `collect` removes them."""
+        name = f"{owner}/{part}"
+        for number, chunk in enumerate(pack(name, arrays, notes)):
+            key = f"{name}/{number}"
+            transaction = self._transaction()
+            transaction.put(self._parts, {key: chunk})
+            transaction.put(self._model, {LAST_CHUNK: key.encode()})
+            if not self._store.commit(transaction):
+                raise OvertakenError(f"{name} was cut short")
+            self._last_chunk = key.encode()
+
+    def publish(
+        self,
+        parent: str | None,
+        successor: Callable[[Head | None], Head],
+        change: dict[str, Arrays] | None = None,
+    ) -> Head:
+        """Move the head, if the chain still ends at `parent` and the log has what was folded.
+
+        `successor` is given the head as it is now, since an operator may have chosen another
+        fit. A `change` (its two sides) is stored in the same commit.
+        """
+        refused: object = self
+        while True:
+            (stored,) = self._store.get(self._model, [HEAD])
+            current = intact_head(stored)
+            if stored == refused or (current.chain.tip if current else None) != parent:
+                raise OvertakenError(f"version {parent} cannot be built on")
+            head = successor(current)
+            transaction = self._transaction()
+            transaction.expect(self._model, {HEAD: stored})
+            UpdateLog(self._store, self._site).require(transaction, head.position)
+            notes = {"id": head.chain.tip, "parent": parent, "position": list(head.position)}
+            for side, arrays in (change or {}).items():
+                key = f"{head.chain.base}/{changes_of(side)}/{head.chain.length - 1}"
+                (whole,) = pack(key, arrays, notes, chunk_bytes=sys.maxsize)
+                transaction.put(self._parts, {key: whole})
+            transaction.put(self._model, {HEAD: encode_head(head)})
+            if self._store.commit(transaction):
+                self._last_chunk = None
+                return head
+            refused = stored
+
+    def answer(self, request: str, as_read: bytes | None) -> None:
+        """Remove a request that is done, unless it was made again meanwhile."""
+        if as_read is not None:
+            transaction = self._transaction()
+            transaction.expect(self._model, {request: as_read})
+            transaction.remove(self._model, [request])
+            self._store.commit(transaction)
+
+    def collect(self) -> None:
+        """Remove all that the head does not name: old versions, and what a crash left behind."""
+        self._last_chunk = None
+        while True:
+            keys = self._store.keys(self._parts)
+            (stored,) = self._store.get(self._model, [HEAD])
+            kept = _named_parts(intact_head(stored))
+            unnamed = [key for key in keys if key.rpartition("/")[0] not in kept]
+            for first in range(0, len(unnamed), REMOVALS_AT_ONCE):
+                transaction = self._transaction()
+                transaction.expect(self._model, {HEAD: stored})
+                transaction.remove(self._parts, unnamed[first : first + REMOVALS_AT_ONCE])
+                if not self._store.commit(transaction):
+                    break
+            else:
+                return
+            if self._store.get(self._model, [HOLDER]) != [self._fence]:
+                raise OvertakenError("the lease has passed on")
+
+    def _transaction(self) -> Transaction:
+        transaction = Transaction()
+        transaction.expect(self._model, {HOLDER: self._fence})
+        if self._last_chunk:  # a store that lost its last second has lost chunks
+            transaction.expect(self._model, {LAST_CHUNK: self._last_chunk})
+        return transaction
+
+
+def _named_parts(head: Head | None) -> set[str]:
+    if head is None:
+        return set()
+    sides = [(head.chain, SERVED), (head.chain, COUNTS), (head.fallback, SERVED)]
+    return {
+        f"{chain.base}/{part}"
+        for chain, side in sides
+        if chain
+        for part in (side, changes_of(side))
+    } | {f"{fit.id}/{part}" for fit in head.fitting.fits for part in (FIT, SEEN)}

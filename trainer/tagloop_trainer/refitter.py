@@ -1,0 +1,110 @@
+"""One site's refits: begun when due, run beside the folds, published when done."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tagloop.background import in_background
+from tagloop.errors import UnavailableError
+from tagloop.ledger import Ledger
+from tagloop.methods.interface import LiveMethod
+from tagloop.rules import Rules
+from tagloop.versions.catalog import DamagedError, Fitting, Head
+from tagloop.versions.parts import FIT, SEEN, read_part
+from tagloop_trainer.metrics import REFIT_SECONDS, REFITS
+from tagloop_trainer.publisher import Publisher
+from tagloop_trainer.refit import Candidate, refit, with_fit, without_fit
+
+log = logging.getLogger(__name__)
+
+_ONE_AT_A_TIME = threading.Lock()  # however many sites there are, folds keep a core
+
+
+class _Running(NamedTuple):
+    result: Future[Candidate | None]
+    head: Head  # as it was at the start
+    started_at: float
+
+
+class Refitter:
+    def __init__(self, ledger: Ledger, method: LiveMethod, publisher: Publisher) -> None:
+        self._ledger = ledger
+        self._method = method
+        self._publisher = publisher
+        self._running: _Running | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None
+
+    @property
+    def has_result(self) -> bool:
+        return self._running is not None and self._running.result.done()
+
+    def start(self, head: Head, rules: Rules) -> None:
+        def work() -> Candidate | None:
+            with _ONE_AT_A_TIME, REFIT_SECONDS.time():
+                return refit(self._method, self._ledger, head.fitting, rules)
+
+        self._running = _Running(in_background(work), head, time.time())
+
+    def finish(self, head: Head) -> Head:
+        """Wait for the running refit, and publish its outcome."""
+        assert self._running is not None
+        running, self._running = self._running, None
+        site, rival = self._ledger.site, running.head.fitting.live
+        try:
+            candidate = running.result.result()
+        except UnavailableError:
+            raise
+        except DamagedError:
+            return self.drop(head, rival)
+        except Exception:
+            log.exception("site %r: the refit failed; the live fit stays", site)
+            REFITS.labels("failed").inc()
+            candidate = None
+        if candidate:
+            self._publisher.write_part(candidate.record.id, FIT, candidate.arrays)
+            self._publisher.write_part(candidate.record.id, SEEN, {SEEN: candidate.seen})
+
+        def record(fitting: Fitting) -> Fitting:
+            if fitting.live != rival:  # an operator chose another, so the trial says nothing
+                return fitting
+            updates = running.head.position.updates
+            fitting = replace(fitting, tried_at=running.started_at, tried_updates=updates)
+            return with_fit(fitting, candidate.record) if candidate else fitting
+
+        head = self._publish(head, record)
+        if candidate and candidate.record in head.fitting.fits:
+            log.info("site %r: fit %s is %s", site, candidate.record.id, candidate.record.state)
+            REFITS.labels(candidate.record.state).inc()
+        return head
+
+    def drop(self, head: Head, damaged: str) -> Head:
+        if damaged not in (fit.id for fit in head.fitting.fits):
+            return head
+        log.warning("site %r: dropping the damaged fit %s", self._ledger.site, damaged)
+        return self._publish(head, lambda fitting: without_fit(fitting, damaged))
+
+    def drop_unreadable(self, head: Head) -> Head:
+        for fit in head.fitting.fits:
+            try:
+                for part in (FIT, SEEN):
+                    read_part(self._ledger.store, self._ledger.site, fit.id, part)
+            except DamagedError:
+                head = self.drop(head, fit.id)
+        return head
+
+    def _publish(self, head: Head, edit: Callable[[Fitting], Fitting]) -> Head:
+        def successor(current: Head | None) -> Head:
+            assert current is not None, "publishing has checked the parent"
+            return replace(current, fitting=edit(current.fitting))
+
+        published = self._publisher.publish(head.chain.tip, successor)
+        self._publisher.collect()
+        return published

@@ -1,0 +1,138 @@
+"""A trainer's work on one site, for as long as it holds the lease."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from tagloop.errors import TagloopError
+from tagloop.ledger import Ledger
+from tagloop.rules import Rules, read_rules
+from tagloop.settings import SiteSettings
+from tagloop.store import Store
+from tagloop.versions.catalog import (
+    DAMAGED_BASE,
+    DAMAGED_FIT,
+    HEAD,
+    HOLDER,
+    IMPORTING_UNTIL,
+    RULES_REVISION,
+    WANT_BASE,
+    WANT_REBUILD,
+    WANT_REFIT,
+    Head,
+    intact_head,
+    model_table,
+)
+from tagloop_trainer.counting import Progress
+from tagloop_trainer.folding import Folder
+from tagloop_trainer.metrics import show_model_age
+from tagloop_trainer.publisher import OvertakenError, Publisher
+from tagloop_trainer.refit import is_due
+from tagloop_trainer.refitter import Refitter
+
+REQUESTS = (WANT_REBUILD, WANT_BASE, WANT_REFIT, DAMAGED_BASE, DAMAGED_FIT)
+WATCHED = (HOLDER, HEAD, RULES_REVISION, IMPORTING_UNTIL, *REQUESTS)
+IDLE_SECONDS, CHORE_SECONDS = 30.0, 0.5
+
+Slots = Mapping[str, bytes | None]
+
+
+class SiteTrainer:
+    def __init__(
+        self,
+        store: Store,
+        site: str,
+        settings: SiteSettings,
+        fence: bytes,
+        progress: Progress,
+        routine_refits: bool,
+    ) -> None:
+        self.site = site
+        self.fence = fence
+        self._store = store
+        self._ledger = Ledger(store, site)
+        self._publisher = Publisher(store, site, fence)
+        self._folder = Folder(self._ledger, settings, self._publisher, progress)
+        self._refitter = Refitter(self._ledger, self._folder.method, self._publisher)
+        self._routine_refits = routine_refits
+        self._rules, self._rules_revision = Rules(), b""
+        self._refit_request: bytes | None = None  # the one that the running refit answers
+        self._handled: tuple[Slots, int] | None = None
+        self._next_turn = 0.0
+
+    @property
+    def is_refitting(self) -> bool:
+        return self._refitter.is_running
+
+    def has_work(self, slots: Slots, last_batch: int) -> bool:
+        return (
+            (slots, last_batch) != self._handled
+            or self._refitter.has_result
+            or time.monotonic() >= self._next_turn
+        )
+
+    def turn(self, wait_for_refit: bool = False) -> bool:
+        """Fold, refit and tidy up, as far as each is due. True if there is a new version."""
+        try:
+            return self._turn(wait_for_refit)
+        except Exception:
+            self._handled = None
+            with suppress(TagloopError):  # half a base must not keep a full store full
+                self._publisher.collect()
+            raise
+
+    def _turn(self, wait_for_refit: bool) -> bool:
+        slots = dict(zip(WATCHED, self._store.get(model_table(self.site), WATCHED), strict=True))
+        if slots[HOLDER] != self.fence:
+            raise OvertakenError("the lease has passed on")
+        before = intact_head(slots[HEAD])
+        if self._handled is None:
+            self._publisher.collect()
+        if (revision := slots[RULES_REVISION] or b"") != self._rules_revision:
+            self._rules, self._rules_revision = read_rules(self._store, self.site), revision
+
+        head = self._folder.catch_up(
+            before,
+            self._rules,
+            rebuild=bool(slots[WANT_REBUILD]),
+            rebase=bool(slots[WANT_BASE]),
+            damaged=bool(before and before.chain.base.encode() == slots[DAMAGED_BASE]),
+        )
+        for request in (WANT_REBUILD, WANT_BASE, DAMAGED_BASE):
+            self._publisher.answer(request, slots[request])
+
+        has_chores = False
+        if head:
+            has_chores = not self._ledger.log.trim(head.position) or head.erase_by is not None
+            head = self._refit(head, slots, wait_for_refit)
+            show_model_age(self.site, head.published_at)
+        else:
+            self._publisher.answer(WANT_REFIT, slots[WANT_REFIT])
+        self._handled = slots, head.position.batch if head else 0
+        self._next_turn = time.monotonic() + (CHORE_SECONDS if has_chores else IDLE_SECONDS)
+        return (head and head.id) != (before and before.id)
+
+    def _refit(self, head: Head, slots: Slots, wait: bool) -> Head:
+        if damaged := slots[DAMAGED_FIT]:
+            head = self._refitter.drop(head, damaged.decode())
+            self._publisher.answer(DAMAGED_FIT, damaged)
+        if slots[WANT_REBUILD]:
+            head = self._refitter.drop_unreadable(head)
+        request = slots[WANT_REFIT]
+        if self._refitter.has_result:
+            head = self._finish_refit(head)
+            request = None if request == self._refit_request else request
+        if not self._refitter.is_running:
+            # During an import a fit would see only the part of the history that has arrived.
+            routine = self._routine_refits and float(slots[IMPORTING_UNTIL] or 0) < time.time()
+            if (request and not head.fitting.fits) or ((request or routine) and is_due(head)):
+                self._refit_request = request
+                self._refitter.start(head, self._rules)
+            else:
+                self._publisher.answer(WANT_REFIT, request)
+        return self._finish_refit(head) if wait and self._refitter.is_running else head
+
+    def _finish_refit(self, head: Head) -> Head:
+        head = self._refitter.finish(head)
+        self._publisher.answer(WANT_REFIT, self._refit_request)
+        return head
