@@ -113,4 +113,4 @@ class Tally:
     def worst_tags(self, limit: int) -> list[TagScore]:
         """The tags most often missed or wrongly chosen, weighted by how poor their F1 is."""
         flawed = [tag for tag in self.tags() if tag.mistakes]
-        return sorted(flawed, key=lambda tag: -tag.mistakes * (1 - tag.f1))[:limit]
+        return sorted(flawed, key=lambda tag: -tag.mistakes * (1 - tag.f1) ** 2)[:limit]

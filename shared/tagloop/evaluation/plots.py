@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 WIDTH, HEIGHT = 460, 340
-LEFT, RIGHT, TOP, BOTTOM = 54, 14, 12, 46
+LEFT, RIGHT, TOP, BOTTOM = 54, 22, 12, 46
 TICKS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 BAR_ROW, BAR_LABELS, BAR_VALUES, LONGEST_LABEL = 24, 170, 50, 24
 

@@ -36,7 +36,9 @@ def cell_text(cell: Cell) -> str:
 
 
 def methods_table(trials: Sequence[Trial]) -> Table:
-    rows = [(trial.method, *map(trial.summary().__getitem__, HEADINGS)) for trial in trials]
+    rows: list[list[Cell]] = [
+        [trial.method, *map(trial.summary().__getitem__, HEADINGS)] for trial in trials
+    ]
     return Table(["method", *HEADINGS.values()], rows)
 
 

@@ -30,6 +30,6 @@ def read(source: Source, skipped: Skipped) -> Iterator[Record]:
                 yield from records
                 records.clear()
             parser.Parse(b"", True)
-        except expat.ExpatError as error:
+        except (expat.ExpatError, LookupError) as error:
             raise UnreadableFileError(f"not valid XML, or cut short: {error}") from error
     yield from records

@@ -35,7 +35,8 @@ class LinearScores(NamedTuple):
         weighted = with_values(counts, counts.data * self.term_weights[counts.indices])
         scores: Reals = (weighted @ self.by_pair).toarray()
         scores += (weighted @ self.by_term)[:, None]
-        return scores + np.outer(weighted.sum(axis=1), self.by_length)
+        scores += np.outer(weighted.sum(axis=1), self.by_length)
+        return scores
 
 
 @dataclass(frozen=True)

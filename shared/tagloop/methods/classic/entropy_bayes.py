@@ -14,7 +14,7 @@ from tagloop.methods.classic.vocabulary import row_of_each_entry, with_values
 LEAST_QUESTIONS = 2
 GREATEST_SHARE = 0.5
 PRUNED_FROM = 100  # questions; before that, most terms are rare or common by chance
-BACKGROUND_OCCURRENCES = 1000.0
+BACKGROUND_SHARE = 0.05  # of every term's occurrences is added to each tag
 
 
 def entropy_weights(counts: sparse.csr_array) -> Reals:
@@ -45,12 +45,12 @@ class EntropyBayes(FoldingMethod):
         pairs, term_totals = counts.look_up(terms)
         occurrences, questions = term_totals.T
         tag_occurrences, tag_questions = counts.tag_totals.T
-        rate = occurrences[row_of_each_entry(pairs)] / counts.occurrences
+        background = BACKGROUND_SHARE * occurrences[row_of_each_entry(pairs)]
         # As a ratio to the overall rate, which is the same for every tag.
         return LinearScores(
             term_weights=entropy_weights(pairs) * kept_terms(questions, counts.questions),
-            by_pair=with_values(pairs, np.log1p(pairs.data / (BACKGROUND_OCCURRENCES * rate))),
+            by_pair=with_values(pairs, np.log1p(pairs.data / background)),
             by_term=np.zeros(len(terms)),
-            by_length=-np.log1p(tag_occurrences / BACKGROUND_OCCURRENCES),
+            by_length=-np.log1p(tag_occurrences / (BACKGROUND_SHARE * max(counts.occurrences, 1))),
             by_tag=np.log(tag_questions / counts.questions),
         )

@@ -18,7 +18,7 @@ WORD_SMOOTHING = 0.01  # β
 PRIOR_WORDS = 5.0  # α for a new question, shared among the tags by their frequency
 BURN_IN = 20
 SAMPLES = 10
-INFERENCE_STEPS = 10
+INFERENCE_STEPS = 3  # more steps let rare tags explain single words away
 
 Whole = NDArray[np.int64]
 

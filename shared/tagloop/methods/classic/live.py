@@ -41,6 +41,10 @@ class LiveCountModel:
             tag: phrase for tag, phrase in zip(tags, phrases, strict=True) if phrase.strip()
         }
 
+    def tag_counts(self) -> dict[str, int]:
+        counts = self._scorer.counts
+        return dict(zip(counts.names, counts.tag_totals[:, 1].tolist(), strict=True))
+
     def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
         counts = self._scorer.counts
         one_tag = counts.one_tag and counts.questions > 0

@@ -16,7 +16,7 @@ from tagloop.questions import Tagged, Text
 
 MOST_CATEGORIES = 500  # 124,750 SVMs
 COST = 10.0
-UNSEEN_QUESTIONS = 1.0  # shrinks the weight of a keyword that was met only once or twice
+UNSEEN_QUESTIONS = 5.0  # shrinks the weight of a keyword that was met only once or twice
 
 
 class PairwiseSvm(ClassicMethod):
@@ -84,7 +84,8 @@ def _keyword_weights(vectors: sparse.csr_array, carried: sparse.csr_array) -> sp
 def _features(vectors: sparse.csr_array, keywords: sparse.csr_array) -> Reals:
     """For each category, the root of the summed squared weights of the question's keywords."""
     squares: Reals = (vectors.power(2) @ keywords.power(2)).toarray()
-    return np.sqrt(squares / (squares.sum(axis=1, keepdims=True) + 1e-12))
+    squares /= squares.sum(axis=1, keepdims=True) + 1e-12
+    return np.sqrt(squares)
 
 
 def _unseen_features(vectors: sparse.csr_array, carried: sparse.csr_array) -> Reals:

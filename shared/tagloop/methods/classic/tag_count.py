@@ -75,8 +75,8 @@ def learn_counter(history: Sequence[Tagged], language: str, options: Options) ->
     estimator = _ESTIMATORS[options.count]().fit(features(bags), counts)
 
     def predicted(questions: Sequence[Text]) -> NDArray[Any]:
-        estimates: NDArray[Any] = estimator.predict(features(analyzer.bags(questions)))
-        return np.rint(estimates).clip(1, counts.max())
+        estimates = estimator.predict(features(analyzer.bags(questions)))
+        return np.asarray(np.rint(estimates).clip(1, counts.max()))
 
     return predicted
 
