@@ -14,8 +14,7 @@ from tagloop_cli.training import opened
 
 if TYPE_CHECKING:
     from tagloop.questions import Text
-    from tagloop.settings import Settings, SiteSettings
-    from tagloop.versions.loader import Loaded
+    from tagloop.settings import Settings
 
 BATCH = 2000
 
@@ -45,6 +44,7 @@ def command(
     from tagloop.errors import TagloopError
     from tagloop.versions.catalog import HEAD, model_table
     from tagloop.versions.loader import ModelLoader
+    from tagloop.versions.predicting import predict_events
 
     if (file is None) != bool((title or "").strip() or (body or "").strip()):
         raise click.UsageError("give either a FILE, or a question with --title and --body")
@@ -57,7 +57,7 @@ def command(
         note(f"site {site!r} has no model yet")
     questions = _questions(file, title, body)
     while batch := list(islice(questions, BATCH)):
-        events = _events(site, settings.site(site), loaded, batch, explain)
+        events = predict_events(site, settings.site(site), loaded, batch, explain)
         if file is None and sys.stdout.isatty() and not as_json:
             _show(events[0], explain)
         else:
@@ -79,27 +79,6 @@ def _questions(
     yield from ((row.id, row) for row in progress("suggesting", history))
     if skipped := history.report():
         note(skipped)
-
-
-def _events(
-    site: str,
-    settings: "SiteSettings",
-    loaded: "Loaded | None",
-    batch: list[tuple[str | None, "Text"]],
-    explain: bool,
-) -> list[dict[str, Any]]:
-    from tagloop.events import prediction_event
-
-    if loaded is None:
-        return [prediction_event(site, id, None, None, settings.auto_threshold) for id, _ in batch]
-    model, events = loaded.model, []
-    predictions = model.predict([text for _, text in batch], settings.max_tags).predictions()
-    for (id, text), prediction in zip(batch, predictions, strict=True):
-        why = model.explain(text, [tag for tag, _ in prediction.suggestions]) if explain else None
-        events.append(
-            prediction_event(site, id, prediction, loaded.version, settings.auto_threshold, why)
-        )
-    return events
 
 
 def _show(event: dict[str, Any], explain: bool) -> None:

@@ -153,21 +153,25 @@ class Folder:
         return change
 
     def _publish_base(self, head: Head | None, fallback: Chain | None) -> Head:
-        base = next_id(head.chain.tip if head else None)
-        base_bytes = self._write_served(base)
+        served = self._counts.serve()
+        previous = head.chain.tip if head else None
+        if head and (self._has_removed or head.erase_by):
+            # Every earlier version holds the words that are to go, so fall back on a twin.
+            fallback = self._start_chain(previous, served)
+            previous = fallback.tip
+        chain = self._start_chain(previous, served)
+        del served
         notes = {"position": list(self._position), "synonyms": self._synonyms.chain_ends}
-        self._publisher.write_part(base, COUNTS, self._counts.dump(), notes)
-        chain = Chain(base, self._counts.questions, self._position.updates, base_bytes, tip=base)
-        if self._has_removed or (head and head.erase_by):
-            fallback = None  # it holds the words that are to go
+        self._publisher.write_part(chain.base, COUNTS, self._counts.dump(), notes)
         head = self._publish(head, chain, fallback, erase_by=None)
         self._publisher.collect()
         return head
 
-    def _write_served(self, base: str) -> int:
-        served = self._counts.serve()
+    def _start_chain(self, previous: str | None, served: Arrays) -> Chain:
+        base = next_id(previous)
         self._publisher.write_part(base, SERVED, served)
-        return size_of(served)
+        self._progress(0)
+        return Chain(base, self._counts.questions, self._position.updates, size_of(served), base)
 
     def _publish(
         self,

@@ -15,7 +15,6 @@ from tagloop.methods.interface import FIT_WINDOW, Arrays, LiveMethod, LiveModel
 from tagloop.metrics import f1
 from tagloop.questions import Question
 from tagloop.rules import Rules
-from tagloop.suggestions import SUGGESTIONS
 from tagloop.versions.catalog import ACCEPTED, DEFAULT_FIT, REJECTED, Fit, Fitting, Head, next_id
 from tagloop.versions.parts import SEEN, read_fit, read_part
 from tagloop_trainer.counting import as_counted, count_questions
@@ -42,7 +41,9 @@ def is_due(head: Head) -> bool:
     return bool(updates and head.fitting.fits and time.time() - head.fitting.tried_at > patience)
 
 
-def refit(method: LiveMethod, ledger: Ledger, fitting: Fitting, rules: Rules) -> Candidate | None:
+def refit(
+    method: LiveMethod, ledger: Ledger, fitting: Fitting, rules: Rules, max_tags: int
+) -> Candidate | None:
     """A new fit with its verdict; None if the history is too short to make or to judge one."""
     history = [as_counted(question, rules) for question in ledger.history(FIT_WINDOW)]
     held_out: list[Question] = []
@@ -60,8 +61,10 @@ def refit(method: LiveMethod, ledger: Ledger, fitting: Fitting, rules: Rules) ->
     record = Fit(next_id(previous), ACCEPTED, time.time(), len(history))
     if held_out:
         model = method.load_model(count_questions(method, history).serve())
-        rival_f1 = _score(model, read_fit(ledger.store, ledger.site, fitting.live), held_out)
-        own_f1 = _score(model, arrays, held_out)
+        rival_f1 = _score(
+            model, read_fit(ledger.store, ledger.site, fitting.live), held_out, max_tags
+        )
+        own_f1 = _score(model, arrays, held_out, max_tags)
         state = ACCEPTED if own_f1 >= rival_f1 else REJECTED
         record = replace(record, state=state, held_out=len(held_out), f1=own_f1, rival_f1=rival_f1)
     return Candidate(record, arrays, fingerprints(history))
@@ -102,8 +105,10 @@ def without_fit(fitting: Fitting, damaged: str) -> Fitting:
     )
 
 
-def _score(model: LiveModel, fit: Arrays | None, questions: Sequence[Question]) -> float:
+def _score(
+    model: LiveModel, fit: Arrays | None, questions: Sequence[Question], max_tags: int
+) -> float:
     model.use_fit(fit)
-    predictions = model.predict(questions, SUGGESTIONS).predictions()
+    predictions = model.predict(questions, max_tags).predictions()
     pairs = zip(predictions, questions, strict=True)
     return fmean(f1(prediction.tags, question.tags) for prediction, question in pairs)

@@ -32,10 +32,13 @@ class _Running(NamedTuple):
 
 
 class Refitter:
-    def __init__(self, ledger: Ledger, method: LiveMethod, publisher: Publisher) -> None:
+    def __init__(
+        self, ledger: Ledger, method: LiveMethod, publisher: Publisher, max_tags: int
+    ) -> None:
         self._ledger = ledger
         self._method = method
         self._publisher = publisher
+        self._max_tags = max_tags
         self._running: _Running | None = None
 
     @property
@@ -49,7 +52,7 @@ class Refitter:
     def start(self, head: Head, rules: Rules) -> None:
         def work() -> Candidate | None:
             with _ONE_AT_A_TIME, REFIT_SECONDS.time():
-                return refit(self._method, self._ledger, head.fitting, rules)
+                return refit(self._method, self._ledger, head.fitting, rules, self._max_tags)
 
         self._running = _Running(in_background(work), head, time.time())
 

@@ -53,7 +53,9 @@ class SiteTrainer:
         self._ledger = Ledger(store, site)
         self._publisher = Publisher(store, site, fence)
         self._folder = Folder(self._ledger, settings, self._publisher, progress)
-        self._refitter = Refitter(self._ledger, self._folder.method, self._publisher)
+        self._refitter = Refitter(
+            self._ledger, self._folder.method, self._publisher, settings.max_tags
+        )
         self._routine_refits = routine_refits
         self._rules, self._rules_revision = Rules(), b""
         self._refit_request: bytes | None = None  # the one that the running refit answers

@@ -73,7 +73,7 @@ class Loaded:
                 _report(self._store, self._site, DAMAGED_FIT, fit, damage)
 
 
-def load(store: Store, site: str, head: Head) -> Loaded | None:
+def load(store: Store, site: str, head: Head, rules: Rules) -> Loaded | None:
     """The newest version that is intact, if any is, and if this program can read it."""
     method = live_method(head.method, head.language)
     if method.signature != head.signature:
@@ -85,11 +85,13 @@ def load(store: Store, site: str, head: Head) -> Loaded | None:
         except DamagedError as damage:
             latest = read_head(store, site)
             if latest is None or latest.chain.base != head.chain.base:  # collected, not damaged
-                return latest and load(store, site, latest)
+                return load(store, site, latest, rules) if latest else None
             _report(store, site, DAMAGED_BASE, chain.base, damage)
             continue
         loaded = Loaded(store, site, method.load_model(served), chain.base)
+        del served  # the model may outgrow these arrays
         loaded.follow(chain, head)
+        loaded.use_rules(rules)
         return loaded
     return None
 

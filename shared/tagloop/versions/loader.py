@@ -2,7 +2,7 @@
 
 import logging
 import time
-from concurrent.futures import Future
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -19,12 +19,13 @@ log = logging.getLogger(__name__)
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 0.5
 LOOKING_SHARE = 0.03  # of the caller's time, which matters with hundreds of sites
+SMALL_LOAD_SECONDS = 0.01  # a small site's base then serves the very next batch
 
 
 @dataclass
 class _Site:
     loaded: Loaded | None = None
-    loading: Future[Loaded | None] | None = None
+    loading: futures.Future[Loaded | None] | None = None
     followed: bytes | None = None  # the stored head that was last acted on
     rules: Rules = field(default_factory=Rules)
     rules_revision: bytes | None = None
@@ -85,7 +86,8 @@ class ModelLoader:
         if stored != state.followed and state.loading is None:
             head = intact_head(stored)
             if head and not (state.loaded and state.loaded.follow(head.chain, head)):
-                state.loading = in_background(lambda: load(self._store, site, head))
+                state.loading = in_background(lambda: load(self._store, site, head, state.rules))
+                futures.wait([state.loading], SMALL_LOAD_SECONDS)
             state.followed = stored
             self._swap_in(state, wait)
 

@@ -1,0 +1,55 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from tagloop.versions.catalog import DamagedError
+from tagloop.versions.packing import CHUNK_BYTES, pack, unpack
+
+ARRAYS = {
+    "odd": np.arange(7, dtype=np.uint8),
+    "table": np.arange(24, dtype=np.float32).reshape(2, 3, 4),
+    "strided": np.arange(20).reshape(4, 5).T,
+    "empty": np.zeros((0, 3), np.int32),
+    "scalar": np.array(2.5),
+    "flags": np.array([True, False]),
+}
+
+
+@pytest.mark.parametrize("chunk_bytes", [1, 7, 64, 10**6])
+def test_arrays_come_back_equal_writable_and_aligned(chunk_bytes):
+    arrays, notes = unpack("part", pack("part", ARRAYS, {"note": "é"}, chunk_bytes))
+    assert notes == {"note": "é"}
+    assert arrays.keys() == ARRAYS.keys()
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(array, ARRAYS[name], strict=True)
+        assert array.flags.writeable and array.flags.aligned
+
+
+def test_any_flipped_lost_or_swapped_chunk_is_noticed():
+    chunks = list(pack("part", ARRAYS, chunk_bytes=50))
+    for place, chunk in enumerate(chunks):
+        flipped = [
+            chunk[:at] + bytes([chunk[at] ^ 1]) + chunk[at + 1 :] for at in range(len(chunk))
+        ]
+        for wrong in [*flipped, None, b"x", chunk[:-1], chunks[place - 1]]:
+            with pytest.raises(DamagedError):
+                unpack("part", [*chunks[:place], wrong, *chunks[place + 1 :]])
+    with pytest.raises(DamagedError):
+        unpack("another part", chunks)
+
+
+def test_objects_are_never_stored():
+    with pytest.raises(TypeError, match="not numbers"):
+        list(pack("part", {"names": np.array(["a", None])}))
+
+
+def test_a_round_trip_makes_one_copy_only():
+    large = np.ones(64 << 20, np.uint8)
+    tracemalloc.start()
+    try:
+        unpack("part", pack("part", {"large": large}))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert large.nbytes <= peak < large.nbytes + 4 * CHUNK_BYTES
