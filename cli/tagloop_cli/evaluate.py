@@ -9,7 +9,7 @@ from tagloop import methods
 from tagloop.errors import InputError
 from tagloop.methods.options import COUNTS, TITLES, VOCABULARIES, Options
 from tagloop_cli.options import json_option, site_option, with_settings
-from tagloop_cli.output import note, print_json, print_table, say
+from tagloop_cli.output import note, print_json, print_table, progress, say
 
 if TYPE_CHECKING:
     from tagloop.evaluation.trial import Trial
@@ -132,12 +132,18 @@ def _check_outputs(outputs: list[Path | None], inputs: list[str | None]) -> None
 
 def _read(train: str, test: str | None, untagged: bool) -> tuple[list["Row"], list["Row"]]:
     from tagloop.evaluation.trial import split_by_time
-    from tagloop.histories import oldest_first, read_history
+    from tagloop.histories import History, oldest_first
 
-    rows = read_history([train], note)
+    def read(history: History) -> list["Row"]:
+        rows = list(progress(f"reading {history.name}", history))
+        if skipped := history.report():
+            note(skipped)
+        return rows
+
+    rows = read(History(train))
     if test is None:
         return split_by_time(rows)
-    return oldest_first(rows), read_history([test], note, untagged)
+    return oldest_first(rows), read(History(test, untagged))
 
 
 def _run(

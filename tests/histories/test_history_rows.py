@@ -55,6 +55,12 @@ def test_one_stray_comma_does_not_change_the_separator(history):
     assert (rows[0].tags, rows[-1].tags) == (("a", "b0"), ("a", "c"))
 
 
+def test_a_few_commas_keep_many_labels_whole(history):
+    labels = "".join(f"Q,area {n}\n" for n in range(50))
+    rows = list(history(f'title,labels\n{labels}Q,"bug, ui"\nQ,"bug, docs"'))
+    assert (rows[0].tags, rows[-1].tags) == (("area 0",), ("bug", "docs"))
+
+
 def test_entities_in_a_table_that_is_not_escaped_stay(history):
     (row,) = history("Title,Body,Tags\nWhat is &amp;?,<p>a &lt; b</p>,<html>")
     assert (row.title, row.body) == ("What is &amp;?", "<p>a &lt; b</p>")

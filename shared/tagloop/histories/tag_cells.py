@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection
 
 SEPARATORS = "|,;\n"
-# A separator in fewer of a file's distinct lists than this is a slip in a list set apart by spaces.
-LEAST_SEPARATED_SHARE = 0.1
+# In a file set apart by spaces, another separator is a slip: in one list of many, or in very few.
+MANY_LISTS = 10
+SLIP_SHARE = 0.01
 
 _ANGLED = re.compile(r"<([^<>]*)>")
 _SQUARE = re.compile(r"\[([^\[\]]*)\]")
@@ -48,7 +49,7 @@ def choose_separator(cells: Collection[str], spaces_separate: bool) -> str | Non
     separator = max(SEPARATORS, key=lambda mark: sum(mark in cell for cell in cells))
     separated = sum(separator in cell for cell in cells)
     spaced = sum(" " in cell and separator not in cell for cell in cells)
-    if separated > LEAST_SEPARATED_SHARE * (separated + spaced):
+    if separated > (max(1, SLIP_SHARE * spaced) if spaced >= MANY_LISTS else 0):
         return separator
     return " " if spaces_separate else None
 

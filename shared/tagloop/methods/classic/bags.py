@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,10 +49,16 @@ def labels_of(questions: Sequence[Tagged]) -> Labels:
 class Analyzer:
     """Turns text into terms, each question on its own."""
 
-    def __init__(self, language: str, options: Options, vocabulary: str) -> None:
-        """`vocabulary` is the method's choice, which the options may overrule."""
+    def __init__(
+        self, language: str, options: Options, vocabulary: str, pairs: bool = False
+    ) -> None:
+        """`vocabulary` is the method's choice, which the options may overrule.
+
+        With `pairs`, neighbouring words of the title are terms too.
+        """
         check_language(language)
         self.options = options
+        self._pairs = pairs
         self.vocabulary = options.vocabulary or vocabulary
         self.stemmer = language if options.purify else None
         self._stop_words: frozenset[str] = frozenset()
@@ -73,6 +79,8 @@ class Analyzer:
         return Bags(np.array([key for key, _ in kept], np.uint64), counts[:, :-1])
 
     def _terms(self, title: list[str], body: list[str]) -> list[str]:
+        if self._pairs:
+            body = [*body, *map("\t".join, pairwise(title))]
         if self.options.title == "apart":
             return [_TITLE_MARK + word for word in title] + body
         return title * (TITLE_BOOST if self.options.title == "boosted" else 1) + body

@@ -21,10 +21,11 @@ class ClassicMethod(ABC):
     """A way to score tags. Probabilities and the number of tags come from here."""
 
     vocabulary = "frequent"
+    title_pairs = False
 
     def __init__(self, language: str, options: Options) -> None:
         self.language = language
-        self.analyzer = Analyzer(language, options, self.vocabulary)
+        self.analyzer = Analyzer(language, options, self.vocabulary, self.title_pairs)
 
     @abstractmethod
     def learn(self, history: Sequence[Tagged]) -> Scorer: ...

@@ -22,6 +22,7 @@ SMALLEST_WEIGHT = 0.01  # dropping the rest keeps thousands of tags in little me
 
 class OneVsRestSvm(ClassicMethod):
     vocabulary = "all"
+    title_pairs = True
 
     def learn(self, history: Sequence[Tagged]) -> "Hyperplanes":
         return Hyperplanes(self.analyzer, history)
