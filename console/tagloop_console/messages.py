@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from tagloop.errors import InputError, TagloopError
+from tagloop.errors import TagloopError, UnavailableError
 from tagloop.events import MAX_EVENT_BYTES, EventError, check_site
 
 
@@ -27,10 +27,12 @@ async def error_response(_: Request, error: Exception) -> Response:
         return response
     if isinstance(error, EventError):
         return refusal(413 if error.field == "size" else 400, str(error), field=error.field)
-    return refusal(400 if isinstance(error, InputError) else 503, str(error))
+    return refusal(503 if isinstance(error, UnavailableError) else 400, str(error))
 
 
-ERROR_HANDLERS: Mapping[Any, Any] = {HTTPException: error_response, TagloopError: error_response}
+ERROR_HANDLERS: Mapping[Any, Any] = dict.fromkeys(
+    (HTTPException, TagloopError, ClientDisconnect), error_response
+)
 
 
 async def read_body(request: Request) -> bytes:

@@ -27,7 +27,7 @@ ONE_TAG_ACTIONS = ("block", "unblock", "declare", "undeclare", "remove_synonym")
 MODEL_ACTIONS = ("pin", "unpin", "rollback")
 
 _LISTED_TITLE = 200
-_SHOWN_BODY = 50_000
+_SHOWN_TEXT = 50_000
 
 
 @dataclass(frozen=True)
@@ -60,18 +60,18 @@ class ModeratorApi:
         site = query_site(request)
         ledger = Ledger(self.store, site)
         page = ledger.review_queue(query_limit(request, 50, MAX_QUEUE_PAGE))
-        texts = [entry.question() for _, entry in page]
-        events = self.suggester.suggest_all(site, [each for each, _ in page], texts)
+        batch = [(question_id, entry.question()) for question_id, entry in page]
+        events = self.suggester.suggest_all(site, batch)
         rows = [
             {
                 "id": event["id"],
-                "title": (text.title.strip() or readable(text.body[:_SHOWN_BODY]))[:_LISTED_TITLE],
+                "title": (text.title.strip() or readable(text.body[:_SHOWN_TEXT]))[:_LISTED_TITLE],
                 "tags": event["tags"],
                 "probability": max(
                     (each["probability"] for each in event["suggestions"]), default=0
                 ),
             }
-            for text, event in zip(texts, events, strict=True)
+            for (_, text), event in zip(batch, events, strict=True)
         ]
         rows.sort(key=lambda row: row["probability"])
         return answer({"length": ledger.totals().review, "questions": rows})
@@ -83,9 +83,9 @@ class ModeratorApi:
             raise HTTPException(404, "id: no unconfirmed question has it")
         text = entry.question()
         event = self.suggester.suggest(site, question_id, text, explain=True)
-        body = readable(text.body[:_SHOWN_BODY])
-        truncated = len(text.body) > _SHOWN_BODY
-        return answer(event | {"title": text.title, "body": body, "truncated": truncated})
+        title, body = text.title[:_SHOWN_TEXT], readable(text.body[:_SHOWN_TEXT])
+        truncated = max(len(text.title), len(text.body)) > _SHOWN_TEXT
+        return answer(event | {"title": title, "body": body, "truncated": truncated})
 
     def tags(self, request: Request) -> Response:
         counts = self.suggester.known_tags(query_site(request))

@@ -27,7 +27,8 @@ def readable(body: str) -> str:
     """
     if not _STARTS_AS_HTML.match(body):
         return body
-    return html.unescape(_TAG.sub(_stand_in, _PRE_CODE.sub(r"\1\2", body))).strip()
+    tidied = _PRE_CODE.sub(r"\1\2", body).replace("\n<li>", "<li>").replace("<li><p>", "<li>")
+    return html.unescape(_TAG.sub(_stand_in, tidied)).strip()
 
 
 def _stand_in(tag: re.Match[str]) -> str:

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from tagloop.events import prediction_event
 from tagloop.questions import Question
 from tagloop.settings import Settings
 from tagloop.store import Store
 from tagloop.versions.loader import Loaded, ModelLoader
+from tagloop.versions.predicting import predict_events
 
 Event = dict[str, Any]
 
@@ -18,16 +18,18 @@ _SHORT_TEXT = 20_000  # characters that take well under a millisecond
 class Suggester:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
+        self._store = store
         self._loader = ModelLoader(store)
         self._lock = threading.RLock()  # folds change a model in place
         self._in_memory: set[str] = set()
 
     def refresh(self) -> None:
+        self._store.now()  # if the store hangs, wait here, while the loaded models still serve
         with self._lock:
             self._loader.refresh()
 
     def suggest(self, site: str, question_id: str | None, text: Question, explain: bool) -> Event:
-        return self.suggest_all(site, [question_id], [text], explain)[0]
+        return self.suggest_all(site, [(question_id, text)], explain)[0]
 
     def suggest_at_once(
         self, site: str, question_id: str | None, text: Question, explain: bool
@@ -42,28 +44,10 @@ class Suggester:
             self._lock.release()
 
     def suggest_all(
-        self, site: str, ids: Sequence[str | None], texts: Sequence[Question], explain: bool = False
+        self, site: str, batch: Sequence[tuple[str | None, Question]], explain: bool = False
     ) -> list[Event]:
-        options = self._settings.site(site)
-        threshold = options.auto_threshold
         with self._lock:
-            loaded = self._load(site)
-            if loaded is None or not texts:
-                return [prediction_event(site, each, None, None, threshold) for each in ids]
-            events = []
-            predictions = loaded.model.predict(texts, options.max_tags).predictions()
-            for question_id, text, prediction in zip(ids, texts, predictions, strict=True):
-                evidence = None
-                if explain:
-                    evidence = loaded.model.explain(
-                        text, [tag for tag, _ in prediction.suggestions]
-                    )
-                events.append(
-                    prediction_event(
-                        site, question_id, prediction, loaded.version, threshold, evidence
-                    )
-                )
-            return events
+            return predict_events(site, self._settings.site(site), self._load(site), batch, explain)
 
     def known_tags(self, site: str) -> dict[str, int]:
         """The tags that a moderator may want, with how many questions have each."""

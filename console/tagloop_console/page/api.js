@@ -1,12 +1,15 @@
 // Relative to the page, so that a proxy may serve it under any path.
 export const address = (path) => new URL(`v1/${path}`, location.origin + location.pathname);
 
+/** A failure to tell the moderator of, as opposed to a bug in the page. */
+export class CallError extends Error {}
+
 async function call(url, options) {
   const response = await fetch(url, options).catch(() => {
-    throw new Error("The console's server does not answer.");
+    throw new CallError("The console's server does not answer.");
   });
   const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  if (!response.ok) throw Object.assign(new CallError(answer.error), { status: response.status });
   return answer;
 }
 

@@ -67,7 +67,7 @@ export function complete(input, { taken = () => [], picked = () => {} } = {}) {
   input.after(list);
   Object.assign(input, { role: "combobox", autocomplete: "off", autocapitalize: "off", spellcheck: false });
   input.setAttribute("aria-controls", list.id);
-  input.addEventListener("focus", () => loadTags().then(update));
+  input.addEventListener("focus", () => loadTags().then(update, () => {}));
   input.addEventListener("input", update);
   input.addEventListener("blur", () => offer([]));
   input.addEventListener("keydown", (event) => {

@@ -63,6 +63,9 @@ export const decision = {
   removeLast: () => toggle(chosen.at(-1)),
 };
 
+// A click leaves the focus where it is, so that Enter still confirms.
+for (const id of ["suggestions", "chosen"]) byId(id).addEventListener("mousedown", (event) => event.preventDefault());
+
 complete(input, { taken: () => chosen, picked: addTyped });
 input.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.isComposing) return;

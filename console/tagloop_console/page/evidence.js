@@ -64,7 +64,7 @@ export function suggestionRows(suggestions, chosen, { point, toggle }) {
       bar,
       element(
         "span",
-        { class: "why" },
+        { class: "why", title: words.join(", ") },
         named && element("span", { class: "badge", title: "The tag's name is in the question" }, "named"),
         words.join(" · ") || (named ? "" : "no word stands out"),
       ),

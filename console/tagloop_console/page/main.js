@@ -1,6 +1,6 @@
 // The frame around the views: navigation, the site, the keyboard and polling.
 
-import { get, shared } from "./api.js";
+import { CallError, get, shared } from "./api.js";
 import { byId, element, show, toast, whole } from "./dom.js";
 import { model } from "./model.js";
 import { review } from "./review.js";
@@ -38,6 +38,7 @@ async function refresh() {
     await Promise.all([...new Set([review, views[viewName()]])].map((view) => view.refresh()));
     byId("outage").hidden = true;
   } catch (error) {
+    if (!(error instanceof CallError)) reportError(error);
     show(byId("outage"), `${error.message} Trying again…`);
     show(byId("pulse"));
     byId("outage").hidden = false;
@@ -66,7 +67,7 @@ const keys = {
   "?": () => byId("keys").showModal(),
   "[": () => turnView(-1),
   "]": () => turnView(1),
-  s: () => byId("site").focus(),
+  s: () => shared.site !== null && byId("site").showPicker(),
 };
 
 /** Whether a key is a shortcut, rather than text or the press of a focused button. */
@@ -74,7 +75,7 @@ function isShortcut(event) {
   const { key, target } = event;
   if (event.defaultPrevented || event.isComposing || byId("keys").open) return false;
   if (key === "Enter") {
-    const pressesControl = target.matches("a, select, button:not(.suggestion)");
+    const pressesControl = target.matches("a, select, button");
     return !event.repeat && (event.ctrlKey || event.metaKey || !pressesControl);
   }
   const modified = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
@@ -92,6 +93,7 @@ document.addEventListener("keydown", (event) => {
 
 byId("show-keys").addEventListener("click", keys["?"]);
 byId("site").addEventListener("change", ({ target }) => {
+  target.blur();
   useSite(target.value);
   history.replaceState(null, "", `?${new URLSearchParams({ site: target.value })}${location.hash}`);
   refresh();
@@ -100,7 +102,11 @@ addEventListener("hashchange", () => {
   showView();
   refresh();
 });
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, { problem: true }));
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof CallError)) return;
+  event.preventDefault();
+  toast(event.reason.message, { problem: true });
+});
 
 showView();
 poll();

@@ -26,10 +26,10 @@ function drawFigures({ confirmed, review, unfolded, quality = {} }) {
       figure(
         `Precision at ${auto.threshold}`,
         decimal(auto.precision),
-        `${whole(auto.sample)} tags, on ${percent(auto.coverage ?? 0)} of questions`,
+        `${whole(auto.sample)} tags, ${percent(auto.coverage ?? 0)} coverage`,
       ),
     figure("Confirmed", whole(confirmed), `${whole(review ?? 0)} to review`),
-    figure("Lag", whole(shared.status.lag), `events; ${whole(unfolded ?? 0)} updates to fold`),
+    figure("Lag", whole(shared.status.lag), `events, ${whole(unfolded ?? 0)} unfolded`),
   );
 }
 

@@ -1,6 +1,6 @@
 // The review queue: which question is open, confirming it, and undoing that.
 
-import { address, get, post, shared } from "./api.js";
+import { address, CallError, get, post, shared } from "./api.js";
 import { decision } from "./decision.js";
 import { byId, element, percent, show, toast, whole } from "./dom.js";
 
@@ -114,7 +114,7 @@ async function confirm() {
     await send(question, tags);
   } catch (error) {
     if (undoable.includes(done)) putBack(undoable.splice(undoable.indexOf(done), 1)[0]);
-    throw new Error(`Not confirmed. ${error.message}`);
+    throw new CallError(`Not confirmed. ${error.message}`);
   }
   const action = element("button", { onclick: undo }, "Undo ", element("kbd", {}, "U"));
   toast(`Confirmed ${tags.join(", ")}`, { action });
@@ -127,7 +127,7 @@ async function undo() {
     await send(done.question, []);
   } catch (error) {
     undoable.push(done);
-    throw new Error(`Not undone. ${error.message}`);
+    throw new CallError(`Not undone. ${error.message}`);
   }
   if (done.question.site === shared.site) putBack(done);
   toast("Undone. The question is back in the queue.");
