@@ -105,8 +105,10 @@ class Feed:
         )
 
     def poll(self, timeout: float, limit: int = 1000) -> list[Batch]:
-        """At most one batch for each partition, as soon as there is any. Raises when either the
-        bus or `stored` does, and then starts again from the stored positions."""
+        """At most one batch for each partition. May come back empty before `timeout`.
+
+        Raises when the bus or `stored` does, and then starts again from the stored positions.
+        """
         try:
             return self._poll(timeout, limit)
         except BaseException:
@@ -127,7 +129,10 @@ class Feed:
             self._placed = self._still_placed()
         if not self._placed and (gaps := self._place()):
             return gaps
-        fetched = self._consumer.poll(timeout, limit)
+        if not (self._extents or self._grouped):
+            self._placed = False  # waiting for the topic to appear
+            timeout = min(timeout, 0.1)
+        fetched = self._consumer.poll(min(timeout, CHECK_INTERVAL), limit)
         if fetched is None:
             return self._place()
         return [self._advance(*each) for each in fetched]

@@ -1,6 +1,7 @@
 """Making kafka-python's clients, and naming what goes wrong with them."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -22,7 +23,10 @@ class _ConnectionFailures(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.msg == "Connection failed: %s":
-            self.latest = record.getMessage().removeprefix("Connection failed: ")
+            reason = re.sub(
+                r"^Connection failed: (KafkaConnectionError: )?", "", record.getMessage()
+            )
+            self.latest = "connection refused" if "ECONNREFUSED" in reason else reason
         return logging.getLogger("kafka").isEnabledFor(logging.INFO)
 
 

@@ -1,0 +1,59 @@
+# Every target sets up what it needs, in .venv.
+
+PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+VENV := .venv
+INSTALL := $(VENV)/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PORT ?= 8000
+
+# The demo never touches a live site, whatever the environment or tagloop.toml says.
+DEMO := TAGLOOP_KAFKA= TAGLOOP_REDIS= TAGLOOP_DATA= TAGLOOP_CONFIG=examples/demo.toml \
+	$(VENV)/bin/tagloop
+
+.PHONY: demo console test lint faults programs constraints
+
+demo: $(VENV)/installed
+	@rm -rf .demo
+	@$(DEMO) replay "$(or $(HISTORY),examples/history.jsonl)" --keep .demo
+	@$(if $(HISTORY),true,$(DEMO) send questions examples/questions.jsonl)
+	@echo
+	@$(if $(HISTORY),true,echo "The example is model-written: it shows the loop, and proves nothing about accuracy.")
+	@echo "To open the moderators' console on this model, run 'make console' and visit http://127.0.0.1:$(PORT)/"
+
+console: $(VENV)/installed
+	@test -d .demo || $(MAKE) --no-print-directory demo
+	@$(DEMO) up --port $(PORT)
+
+test: $(VENV)/installed-dev programs
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH:$(CURDIR)/$(VENV)/programs/bin" pytest $(ARGS)
+
+faults: $(VENV)/installed-dev programs
+	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" PYTHONPATH=tests $(VENV)/bin/python -m faults $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+programs: | $(VENV)/bin/pip
+	@.ci/install-programs "$(CURDIR)/$(VENV)/programs"
+
+# Pins the newest versions that fit pyproject.toml.
+constraints:
+	rm -rf $(VENV)
+	: > constraints.txt
+	$(MAKE) $(VENV)/installed-dev
+	$(VENV)/bin/pip freeze --exclude-editable > constraints.txt
+
+$(VENV)/bin/pip:
+	@test -n "$(PYTHON)" || { echo "tagloop needs Python 3.11 or newer" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(VENV)/bin/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/installed
