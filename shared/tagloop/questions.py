@@ -1,5 +1,6 @@
 """Questions as the models see them."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -33,4 +34,10 @@ def normalize_tags(tags: Iterable[str]) -> tuple[str, ...]:
     >>> normalize_tags([" Good First Issue", "C#", "c#", ""])
     ('good first issue', 'c#')
     """
-    return tuple(dict.fromkeys(filter(None, [tag.strip().lower() for tag in tags])))
+    return tuple(dict.fromkeys(filter(None, map(_normalize_tag, tags))))
+
+
+def _normalize_tag(tag: str) -> str:
+    if tag.isascii():
+        return tag.strip().lower()
+    return unicodedata.normalize("NFC", tag.replace("\xa0", " ").strip().lower())

@@ -34,6 +34,9 @@ class LiveModel(Model, Protocol):
     def use_rules(self, blocked: Collection[str], declared: Collection[str]) -> None:
         """Never suggest `blocked`; let a question that names a `declared` tag get it."""
 
+    def tag_counts(self) -> dict[str, int]:
+        """The tags in use, each with its number of questions."""
+
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
         """The evidence for each of the tags."""
 

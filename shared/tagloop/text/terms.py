@@ -67,7 +67,9 @@ def distinct_terms(words: Keys, word_bounds: Bounds) -> Terms:
             count = _note(slots, keys, facts, count, words[at], IN_TITLE, at - title)
         pairs = count
         for at in range(title, body + (body > title)):
-            key = pair_key(words[at - 1] if at > title else _EDGE, words[at] if at < body else _EDGE)
+            key = pair_key(
+                words[at - 1] if at > title else _EDGE, words[at] if at < body else _EDGE
+            )
             count = _note(slots, keys, facts, count, key, IN_TITLE, at - title)
         for term in range(pairs, count):
             facts[term, IS_PAIR] = 1

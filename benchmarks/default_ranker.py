@@ -1,0 +1,95 @@
+"""Fit the default ranker on training splits, and write it into the library.
+
+    python -m benchmarks.default_ranker CORPUS...
+
+A site must be served well from its first confirmation on, so each corpus is cut into episodes: a
+history of some length, from 3 questions to all of them, and the questions that come next.
+"""
+
+import argparse
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import orjson
+from tqdm import tqdm
+
+from benchmarks.corpora import load
+from tagloop.methods.default.fitted import FIRST_SIGNALS
+from tagloop.methods.default.network import Network
+from tagloop.methods.default.ranker import DEFAULT_RANKER, Ranker, add_company
+from tagloop.methods.default.study import Examples, Study
+from tagloop.questions import Question, Tagged
+
+UNITS = 48
+EPOCHS = 6
+# A history's length, how many questions follow it, and how many such episodes a corpus gives.
+SHORT_EPISODES = (
+    (3, 10, 10),
+    (10, 20, 10),
+    (30, 40, 8),
+    (100, 100, 6),
+    (300, 200, 4),
+    (1000, 400, 3),
+)
+LONG_EPISODES = (0.35, 0.5, 0.65, 0.8)  # shares of the corpus
+MOST_FOLLOWING = 4000
+
+
+def episodes(history: Sequence[Tagged], chance: random.Random) -> Iterator[Examples | None]:
+    every_tag = {tag for question in history for tag in question.tags}
+    for length, following, repeats in SHORT_EPISODES:
+        for repeat in range(repeats if length + following <= len(history) else 0):
+            start = chance.randint(0, len(history) - length - following)
+            part = history[start : start + length + following]
+            if repeat % 3 == 2:
+                part = with_fewer_tags(part, chance)
+            declared = every_tag if repeat % 3 == 1 else ()
+            unfitted_share = 1.0 if length < 50 else 0.4
+            yield Study(part, "english", following, declared, unfitted_share).examples
+    for index, share in enumerate(LONG_EPISODES):
+        length = int(share * len(history))
+        following = min(len(history) // 5, MOST_FOLLOWING)
+        part = history[: length + following]
+        declared = every_tag if index == 1 else ()
+        yield Study(part, "english", following, declared, 0.1).examples
+
+
+def with_fewer_tags(history: Sequence[Tagged], chance: random.Random) -> list[Question]:
+    """The same questions on a site that is more sparing with tags."""
+    most = chance.choice((1, 2))
+    return [Question(row.title, row.body, tuple(row.tags[:most])) for row in history]
+
+
+def fit_ranker(histories: Sequence[Sequence[Tagged]]) -> Ranker:
+    chance = random.Random(0)
+    found = [part for history in tqdm(histories) for part in episodes(history, chance) if part]
+    candidates = np.concatenate([part.candidates for part in found])
+    labels = np.concatenate([part.labels for part in found])
+
+    def network(width: int | None, seed: int) -> Network:
+        signals = np.concatenate([part.signals[:, :, :width] for part in found])
+        untrained = Network.untrained(signals[candidates >= 0], UNITS, seed)
+        return untrained.trained(signals, candidates, labels, epochs=EPOCHS, rate=0.004)
+
+    first = network(FIRST_SIGNALS, 1)
+    for part in found:
+        add_company(first, part.served, part.candidates, part.signals)
+    return Ranker(first, network(None, 2))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="+", type=Path)
+    parser.add_argument("--out", type=Path, default=Path(str(DEFAULT_RANKER)))
+    arguments = parser.parse_args()
+    ranker = fit_ranker([load(corpus).train for corpus in arguments.corpora])
+    numbers = {
+        name: array.astype(float).round(3).tolist() for name, array in ranker.arrays().items()
+    }
+    arguments.out.write_bytes(orjson.dumps(numbers) + b"\n")
+
+
+if __name__ == "__main__":
+    main()

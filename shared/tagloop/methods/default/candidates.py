@@ -1,0 +1,105 @@
+"""The few tags worth a closer look, found in one pass over a question's postings."""
+
+import numpy as np
+
+from tagloop.kernels import Floats, Ints, kernel, step
+from tagloop.keyindex import empty_slots, probe
+from tagloop.methods.default.matching import NAME_SIGNALS, WHOLE_HIT_RATE, match_name
+from tagloop.methods.default.postings import WEIGHT
+from tagloop.methods.default.rows import COUNT, QUESTIONS, TAG, cells_of
+from tagloop.methods.default.served import NameIndex, Tags
+from tagloop.methods.default.vectors import Vectors
+
+_CENTROID, _VOTES, _NAME = range(3)
+_TINY = np.float32(1e-12)
+
+
+@kernel
+def slots_for_terms(vectors: Vectors) -> Ints:
+    longest = 0
+    for question in range(len(vectors.bounds) - 1):
+        longest = max(longest, vectors.bounds[question + 1] - vectors.bounds[question])
+    return empty_slots(2 * longest)
+
+
+@step
+def index_terms(vectors: Vectors, question: int, all_slots: Ints) -> int:
+    """Make the first slots lead from a key to that term of the question; return how many."""
+    start, end = vectors.bounds[question], vectors.bounds[question + 1]
+    size = len(all_slots)
+    while size > 8 * (end - start + 1):
+        size //= 2
+    slots = all_slots[:size]
+    slots.fill(-1)
+    for term in range(start, end):
+        slots[probe(slots, vectors.keys, vectors.keys[term])] = term
+    return size
+
+
+@kernel
+def find_candidates(
+    vectors: Vectors, postings: Ints, tags: Tags, names: NameIndex, width: int
+) -> tuple[Ints, Floats]:
+    """Each question's best tags by centroid, votes, name and prior, with that rough score."""
+    questions = len(vectors.bounds) - 1
+    candidates = np.full((questions, width), -1, np.int32)
+    scores = np.zeros((questions, width), np.float32)
+    sums = np.zeros((len(tags.sizes), 4), np.float32)
+    touched = np.empty(len(tags.sizes) + 1, np.uint32)
+    match = np.empty(NAME_SIGNALS, np.float32)
+    all_slots = slots_for_terms(vectors)
+    for question in range(questions):
+        slots = all_slots[: index_terms(vectors, question, all_slots)]
+        count = np.uint64(0)
+        for tag in tags.commonest:
+            touched[count], sums[tag, _VOTES] = tag, _TINY
+            count += np.uint64(1)
+        for term in range(vectors.bounds[question], vectors.bounds[question + 1]):
+            weight = vectors.weights[term]
+            vote = weight / np.float32(vectors.heads[term, QUESTIONS] + 2)
+            for cell in cells_of(vectors.heads, term):
+                tag = np.uint32(postings[cell, TAG])
+                votes = sums[tag, _VOTES]
+                touched[count] = tag
+                count += np.uint64(votes == 0)
+                sums[tag, _VOTES] = votes + vote * np.float32(postings[cell, COUNT])
+                sums[tag, _CENTROID] += weight * np.float32(postings[cell, WEIGHT])
+            row = names.slots[probe(names.slots, names.keys, vectors.keys[term])]
+            if row >= 0:
+                for at in range(names.bounds[row], names.bounds[row + 1]):
+                    tag = np.uint32(names.tags[at])
+                    match_name(vectors, question, slots, tags, tag, match)
+                    if match[WHOLE_HIT_RATE] > 0:
+                        touched[count] = tag
+                        count += np.uint64(sums[tag, _VOTES] == 0)
+                        sums[tag, _VOTES] += _TINY
+                        sums[tag, _NAME] = np.float32(0.1) + np.sqrt(match[WHOLE_HIT_RATE])
+        _shortlist(sums, touched[:count], tags, candidates[question], scores[question])
+    return candidates, scores
+
+
+@step
+def _shortlist(sums: Floats, touched: Ints, tags: Tags, best: Ints, scores: Floats) -> None:
+    """Also clears the sums for the next question."""
+    top_cosine = top_votes = np.float32(1e-6)
+    for tag in touched:
+        sums[tag, _CENTROID] *= tags.centroid_scales[tag]
+        top_cosine = max(top_cosine, sums[tag, _CENTROID])
+        top_votes = max(top_votes, sums[tag, _VOTES])
+    for tag in touched:
+        score = sums[tag, _CENTROID] / top_cosine + sums[tag, _VOTES] / top_votes
+        score += sums[tag, _NAME] + tags.priors[tag]
+        sums[tag, _CENTROID] = sums[tag, _VOTES] = sums[tag, _NAME] = 0
+        if score > scores[-1]:
+            keep_best(best, scores, tag, score)
+
+
+@step
+def keep_best(best: Ints, scores: Floats, tag: int, score: np.float32) -> None:
+    """Put a tag into a list that is sorted by score, if it beats the last."""
+    place = len(best) - 1
+    if score > scores[place]:
+        while place > 0 and scores[place - 1] < score:
+            best[place], scores[place] = best[place - 1], scores[place - 1]
+            place -= 1
+        best[place], scores[place] = tag, score

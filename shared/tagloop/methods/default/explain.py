@@ -1,0 +1,91 @@
+"""Which words a suggestion rests on, found by scoring the question again without each."""
+
+import html
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tagloop.kernels import Flags, Floats, Ints, Keys, bounds_of
+from tagloop.methods.default.names import JOINED, NAME_WORDS, name_terms, tag_keys
+from tagloop.methods.default.served import Served
+from tagloop.methods.default.vectors import vectorize
+from tagloop.questions import Question, Text
+from tagloop.suggestions import Evidence
+from tagloop.text.terms import IS_PAIR
+from tagloop.text.words import Words, word_keys, words
+
+Scorer = Callable[[Words], tuple[Ints, Floats]]
+
+_MOST_TRIED = 64  # the question's heaviest words
+_MOST_SCORED = 2_000_000  # words in all the trials, which bounds the cost of a huge body
+_MOST_SHOWN = 5
+_LEAST_SHARE = 0.1  # of the strongest word's effect
+# Runs between ASCII and general punctuation. A run that is not one word is spelt by the scanner.
+_RUN = re.compile(
+    r"[^\0-/:-@\[-`{-\xac\xae-\xbf\u2000-\u200b\u2010-\u205f]+(?:\+\+|#(?![a-zA-Z]))?"
+)
+
+
+def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) -> list[Evidence]:
+    text = word_keys([question], served.language)
+    vectors = vectorize(served, text)
+    names = name_terms(tags, served.language)
+    heaviness = vectors.weights + np.isin(vectors.keys, names)
+    is_word = vectors.facts[:, IS_PAIR] == 0
+    most = min(_MOST_TRIED, _MOST_SCORED // (len(text.keys) + 1) + 1)
+    tried = vectors.keys[is_word][np.argsort(-heaviness[is_word], kind="stable")[:most]]
+
+    def log_odds(removals: Sequence[Keys]) -> Floats:
+        """Of each tag (columns), with each set of words taken out (rows)."""
+        candidates, chances = score(_without(text, removals))
+        is_tag = np.append(served.keys, np.uint64(0))[candidates][:, :, None] == tag_keys(tags)
+        chance = (chances[:, :, None] * is_tag).sum(axis=1).clip(1e-6, 1 - 1e-6)
+        return np.asarray(np.log(chance / (1 - chance)), np.float32)
+
+    whole, *without_one = log_odds([tried[:0], *tried[:, None]])
+    effects = (whole - np.reshape(without_one, (len(tried), len(tags)))).T
+    strongest = [_strongest(tried, tag_effects) for tag_effects in effects]
+    if tags:
+        # Words that each count for a tag can, all gone at once, hurt its rivals more.
+        holds = log_odds(strongest).diagonal() < whole
+        strongest = [
+            keys if held else keys[:1] for keys, held in zip(strongest, holds, strict=True)
+        ]
+    spellings = _spellings(question, text)
+    return [
+        Evidence([word for key in keys.tolist() for word in spellings[key]], bool(named))
+        for keys, named in zip(strongest, _named(names, text.keys), strict=True)
+    ]
+
+
+def _without(text: Words, removals: Sequence[Keys]) -> Words:
+    kept = [~np.isin(text.keys, removed) for removed in removals]
+    lengths = [part.sum() for keep in kept for part in np.split(keep, text.bounds[1:2])]
+    return Words(np.concatenate([text.keys[keep] for keep in kept]), bounds_of(lengths))
+
+
+def _strongest(keys: Keys, effects: Floats) -> Keys:
+    order = np.argsort(-effects, kind="stable")[:_MOST_SHOWN]
+    least = max(_LEAST_SHARE * effects.max(initial=0), 0.05)
+    return keys[order[effects[order] >= least]]
+
+
+def _named(names: Keys, keys: Keys) -> Flags:
+    present = np.isin(names, keys)
+    every_word = (present | (names == 0))[:, :NAME_WORDS].all(axis=1) & present[:, 0]
+    return np.asarray(every_word | present[:, JOINED])
+
+
+def _spellings(question: Text, text: Words) -> dict[int, list[str]]:
+    """For each stem, the forms in which the author wrote it, whatever their case."""
+    runs = list(dict.fromkeys(_RUN.findall(html.unescape(f"{question.title} {question.body}"))))
+    as_written: dict[str, str] = {}
+    for run, (forms, _) in zip(runs, words([Question(run) for run in runs], None), strict=True):
+        if len(forms) == 1:
+            as_written.setdefault(forms[0], run)
+    [(title, body)] = words([question], None)
+    spellings: dict[int, list[str]] = {}
+    for form, key in dict(zip(title + body, text.keys.tolist(), strict=True)).items():
+        spellings.setdefault(key, []).append(as_written.get(form, form))
+    return spellings

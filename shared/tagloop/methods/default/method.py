@@ -1,0 +1,72 @@
+"""The default method: trains a model, or the parts that a live site keeps apart."""
+
+from collections.abc import Sequence
+
+from tagloop.methods.default.counts import TermCounts
+from tagloop.methods.default.model import DefaultModel
+from tagloop.methods.default.ranker import Ranker, add_company, default_ranker
+from tagloop.methods.default.served import Served
+from tagloop.methods.default.study import BATCH, Examples, Study
+from tagloop.methods.interface import FIT_WINDOW, Arrays
+from tagloop.questions import Tagged
+from tagloop.text.terms import ANALYZER
+from tagloop.text.words import check_language
+
+# Changes whenever the arrays or the signals do.
+_FORMAT = 1
+_LEAST_FOR_SVMS = 50
+_LEAST_FOR_RANKER = 1000
+_MOST_HELD_BACK = 10_000
+
+
+class DefaultMethod:
+    def __init__(self, language: str) -> None:
+        check_language(language)
+        self.language = language
+
+    @property
+    def signature(self) -> str:
+        return f"default/{_FORMAT} analyzer/{ANALYZER} {self.language}"
+
+    def load_counts(self, dumped: Arrays | None) -> TermCounts:
+        return TermCounts(self.language, dumped)
+
+    def load_model(self, served: Arrays) -> DefaultModel:
+        return DefaultModel(Served(self.language, served))
+
+    def fit(self, history: Sequence[Tagged]) -> Arrays | None:
+        return _fit(self._study(history)) if len(history) >= _LEAST_FOR_SVMS else None
+
+    def train(self, history: Sequence[Tagged]) -> DefaultModel:
+        if _LEAST_FOR_SVMS <= len(history) <= FIT_WINDOW:
+            study = self._study(history)
+            model, fit = DefaultModel(study.served), _fit(study)
+            model.use_fit(fit)
+            return model
+        counts = self.load_counts(None)
+        for start in range(0, len(history), BATCH):
+            counts.fold((), history[start : start + BATCH])
+        model = self.load_model(counts.serve())
+        model.use_fit(self.fit(history))
+        return model
+
+    def _study(self, history: Sequence[Tagged]) -> Study:
+        window = history[-FIT_WINDOW:]
+        held_back = (
+            min(len(window) // 5, _MOST_HELD_BACK) if len(window) >= _LEAST_FOR_RANKER else 0
+        )
+        return Study(window, self.language, held_back)
+
+
+def _fit(study: Study) -> Arrays:
+    ranker = _adapted_ranker(study.examples).arrays() if study.examples else {}
+    return {**study.fitted._asdict(), **ranker}
+
+
+def _adapted_ranker(examples: Examples) -> Ranker:
+    """The default ranker, moved gently towards one site."""
+    served, candidates, signals, labels = examples
+    first, second = default_ranker()
+    first = first.trained(signals, candidates, labels, epochs=2, rate=0.002)
+    add_company(first, served, candidates, signals)
+    return Ranker(first, second.trained(signals, candidates, labels, epochs=2, rate=0.002))

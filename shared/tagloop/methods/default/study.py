@@ -1,0 +1,181 @@
+"""One pass over a history that yields counts, SVMs, and examples for the ranker.
+
+The ranker must learn from signals that did not see the question. So the newest questions are held
+back while the rest are counted and the SVMs trained, and only then are they learned too.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tagloop.kernels import Bounds, Flags, Floats, Ints, bounds_of, kernel
+from tagloop.methods.default.candidates import find_candidates
+from tagloop.methods.default.counts import TermCounts
+from tagloop.methods.default.fitted import WEIGHT_UNIT, Fitted, fitted_signals
+from tagloop.methods.default.margins import VIEWS, Features, descend, features
+from tagloop.methods.default.ranker import CANDIDATES, candidate_signals
+from tagloop.methods.default.served import Served
+from tagloop.methods.default.vectors import vectorize
+from tagloop.questions import Tagged
+from tagloop.text.words import Words, word_keys
+
+BATCH = 4000
+_LARGEST_TABLE = 1 << 23
+_TREND_SPANS = (0.05, 0.25)  # of the history
+_EPOCHS = 3
+
+
+class Examples(NamedTuple):
+    """Held-back questions, as seen by a model of the questions before them."""
+
+    served: Served
+    candidates: Ints
+    signals: Floats
+    labels: Flags
+
+
+class _Part(NamedTuple):
+    words: Words
+    tags: Ints
+    tag_bounds: Bounds
+
+
+class Study:
+    def __init__(
+        self,
+        history: Sequence[Tagged],
+        language: str,
+        held_back: int,
+        declared: Collection[str] = (),
+        unfitted_share: float = 0.05,
+    ) -> None:
+        self.counts = TermCounts(language)
+        self.examples: Examples | None = None
+        cut = len(history) - held_back
+        edges = [*range(0, cut, BATCH), cut, *([len(history)] if held_back else [])]
+        parts = [
+            _Part(
+                word_keys(history[start:end], language),
+                *self.counts.number_tags(history[start:end]),
+            )
+            for start, end in pairwise(edges)
+        ]
+        for index, part in enumerate(parts):
+            if edges[index] == cut:
+                earlier = Served(language, self.counts.serve())
+                earlier.use_rules((), declared)
+            self.counts.fold_words(*part, np.ones(len(part.tag_bounds) - 1, np.int32))
+        self.served = Served(language, self.counts.serve())
+        svms = _Svms(self.served, parts)
+        svms.train(0, cut, _EPOCHS)
+        if held_back:
+            self.examples = self._examples(earlier, svms.fitted(cut), parts[-1], unfitted_share)
+            svms.train(cut, len(history), 1)
+            svms.train(0, len(history), 1)
+        self.fitted = svms.fitted(len(history))
+
+    def _examples(
+        self, earlier: Served, fitted: Fitted, part: _Part, unfitted_share: float
+    ) -> Examples:
+        vectors = vectorize(earlier, part.words)
+        candidates, signals = candidate_signals(earlier, vectors, CANDIDATES)
+        # Tags that come after a fit, and sites without one, have no margins. Show the ranker both.
+        random = np.random.default_rng(0)
+        numbers = fitted.numbers(earlier)
+        is_young = earlier.tags.sizes[candidates] <= 10
+        hidden = is_young & (random.random(candidates.shape) < 0.15)
+        hidden |= random.random((len(candidates), 1)) < unfitted_share
+        found = features(vectors, earlier.tags.questions, fitted.table_size)
+        fitted_signals(found, fitted, numbers, np.where(hidden, np.int32(-1), candidates), signals)
+        now = {name: tag for tag, name in enumerate(self.served.names)}
+        renumbered = np.array([*(now.get(name, -1) for name in earlier.names), -1], np.int32)
+        labels = _label(renumbered[candidates], part.tags, part.tag_bounds, False)
+        return Examples(earlier, candidates, signals, labels)
+
+
+class _Svms:
+    def __init__(self, served: Served, parts: Sequence[_Part]) -> None:
+        uses = sum(len(part.words.keys) for part in parts)
+        table_size = min(1 << (2 * uses + 1024).bit_length(), _LARGEST_TABLE)
+        # Common tags take neighbouring numbers, and so share cache lines.
+        order = np.lexsort((served.keys, -served.tags.sizes))
+        numbers = np.append(np.argsort(order), -1).astype(np.int32)
+        found, candidates = [], []
+        for part in parts:
+            vectors = vectorize(served, part.words)
+            found.append(features(vectors, served.tags.questions, table_size))
+            cells = served.postings.block.cells
+            rivals, _ = find_candidates(vectors, cells, served.tags, served.name_index, CANDIDATES)
+            candidates.append(numbers[rivals])
+        self._keys = served.keys[order]
+        self._tags = numbers[np.concatenate([part.tags for part in parts])]
+        self._tag_bounds = _join_bounds([part.tag_bounds for part in parts])
+        self._features = Features(
+            np.concatenate([part.places for part in found]),
+            np.concatenate([part.values for part in found]),
+            _join_bounds([part.bounds for part in found]),
+        )
+        self._candidates = np.concatenate(candidates)
+        self._labels = _label(self._candidates, self._tags, self._tag_bounds, True)
+        self._weights = np.zeros((table_size + len(order), VIEWS), np.float32)
+        self._duals = np.zeros((*self._candidates.shape, VIEWS), np.float32)
+        self._random = np.random.default_rng(0)
+
+    def train(self, start: int, end: int, epochs: int) -> None:
+        for _ in range(epochs):
+            order = self._random.permutation(np.arange(start, end, dtype=np.int32))
+            descend(
+                self._features, self._candidates, self._labels, order, self._weights, self._duals
+            )
+
+    def fitted(self, end: int) -> Fitted:
+        """The SVMs as they stand, with the tags' use in the first `end` questions."""
+        tags, tag_count = self._tags[: self._tag_bounds[end]], len(self._keys)
+        sizes = np.bincount(tags, minlength=tag_count)
+        trends = []
+        for span in _TREND_SPANS:
+            freshness = np.exp(np.arange(-end, 0) / (span * end))
+            recent = np.bincount(
+                tags, freshness.repeat(np.diff(self._tag_bounds[: end + 1])), tag_count
+            )
+            trends.append(np.log((recent + 1) / (sizes * freshness.mean() + 1)))
+        return Fitted(
+            self._keys,
+            sizes.astype(np.int32),
+            np.stack(trends, axis=1).astype(np.float32),
+            _to_fixed_point(self._weights),
+        )
+
+
+def _join_bounds(parts: Sequence[Bounds]) -> Bounds:
+    return bounds_of(np.concatenate([np.diff(bounds) for bounds in parts]))
+
+
+@kernel
+def _to_fixed_point(weights: Floats) -> np.ndarray:
+    fixed = np.empty(weights.shape, np.int16)
+    for cell in range(len(weights)):
+        for view in range(VIEWS):
+            fixed[cell, view] = min(max(weights[cell, view] * WEIGHT_UNIT, -32767), 32767)
+    return fixed
+
+
+@kernel
+def _label(candidates: Ints, tags: Ints, bounds: Bounds, add_missing: bool) -> Flags:
+    """Which candidates are right. With `add_missing`, missed tags replace the worst wrong ones."""
+    labels = np.zeros(candidates.shape, np.bool_)
+    for question, row in enumerate(candidates):
+        for tag in tags[bounds[question] : bounds[question + 1]]:
+            place = 0
+            while place < len(row) and row[place] != tag:
+                place += 1
+            if place == len(row) and add_missing:
+                place -= 1
+                while place > 0 and labels[question, place]:
+                    place -= 1
+                row[place] = tag
+            if place < len(row):
+                labels[question, place] = True
+    return labels

@@ -1,0 +1,93 @@
+"""Tagging as a library, with no server."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tagloop import methods
+from tagloop.errors import InputError
+from tagloop.methods.interface import Model
+from tagloop.methods.options import Options
+from tagloop.questions import Question, normalize_tags
+from tagloop.suggestions import Prediction
+
+
+class Tagger:
+    """Suggests tags after the example of a tagged history.
+
+    >>> tagger = Tagger.train([
+    ...     {"title": "Why did my bread collapse?", "tags": ["bread"]},
+    ...     {"title": "How long do I boil an egg?", "tags": ["eggs"]},
+    ... ])
+    >>> tagger.suggest([{"title": "My bread is too dense"}])[0].tags
+    ['bread']
+    """
+
+    def __init__(self, model: Model, max_tags: int = 5, *, reads_tags: bool = False) -> None:
+        self.model = model
+        self.max_tags = max_tags
+        self._reads_tags = reads_tags
+
+    @classmethod
+    def train(
+        cls,
+        history: Iterable[Mapping[str, Any]],
+        method: str = methods.DEFAULT,
+        *,
+        language: str = "english",
+        max_tags: int = 5,
+        **options: Any,
+    ) -> "Tagger":
+        """Learn from mappings with `title`, `body` and `tags`, oldest first.
+
+        Questions without tags are passed over. `options` are the fields of `Options`.
+        """
+        if type(max_tags) is not int or max_tags < 1:
+            raise InputError(f"max_tags: expected a whole number from 1, got {max_tags!r}")
+        chosen = methods.method(method, language, Options.of(**options))
+        tagged = [question for question in _questions(history, with_tags=True) if question.tags]
+        if not tagged:
+            raise InputError("the history has no question with tags")
+        return cls(chosen.train(tagged), max_tags, reads_tags=options.get("count") == "true")
+
+    def suggest(self, questions: Iterable[Mapping[str, Any]]) -> list[Prediction]:
+        """One prediction for each mapping with a `title`, a `body` or both, in order."""
+        batch = _questions(questions, with_tags=self._reads_tags)
+        return self.model.predict(batch, self.max_tags).predictions()
+
+
+def _questions(records: Iterable[Mapping[str, Any]], *, with_tags: bool) -> list[Question]:
+    if isinstance(records, Mapping | str):
+        raise InputError(f"expected a list of questions, got one {type(records).__name__}")
+    questions: list[Question] = []
+    for record in records:
+        try:
+            title, body = _text(record, "title"), _text(record, "body")
+            questions.append(Question(title, body, _tags(record) if with_tags else ()))
+        except InputError as error:
+            raise InputError(f"question {len(questions) + 1}: {error}") from None
+    return questions
+
+
+def _text(record: Mapping[str, Any], field: str) -> str:
+    try:
+        text = record.get(field)
+    except AttributeError:
+        raise InputError(f"expected a mapping, got {type(record).__name__}") from None
+    if isinstance(text, str):
+        return text
+    if text is not None:
+        raise InputError(f"{field}: expected a string, got {type(text).__name__}")
+    if field == "title" and record.get("body") is None:
+        raise InputError("has neither title nor body")
+    return ""
+
+
+def _tags(record: Mapping[str, Any]) -> tuple[str, ...]:
+    tags = record.get("tags")
+    if tags is None:
+        return ()
+    if isinstance(tags, Iterable) and not isinstance(tags, str):
+        listed = list(tags)
+        if all(isinstance(tag, str) for tag in listed):
+            return normalize_tags(listed)
+    raise InputError(f"tags: expected a list of strings, got {tags!r:.60}")
