@@ -41,7 +41,7 @@ def test_it_learns_all_but_the_floor(name):
 @every_method
 def test_probabilities_mean_what_they_say(name):
     measures = Measures(predict(trained(name), UNSEEN), [question.tags for question in UNSEEN])
-    # The default's shipped ranker has not seen a site as easy as this.
+    # On so short a history, the default keeps the ranker that was fitted on other sites.
     assert measures.calibration_error() < (0.15 if name == "default" else 0.06)
 
 

@@ -15,7 +15,7 @@ from tagloop.suggestions import Prediction
 
 TEST_SHARE = 0.2
 BATCH = 1000
-WARM_UP_QUESTIONS = 10
+WARM_UP_QUESTIONS = 60
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Trial:
 def run_trial(
     name: str, method: Method, train: Sequence[Tagged], test: Sequence[Tagged], max_tags: int
 ) -> Trial:
-    # Loading kernels is no part of either time.
+    # A small run first, to keep the loading of kernels out of the times.
     method.train(train[:WARM_UP_QUESTIONS]).predict(test[:1], max_tags)
     started = perf_counter()
     model = method.train(train)

@@ -1,5 +1,6 @@
 """Naive Bayes as a site's live model."""
 
+import html
 import re
 from collections.abc import Collection, Sequence
 
@@ -64,7 +65,8 @@ class LiveCountModel:
         analyzer, names = self._scorer.analyzer, self._scorer.names
         bag = analyzer.bags([question])
         weights = self._scorer.weigh(self._scorer.counts, bag.terms)
-        spellings = list(dict.fromkeys(_SPELLING.findall(f"{question.title} {question.body}")))
+        written = html.unescape(f"{question.title} {question.body}")
+        spellings = list(dict.fromkeys(_SPELLING.findall(written)))
         # Which of the question's terms each spelling stands for; markup stands for none.
         spelt = analyzer.bags(list(map(Question, spellings))).over(bag.terms).counts.sign()
         firsts = np.unique(spelt.indices, return_index=True)[1]
