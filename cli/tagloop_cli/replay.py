@@ -1,3 +1,4 @@
+import logging
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,6 +77,8 @@ def command(
 
     from tagloop_cli.replaying import replay
 
+    if settings.log_level == "info":  # a line for each refit would bury the progress bar
+        logging.getLogger("tagloop_trainer").setLevel(logging.WARNING)
     started = time.perf_counter()
     with TemporaryDirectory(prefix="tagloop-replay-") as folder:
         own = {name: getattr(settings.site(site), name) for name in SiteSettings.model_fields}

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import orjson
-from tagloop_trainer.trainer import Trainer
 
 from tagloop.bus import Message, TopicReader, open_bus
 from tagloop.questions import Tagged
 from tagloop.settings import Settings
 from tagloop.store import open_store
+from tagloop_trainer.trainer import Trainer
 from tagloop_worker.worker import Worker
 
 STALENESS = 0.02  # the share of the history so far that may be asked between two folds

@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 import redis
+
 from support.ports import free_port
 from support.redis_server import RedisServer
-
 from tagloop.errors import InputError, UnavailableError
 from tagloop.ledger import Change, Ledger, register_site
 from tagloop.settings import Settings

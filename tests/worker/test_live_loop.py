@@ -6,9 +6,9 @@ import urllib.request
 from contextlib import closing
 
 import pytest
+
 from support.ports import free_port
 from support.waiting import wait_for
-
 from tagloop.bus import TopicReader, open_bus
 from tagloop.metrics import f1
 from tagloop.status import read_status

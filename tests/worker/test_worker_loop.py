@@ -6,8 +6,8 @@ from contextlib import suppress
 import orjson
 import pytest
 from prometheus_client import REGISTRY
-from support.stepped import SteppedLoop
 
+from support.stepped import SteppedLoop
 from tagloop.errors import UnavailableError
 from tagloop.ledger import START, Change, Ledger, delete_site, list_sites
 from tagloop.questions import Question
