@@ -168,7 +168,7 @@ def _write_predictions(path: Path, site: str, rows: list["Row"], trial: "Trial")
 
     with path.open("wb") as file:
         for row, prediction in zip(rows, trial.predictions, strict=True):
-            file.write(encode_prediction(site, row.id, prediction, trial.method) + b"\n")
+            file.write(encode_prediction(site, row.id, prediction, trial.method, None) + b"\n")
 
 
 def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:
