@@ -3,14 +3,14 @@ import base64
 import orjson
 import pytest
 
-from tagloop.events import encode_prediction, encode_rejection
+from tagloop.events import encode_rejection, prediction_event
 from tagloop.suggestions import Evidence, Prediction
 
 PREDICTION = Prediction(["bread", "yeast", "oven"], [0.94, 0.6, 0.55], 2)
 
 
 def encoded(*arguments):
-    return orjson.loads(encode_prediction("cooking", "42", *arguments))
+    return prediction_event("cooking", "42", *arguments)
 
 
 def test_a_site_with_no_model_gets_empty_lists():

@@ -61,15 +61,12 @@ def prediction_event(
 
 def encode_prediction(
     site: str,
-    question_id: str | None,
-    prediction: "Prediction | None",
+    id: str,
+    prediction: "Prediction",
     model: str | None,
     auto_threshold: float | None = None,
-    evidence: "Sequence[Evidence] | None" = None,
 ) -> bytes:
-    return orjson.dumps(
-        prediction_event(site, question_id, prediction, model, auto_threshold, evidence)
-    )
+    return orjson.dumps(prediction_event(site, id, prediction, model, auto_threshold))
 
 
 def encode_confirmation(confirmation: Confirmation) -> bytes:
