@@ -83,7 +83,14 @@ def command(
     with TemporaryDirectory(prefix="tagloop-replay-") as folder:
         own = {name: getattr(settings.site(site), name) for name in SiteSettings.model_fields}
         scratch = Settings(data=keep or Path(folder), **own)
-        played = replay(scratch, history, delay=delay, fold_every=fold_every, learn_from=learn_from)
+        played = replay(
+            scratch,
+            history,
+            delay=delay,
+            fold_every=fold_every,
+            learn_from=learn_from,
+            keep=bool(keep),
+        )
         outcomes = list(progress("Replaying", played, total=len(history)))
     summary = _summarize(outcomes) | {
         "delay": delay,

@@ -28,6 +28,7 @@ def replay(
     delay: int = 0,
     fold_every: int = 200,
     learn_from: int | None = None,
+    keep: bool = False,
 ) -> Iterator[Outcome]:
     """Ask each question, and confirm it `delay` questions later, up to the first `learn_from`.
 
@@ -36,7 +37,7 @@ def replay(
     topics = settings.topics
     learnable = len(history) if learn_from is None else learn_from
     with ExitStack() as stack:
-        store = stack.enter_context(closing(open_store(settings)))
+        store = stack.enter_context(closing(open_store(settings, scratch=not keep)))
         bus = stack.enter_context(closing(open_bus(settings, scratch=True)))
         bus.create_topics(topics)
         worker = stack.enter_context(closing(Worker(settings, bus, store, grouped=False)))

@@ -14,8 +14,11 @@ FORMAT = 1
 META = Table(SHARED, "meta")
 
 
-def open_store(settings: "Settings") -> Store:
-    """Connect to the configured store, and refuse one that tagloop cannot safely use."""
+def open_store(settings: "Settings", *, scratch: bool = False) -> Store:
+    """Connect to the configured store, and refuse one that tagloop cannot safely use.
+
+    An embedded store that is `scratch` neither waits for the disk nor overwrites what it removes.
+    """
     store: Store
     if settings.redis:
         from tagloop.store.redis import RedisStore
@@ -24,7 +27,7 @@ def open_store(settings: "Settings") -> Store:
     else:
         from tagloop.store.sqlite import SqliteStore
 
-        store = SqliteStore(settings.data / "store.sqlite")
+        store = SqliteStore(settings.data / "store.sqlite", scratch=scratch)
     (stored,) = store.get(META, ["format"])
     if stored is not None and int(stored) > FORMAT:
         store.close()

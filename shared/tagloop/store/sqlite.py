@@ -23,12 +23,13 @@ CREATE TABLE IF NOT EXISTS ranks (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS ranks_by_score ON ranks (site, name, score, key);
 """
+_SCRATCH = "PRAGMA secure_delete = OFF; PRAGMA synchronous = OFF;"
 _IN_TABLE = "WHERE site = ? AND name = ?"
 _PUT = "INSERT INTO entries VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
 
 
 class SqliteStore:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, scratch: bool = False) -> None:
         self._path = path
         self._lock = threading.RLock()
         try:
@@ -37,7 +38,7 @@ class SqliteStore:
                 path, timeout=_BUSY_MS / 1000, isolation_level=None, check_same_thread=False
             )
             self._use_write_ahead_log()
-            self._db.executescript(_SCHEMA)
+            self._db.executescript(_SCHEMA + (_SCRATCH if scratch else ""))
         except (OSError, sqlite3.Error) as error:
             busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             failure = UnavailableError if busy else InputError
