@@ -2,15 +2,19 @@
 
 import gzip
 import json
+import time
 import urllib.request
 from contextlib import closing
 
 import pytest
 
 from support.ports import free_port
+from support.redis_server import RedisServer
 from support.waiting import wait_for
 from tagloop.bus import TopicReader, open_bus
+from tagloop.ledger import Ledger
 from tagloop.metrics import f1
+from tagloop.settings import Settings
 from tagloop.status import read_status
 from tagloop.store import open_store
 
@@ -99,7 +103,9 @@ def test_two_workers_and_a_trainer_match_evaluate_and_learn_a_new_tag(
         print(f"F1 live {live:.4f}, evaluate {offline:.4f}")
         assert live == pytest.approx(offline, abs=0.005)
         assert all(metric(port, "tagloop_questions_total") for port in ports)
+        started = time.monotonic()
         client.learn_a_new_tag()
+        print(f"new tag suggested after {time.monotonic() - started:.1f} s")
         tagloop.run("verify", settings=settings)
         assert [role.stop() for role in roles] == [0, 0, 0]
         assert client.status()["lag"] == 0
@@ -137,3 +143,27 @@ def test_an_unreachable_store_gets_one_line(tagloop, command):
     (line,) = result.stderr.splitlines()
     assert address in line
     assert "hunter2" not in line
+
+
+def test_a_worker_waits_for_redis_and_regains_what_an_older_copy_lacks(
+    needs_redis, tagloop, tmp_path
+):
+    server = RedisServer(tmp_path / "redis").start()
+    tagloop.processes.append(server.process)
+    settings = Settings(data=tmp_path / "bus", redis=server.url)
+    worker = tagloop.start("worker", settings=settings)
+
+    def confirm(ids, total):
+        client.send("confirmations", [{"id": id, "title": "t", "tags": ["x"]} for id in ids])
+        wait_for(lambda: Ledger(client.store, "s").totals().confirmed == total, "the ledger")
+
+    with closing(Client(settings, "s")) as client:
+        confirm(range(10), total=10)
+        server.client.save()
+        confirm(range(10, 30), total=30)
+        server.kill()
+        wait_for(lambda: "is waiting" in worker.log(), "the worker to notice")
+        tagloop.processes.append(server.start().process)
+        confirm([30], total=31)
+        assert client.status()["sites"]["s"]["unfolded"] == 31
+    assert worker.stop() == 0

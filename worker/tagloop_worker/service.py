@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 
 from prometheus_client import REGISTRY
 
+from tagloop.background import in_background
 from tagloop.bus import open_bus
 from tagloop.ledger import list_sites
 from tagloop.methods import live_method, warm
@@ -30,8 +31,11 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
         stack.callback(REGISTRY.unregister, site_metrics)
 
         # Slow work comes before joining, while other workers still serve our partitions.
-        for method in {own.method for own in (settings, *map(settings.site, settings.sites))}:
-            warm(live_method(method, settings.language))
+        warming = in_background(lambda: _warm(settings))
+        while not warming.done():
+            if stop.wait(0.02):  # a first compilation is too slow to wait for
+                return
+        warming.result()
         worker = stack.enter_context(closing(Worker(settings, bus, store)))
         for site in list_sites(store):
             worker.models.get(site)
@@ -42,3 +46,8 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
         log.info("worker ready: %s -> %s", settings.topics.questions, settings.topics.predictions)
         run_loop("worker", worker.step, stop)
     log.info("worker stopped")
+
+
+def _warm(settings: Settings) -> None:
+    for method in {own.method for own in (settings, *map(settings.site, settings.sites))}:
+        warm(live_method(method, settings.language))

@@ -137,8 +137,8 @@ def decode_entry(stored: bytes | None) -> Entry:
     if stored is None:
         return UNKNOWN
     text, tags, title_stamp, body_stamp, tags_stamp, deleted, guess, doubt = _unpack(stored)
-    if body_stamp is True:
+    if isinstance(body_stamp, bool):
         body_stamp = title_stamp
-    if tags_stamp is True:
+    if isinstance(tags_stamp, bool):
         tags_stamp = title_stamp
     return Entry(text, tags, title_stamp, body_stamp, tags_stamp, deleted, guess, doubt)

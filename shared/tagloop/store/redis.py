@@ -56,7 +56,8 @@ class _Packer:
     """Skips redis-py's pass over each argument, which costs more than all the rest of a write."""
 
     def pack(self, command: str, *arguments: bytes | str | float) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *arguments))]
+        parts: Any = (*command.split(), *arguments)
+        return [hiredis.pack_command(parts)]
 
 
 class RedisStore:
