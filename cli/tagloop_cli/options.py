@@ -7,7 +7,15 @@ from typing import Any
 
 import click
 
-site_option = click.option("--site", default="default", show_default=True, help="The site.")
+from tagloop.events import DEFAULT_SITE, check_site
+
+site_option = click.option(
+    "--site",
+    default=DEFAULT_SITE,
+    show_default=True,
+    callback=lambda _context, _option, site: check_site(site),
+    help="The site.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 # Each flag is named for its setting, which also checks its value.

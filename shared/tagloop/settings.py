@@ -25,6 +25,7 @@ from pydantic import (
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 PREFIX = "TAGLOOP_"
 DEFAULT_FILE = Path("tagloop.toml")
+STORAGE = ("kafka", "redis", "data")
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=30 * 86_400)]
@@ -114,7 +116,7 @@ class Settings(BaseSettings, SiteSettings):
     host: str = "127.0.0.1"
     port: Port = 8000
     token: SecretStr | None = None
-    allowed_hosts: tuple[str, ...] = ()
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     metrics_host: str = "127.0.0.1"
     metrics_port: Port | None = None
     log_format: Literal["text", "json"] = "text"
@@ -152,6 +154,16 @@ class Settings(BaseSettings, SiteSettings):
             found += [url.password or "", unquote(url.password or "")]
             found += parse_qs(url.query).get("password", [])
         return [secret for secret in found if secret]
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_hosts(cls, hosts: object) -> object:
+        return re.findall(r"[^\s,]+", hosts) if isinstance(hosts, str) else hosts
+
+    @field_validator("kafka", mode="before")
+    @classmethod
+    def _join_servers(cls, servers: object) -> object:
+        return ",".join(map(str, servers)) if isinstance(servers, list) else servers
 
     @field_validator("kafka")
     @classmethod
@@ -221,10 +233,12 @@ def _is_redis_url(text: str) -> bool:
         url.port  # noqa: B018 - raises on a bad port, with part of the password in the message
     except ValueError:
         return False
+    if url.fragment or "@" in url.query:  # the rest of a password that was not encoded
+        return False
     if url.scheme == "unix":
         return bool(url.path)
     database = url.path.strip("/") or "0"
-    return url.scheme in ("redis", "rediss") and database.isdigit() and not url.fragment
+    return url.scheme in ("redis", "rediss") and database.isdigit() and bool(url.hostname)
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -242,7 +256,8 @@ def _check_variable_names() -> None:
     for variable in os.environ:
         name = variable.removeprefix(PREFIX).lower().partition("__")[0]
         if variable.startswith(PREFIX) and name not in known:
-            if meant := get_close_matches(name, known, n=1, cutoff=0.7):
+            meant = get_close_matches(name, known, n=1, cutoff=0.7)
+            if meant := meant or [each for each in STORAGE if name.startswith(each)]:
                 raise InputError(
                     f"unknown setting {variable}; did you mean {PREFIX}{meant[0].upper()}?"
                 )

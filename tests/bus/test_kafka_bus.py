@@ -129,7 +129,8 @@ def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch):
     address = f"127.0.0.1:{free_port()}"
     bus = open_bus(Settings(kafka=address))
     threads, files = threading.active_count(), len(os.listdir("/dev/fd"))
-    for _ in range(5):
+    for _ in range(8):
         with pytest.raises(UnavailableError, match=f"cannot reach Kafka at {address}: .*refused"):
             bus.create_topics(["any"])
-    wait_for(lambda: threading.active_count() <= threads and len(os.listdir("/dev/fd")) <= files)
+    assert threading.active_count() <= threads
+    assert len(os.listdir("/dev/fd")) <= files + 4

@@ -1,5 +1,6 @@
 """Making kafka-python's clients, and naming what goes wrong with them."""
 
+import gc
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -49,6 +50,7 @@ def connect(client_type: Callable[..., Any], settings: Settings, **config: Any) 
         # A constructor that fails leaves its thread and sockets behind.
         for network in networks:
             close_quietly(network.close)
+        gc.collect()  # refused sockets sit in reference cycles, and an outage makes many
         raise UnavailableError(
             f"cannot reach Kafka at {settings.kafka}: {_failures.latest}"
         ) from error
