@@ -15,8 +15,8 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
-from support.console import Client, Console
 
+from support.console import Client, Console
 from tagloop.settings import Settings
 
 SECRET = "webhook secret"
@@ -137,7 +137,7 @@ def serve(stack, app):
 
 @pytest.fixture
 def console(tmp_path):
-    with Console(Settings(data=tmp_path / "data", method="nb", auto_threshold=0.1)) as console:
+    with Console(Settings(data=tmp_path / "data", auto_threshold=0.1)) as console:
         yield console.teach()
 
 

@@ -67,7 +67,7 @@ async function open(id = null, restored = null) {
   decision.open(question, restored?.tags);
   const [list, row] = [byId("queue").parentElement, byId("queue").children[position()]];
   const below = row.getBoundingClientRect().top - list.getBoundingClientRect().top;
-  if (below < 0 || below + row.offsetHeight > list.clientHeight) list.scrollTop += below - list.clientHeight / 2;
+  if (below < row.offsetHeight / 2 || below + row.offsetHeight > list.clientHeight) list.scrollTop += below - list.clientHeight / 2;
 }
 
 function goTo(id, restored) {

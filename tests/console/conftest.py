@@ -1,0 +1,44 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support.console import Console
+from tagloop.settings import Settings
+
+
+@pytest.fixture
+def start_console(tmp_path):
+    started = []
+
+    def start(**settings):
+        started.append(Console(Settings(data=tmp_path / "data", **settings)))
+        return started[-1]
+
+    yield start
+    for console in started:
+        console.close()
+
+
+@pytest.fixture
+def console(start_console):
+    """Every question goes to review, and the site `cooking` has a model."""
+    return start_console(review_threshold=1).teach()
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A test fails if its page raises, opens a dialog, or breaks the security policy."""
+    expect.set_options(timeout=60_000)
+    problems = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", problems.append)
+        page.on("dialog", problems.append)
+        page.on("console", lambda line: "Security Policy" in line.text and problems.append(line))
+        yield page
+    assert problems == []
