@@ -19,7 +19,6 @@ from tagloop.events.encoding import (
 from tagloop.events.fields import (
     DEFAULT_SITE,
     MAX_EVENT_BYTES,
-    MAX_SITES,
     EventError,
     check_id,
     check_site,
@@ -32,7 +31,6 @@ from tagloop.events.fields import (
 __all__ = [
     "DEFAULT_SITE",
     "MAX_EVENT_BYTES",
-    "MAX_SITES",
     "Confirmation",
     "EventError",
     "QuestionEvent",

@@ -14,7 +14,6 @@ MAX_ID_LENGTH = 512
 MAX_SITE_LENGTH = 200
 MAX_TAG_LENGTH = 200
 MAX_TAGS = 100
-MAX_SITES = 1000
 MAX_SECONDS_AHEAD = 24 * 3600  # local time sent without its zone is at most 14 hours ahead
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
