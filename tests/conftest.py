@@ -3,18 +3,16 @@
 import os
 import shutil
 import uuid
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from support import kafka_server
+from support.paths import SHARED_DATA
 from support.processes import Tagloop
 from support.redis_server import RedisServer
 from tagloop.settings import Settings
 from tagloop.store import open_store
-
-SHARED_DATA = Path(os.environ.get("TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 
 def fail_if_skipped_in_ci(report):
@@ -115,6 +113,7 @@ def tagloop(tmp_path):
     runner = Tagloop(tmp_path)
     yield runner
     runner.close()
+    runner.print_logs()  # which pytest shows if the test failed
 
 
 @pytest.fixture(params=["sqlite", "redis"])

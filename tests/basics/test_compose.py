@@ -4,16 +4,15 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import requests
 import yaml
 
+from support.paths import ROOT
 from support.ports import free_port
 from support.redis_server import RedisServer
 from support.waiting import wait_for
 
-ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 TOKEN = "a-token-for-the-compose-test"
 

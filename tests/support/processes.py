@@ -95,7 +95,9 @@ class Tagloop:
         return process
 
     def close(self):
-        """Kill what still runs, and print the logs, which pytest shows if the test failed."""
         for process in self.processes:
             process.kill()
+
+    def print_logs(self):
+        for process in self.processes:
             print(f"--- {process.log_path.name}\n{process.log()[-4000:]}")
