@@ -99,7 +99,7 @@ def unsynonym(settings: "Settings", site: str, tags: list[str]) -> None:
 @site_option
 @with_settings()
 def declare(settings: "Settings", site: str, tags: list[str]) -> None:
-    """Let a question that names one of these get it, before anyone has used it."""
+    """Let a question that names an unused tag get it."""
     _change(settings, site, lambda rules: rules.declare(*tags), may_create=True)
 
 
@@ -118,7 +118,7 @@ def undeclare(settings: "Settings", site: str, tags: list[str]) -> None:
 @site_option
 @with_settings()
 def load(settings: "Settings", site: str, files: list[str], undo: bool) -> None:
-    """Load Stack Exchange's Tags and TagSynonyms tables, as CSV or XML."""
+    """Load Stack Exchange's Tags or TagSynonyms, as CSV or XML."""
     from tagloop.rules.files import read_tag_file
 
     tag_files = [read_tag_file(path) for path in files]

@@ -77,6 +77,17 @@ def test_a_deleted_question_soon_leaves_every_stored_version(trained, trainer):
     assert ModelLoader(trained.store).get(trained.name).model.tag_counts() == trained.tag_counts()
 
 
+def test_a_site_can_lose_its_last_question(site, trainer, loader):
+    (id,) = site.confirm([KIMCHI])
+    trainer.step()
+    assert loader.get(site.name)
+    site.change(id, deleted=True)
+    trainer.step()
+    loader.refresh(wait=True)
+    assert loader.get(site.name).version == site.head.id
+    assert suggested(loader.get(site.name), KIMCHI.title) == []
+
+
 def test_another_language_makes_the_trainer_rebuild(site, loader):
     site.confirm(made_up(20))
     with Trainer(site.store, site.settings) as trainer:

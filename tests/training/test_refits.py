@@ -96,8 +96,8 @@ def test_a_retagged_question_is_not_taken_for_unseen():
     seen = refit.fingerprints(history[:100] + history[270:])
     retagged = [question._replace(tags=("new",)) for question in history]
     kept, held = refit.hold_out(retagged, seen)
-    assert held == retagged[240:270]
-    assert kept == retagged[:240] + retagged[270:]
+    assert held == retagged[250:270]
+    assert kept == retagged[:250] + retagged[270:]
 
 
 def test_folds_go_on_during_a_refit(method, site, trainer):

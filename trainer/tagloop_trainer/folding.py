@@ -80,19 +80,20 @@ class Folder:
 
     def _load(self, head: Head) -> None:
         if self._tip != head.chain.tip:
-            self._forget()
+            self.forget()
             ledger = self._ledger
             self._counts, self._synonyms = load_counts(ledger.store, ledger.site, head, self.method)
             self._position, self._tip = head.position, head.chain.tip
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
+        """Free the counts. The next `catch_up` loads them again."""
         self._counts, self._tip, self._has_removed = self.method.load_counts(None), None, False
 
     @FOLD_SECONDS.labels("rebuild").time()
     def _rebuild(self, head: Head | None, rules: Rules, reason: str) -> Head:
         level = logging.INFO if head else logging.DEBUG
         log.log(level, "site %r: counting the ledger, because %s", self._ledger.site, reason)
-        self._forget()
+        self.forget()
         self._position, self._synonyms = self._ledger.log.head(), rules
         self._counts = recount(self.method, self._ledger, self._position, rules, self._progress)
         return self._publish_base(head, fallback=None)

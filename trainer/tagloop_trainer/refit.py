@@ -19,9 +19,9 @@ from tagloop.versions.catalog import ACCEPTED, DEFAULT_FIT, REJECTED, Fit, Fitti
 from tagloop.versions.parts import SEEN, read_fit, read_part
 from tagloop_trainer.counting import as_counted, count_questions
 
-FEWEST_UPDATES, UPDATED_SHARE = 100, 0.25
+FEWEST_UPDATES, UPDATED_SHARE = 100, 0.15
 SECONDS_AFTER_REMOVAL, SECONDS_AFTER_UPDATE = 3600, 24 * 3600
-FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.1
+FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
 KEPT_ACCEPTED, KEPT_OTHERS = 5, 3
 
 

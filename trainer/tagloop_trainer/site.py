@@ -45,7 +45,7 @@ class SiteTrainer:
         settings: SiteSettings,
         fence: bytes,
         progress: Progress,
-        routine_refits: bool,
+        is_service: bool,
     ) -> None:
         self.site = site
         self.fence = fence
@@ -56,7 +56,7 @@ class SiteTrainer:
         self._refitter = Refitter(
             self._ledger, self._folder.method, self._publisher, settings.max_tags
         )
-        self._routine_refits = routine_refits
+        self._is_service = is_service
         self._rules, self._rules_revision = Rules(), b""
         self._refit_request: bytes | None = None  # the one that the running refit answers
         self._handled: tuple[Slots, int] | None = None
@@ -126,9 +126,11 @@ class SiteTrainer:
             request = None if request == self._refit_request else request
         if not self._refitter.is_running:
             # During an import a fit would see only the part of the history that has arrived.
-            routine = self._routine_refits and float(slots[IMPORTING_UNTIL] or 0) < time.time()
+            routine = self._is_service and float(slots[IMPORTING_UNTIL] or 0) < time.time()
             if (request and not head.fitting.fits) or ((request or routine) and is_due(head)):
                 self._refit_request = request
+                if not self._is_service:  # it folds no more, and the fit needs the memory
+                    self._folder.forget()
                 self._refitter.start(head, self._rules)
             else:
                 self._publisher.answer(WANT_REFIT, request)

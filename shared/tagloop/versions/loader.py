@@ -82,21 +82,28 @@ class ModelLoader:
             state.rules, state.rules_revision = read_rules(self._store, site), revision
         if state.loaded:
             state.loaded.use_rules(state.rules)
-        self._swap_in(state, wait)
+        self._swap_in(site, state, wait)
         if stored != state.followed and state.loading is None:
             head = intact_head(stored)
             if head and not (state.loaded and state.loaded.follow(head.chain, head)):
                 state.loading = in_background(lambda: load(self._store, site, head, state.rules))
                 futures.wait([state.loading], SMALL_LOAD_SECONDS)
             state.followed = stored
-            self._swap_in(state, wait)
+            self._swap_in(site, state, wait)
 
     @staticmethod
-    def _swap_in(state: _Site, wait: bool) -> None:
-        if state.loading and (wait or state.loading.done()):
-            loading, followed = state.loading, state.followed
-            state.loading = state.followed = None  # so that a failed load is tried again
-            if loaded := loading.result():
-                loaded.use_rules(state.rules)
-                state.loaded = loaded
-            state.followed = followed
+    def _swap_in(site: str, state: _Site, wait: bool) -> None:
+        if state.loading is None or not (wait or state.loading.done()):
+            return
+        loading, state.loading = state.loading, None
+        try:
+            loaded = loading.result()
+        except UnavailableError:
+            state.followed = None  # try again
+            raise
+        except Exception:
+            log.exception("site %r: the model cannot be loaded; other sites go on", site)
+            return
+        if loaded:
+            loaded.use_rules(state.rules)
+            state.loaded = loaded
