@@ -8,7 +8,8 @@ history of some length, from 3 questions to all of them, and the questions that 
 
 import argparse
 import random
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,16 +24,17 @@ from tagloop.methods.default.study import Examples, Study
 from tagloop.questions import Question, Tagged
 
 UNITS = 48
-EPOCHS = 6
+EPOCHS = 12
 # A history's length, how many questions follow it, and how many such episodes a corpus gives.
 SHORT_EPISODES = (
-    (3, 10, 10),
-    (10, 20, 10),
-    (30, 40, 8),
-    (100, 100, 6),
-    (300, 200, 4),
+    (3, 10, 24),
+    (10, 20, 24),
+    (30, 40, 18),
+    (100, 100, 15),
+    (300, 200, 9),
     (1000, 400, 3),
 )
+NARROW_EPISODES = 150
 LONG_EPISODES = (0.35, 0.5, 0.65, 0.8)  # shares of the corpus
 MOST_FOLLOWING = 4000
 
@@ -48,6 +50,14 @@ def episodes(history: Sequence[Tagged], chance: random.Random) -> Iterator[Examp
             declared = every_tag if repeat % 3 == 1 else ()
             unfitted_share = 1.0 if length < 50 else 0.4
             yield Study(part, "english", following, declared, unfitted_share).examples
+    by_tag = defaultdict(list)
+    for question in history:
+        for tag in question.tags:
+            by_tag[tag].append(question)
+    for _ in range(NARROW_EPISODES):
+        earlier, later = narrow_site(by_tag, chance)
+        unfitted_share = 1.0 if len(earlier) < 50 else 0.2
+        yield Study(earlier + later, "english", len(later), (), unfitted_share).examples
     for index, share in enumerate(LONG_EPISODES):
         length = int(share * len(history))
         following = min(len(history) // 5, MOST_FOLLOWING)
@@ -60,6 +70,32 @@ def with_fewer_tags(history: Sequence[Tagged], chance: random.Random) -> list[Qu
     """The same questions on a site that is more sparing with tags."""
     most = chance.choice((1, 2))
     return [Question(row.title, row.body, tuple(row.tags[:most])) for row in history]
+
+
+def narrow_site(
+    by_tag: Mapping[str, Sequence[Tagged]], chance: random.Random
+) -> tuple[list[Question], list[Question]]:
+    """A site with a handful of tags, like a help desk or a first trial, and its next questions."""
+    each, following = chance.choice((1, 1, 2, 3, 5, 10, 25)), 4
+    common = [tag for tag, questions in by_tag.items() if len(questions) >= each + following]
+    tags = chance.sample(common, min(chance.choice((2, 2, 3, 4, 6, 10)), len(common)))
+    with_bodies, with_names = chance.random() < 0.5, chance.random() < 0.6
+    names = {tag: tag if with_names else f"queue{number}" for number, tag in enumerate(tags)}
+    earlier: list[Question] = []
+    later: list[Question] = []
+    for tag in tags:
+        drawn = [
+            Question(
+                row.title,
+                row.body if with_bodies else "",
+                tuple(names[other] for other in row.tags if other in names),
+            )
+            for row in chance.sample(by_tag[tag], chance.randint((each + 1) // 2, each) + following)
+        ]
+        later += drawn[:following]
+        earlier += drawn[following:]
+    chance.shuffle(earlier)
+    return earlier, [question for question in later if question not in earlier]
 
 
 def fit_ranker(histories: Sequence[Sequence[Tagged]]) -> Ranker:

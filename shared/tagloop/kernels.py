@@ -11,6 +11,7 @@ Bytes: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int32]
+Indexes: TypeAlias = NDArray[np.uint32]  # unsigned, which spares kernels the check for negatives
 Keys: TypeAlias = NDArray[np.uint64]
 # Item i of a batch owns `bounds[i]:bounds[i + 1]` of the arrays beside it.
 Bounds: TypeAlias = NDArray[np.int64]

@@ -65,9 +65,10 @@ def live_method(name: str = DEFAULT, language: str = "english") -> "LiveMethod":
 
 
 def warm(live: "LiveMethod") -> None:
-    """Load or compile the kernels of a fold and a prediction, so that no real batch waits."""
+    """Load or compile the kernels of a fold, a fit and a prediction, so that no batch waits."""
     counts = live.load_counts(None)
     counts.fold((), _WARM_UP[:1])
     model = live.load_model({name: array.copy() for name, array in counts.serve().items()})
     model.apply(counts.serve_change(counts.fold((), _WARM_UP[1:])))
+    model.use_fit(live.fit(_WARM_UP * 30))
     model.predict(_WARM_UP, max_tags=5)

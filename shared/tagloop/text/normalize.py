@@ -14,7 +14,7 @@ _IGNORED = re.compile(
 # Normalization sorts a run of combining marks in quadratic time; no script stacks this many.
 _MARK = r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f])"
 _STACKED_MARKS = re.compile(f"({_MARK}{{30}}){_MARK}+")
-_LONG_TEXT = 4000
+_LONG_LINE = 1000
 
 
 def normalize(text: str) -> bytes:
@@ -22,11 +22,16 @@ def normalize(text: str) -> bytes:
     if "&" in text:
         text = _ENTITY.sub(_decode_entity, text)
     if not text.isascii():
-        if len(text) > _LONG_TEXT:
-            text = _STACKED_MARKS.sub(r"\1 ", text)
-        text = unicodedata.normalize("NFKD", text.replace("™", " ")).casefold()
-        text = unicodedata.normalize("NFC", _IGNORED.sub("", text))
+        # Most long texts are ASCII but for a few lines.
+        text = "\n".join([line if line.isascii() else _fold(line) for line in text.split("\n")])
     return text.encode()
+
+
+def _fold(line: str) -> str:
+    if len(line) > _LONG_LINE:
+        line = _STACKED_MARKS.sub(r"\1 ", line)
+    line = unicodedata.normalize("NFKD", line.replace("™", " ")).casefold()
+    return unicodedata.normalize("NFC", _IGNORED.sub("", line))
 
 
 def _decode_entity(match: re.Match[str]) -> str:

@@ -11,6 +11,9 @@ _AMPERSAND, _LT, _BACKTICK, _CLOSE_SQUARE, _PLUS, _HASH, _NEWLINE = b"&<`]+#\n"
 _LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 _SEED = np.uint64(0xCBF29CE484222325)
 _PRIME = np.uint64(0x9E3779B97F4A7C15)
+_FAMILY_LETTERS = 4
+_FAMILY_SHIFT = np.uint64(48)
+FAMILIES = 1 << 16
 
 
 @step
@@ -136,14 +139,25 @@ def spell(text: Bytes, spans: NDArray[np.int64]) -> Bytes:
 
 
 @kernel
-def hash_lines(lines: Bytes, count: int) -> Keys:
-    """The keys of the first `count` lines, as `scan` would give them."""
+def hash_stems(lines: Bytes, count: int) -> Keys:
+    """The keys of the first `count` lines. See `family` for their top bits."""
     keys = np.zeros(count, np.uint64)
-    key, line = _SEED, 0
+    key = start = _SEED
+    line = letters = 0
     for byte in lines:
         if byte != _NEWLINE:
             key = _absorb(key, byte)
+            letters += byte & 0xC0 != 0x80
+            start = key if letters <= _FAMILY_LETTERS else start
         elif line < count:
-            keys[line] = mix(key)
-            key, line = _SEED, line + 1
+            keys[line] = (mix(start) << _FAMILY_SHIFT) | (
+                mix(key) >> (np.uint64(64) - _FAMILY_SHIFT)
+            )
+            key, line, letters = _SEED, line + 1, 0
     return keys
+
+
+@step
+def family(stem: np.uint64) -> np.uint64:
+    """A number below `FAMILIES`, shared by stems that begin alike: gravity, gravitation."""
+    return stem >> _FAMILY_SHIFT

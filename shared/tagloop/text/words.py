@@ -15,7 +15,7 @@ from tagloop.keyindex import KeyIndex
 from tagloop.questions import Text
 from tagloop.text.characters import character_kinds
 from tagloop.text.normalize import normalize
-from tagloop.text.scan import hash_lines, scan, spell
+from tagloop.text.scan import hash_stems, scan, spell
 
 NO_STEMMING = "none"
 _LONGEST_STEMMED = 64
@@ -57,7 +57,7 @@ class _Stems:
             lines = "\n".join(self.spellings(text, spans[examples])) + "\n"
             if len(self._keys) < self._forms.size:
                 self._keys = np.resize(self._keys, 2 * self._forms.size)
-            self._keys[known : self._forms.size] = hash_lines(
+            self._keys[known : self._forms.size] = hash_stems(
                 np.frombuffer(lines.encode(), np.uint8), len(examples)
             )
         return self._keys.take(rows)

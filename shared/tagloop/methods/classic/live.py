@@ -1,7 +1,5 @@
 """Naive Bayes as a site's live model."""
 
-import html
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -13,12 +11,11 @@ from tagloop.methods.classic.scored import ScoredModel
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Question, Text
 from tagloop.suggestions import Evidence, SuggestionBatch
+from tagloop.text.spellings import spelt_words
 from tagloop.text.words import words
 
 NAMED_PROBABILITY = 0.5  # nothing is known of a declared tag but that the question names it
 EVIDENCE_WORDS = 5
-
-_SPELLING = re.compile(r"\.?\w+(?:\.\w+)*[+#]*")
 
 
 class LiveCountModel:
@@ -65,9 +62,8 @@ class LiveCountModel:
         analyzer, names = self._scorer.analyzer, self._scorer.names
         bag = analyzer.bags([question])
         weights = self._scorer.weigh(self._scorer.counts, bag.terms)
-        written = html.unescape(f"{question.title} {question.body}")
-        spellings = list(dict.fromkeys(_SPELLING.findall(written)))
-        # Which of the question's terms each spelling stands for; markup stands for none.
+        spellings = list(dict.fromkeys(spelt_words(question)))
+        # Which of the question's terms each spelling stands for.
         spelt = analyzer.bags(list(map(Question, spellings))).over(bag.terms).counts.sign()
         firsts = np.unique(spelt.indices, return_index=True)[1]
         rows = np.unique(spelt.tocoo().row[firsts])

@@ -4,17 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tagloop.errors import InputError
+from tagloop.methods.choice import count_by_expected_f1
 from tagloop.methods.classic import calibration
 from tagloop.methods.classic.bags import Analyzer
 from tagloop.methods.classic.calibration import CANDIDATES, CHUNK, Reals, Scorer
 from tagloop.methods.options import Options
 from tagloop.questions import Tagged, Text
 from tagloop.suggestions import SUGGESTIONS, SuggestionBatch
-
-UNSEEN_TAGS = 0.3  # the true tags that are expected to lie outside the candidates
 
 
 class ClassicMethod(ABC):
@@ -57,19 +55,8 @@ class ScoredModel:
             rows = slice(start, start + CHUNK)
             scores = self._scorer.scores(questions[rows])[:, self._allowed]
             columns, best = calibration.best_tags(scores, max(width, CANDIDATES))
-            chances = calibration.probabilities(best, self._weights)
+            chances = np.maximum(calibration.probabilities(best, self._weights), 1e-30)
             ranked[rows, :filled] = self._allowed[columns[:, :filled]]
             probabilities[rows, :filled] = chances[:, :filled]
             chosen[rows] = count_by_expected_f1(chances, 1 if self._one_tag else max_tags)
         return SuggestionBatch(self._scorer.names, ranked, probabilities, chosen)
-
-
-def count_by_expected_f1(chances: Reals, max_tags: int) -> NDArray[np.intp]:
-    """
-    >>> count_by_expected_f1(np.array([[0.9, 0.8, 0.1], [0.9, 0.1, 0.1]]), 5).tolist()
-    [2, 1]
-    """
-    hits = np.cumsum(chances[:, :max_tags], axis=1)
-    true = chances.sum(axis=1, keepdims=True) + UNSEEN_TAGS
-    best: NDArray[np.intp] = (hits / (np.arange(1, hits.shape[1] + 1) + true)).argmax(axis=1)
-    return best + 1

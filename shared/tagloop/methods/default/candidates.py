@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from tagloop.kernels import Floats, Ints, kernel, step
+from tagloop.kernels import Floats, Indexes, Ints, kernel, step
 from tagloop.keyindex import empty_slots, probe
-from tagloop.methods.default.matching import NAME_SIGNALS, WHOLE_HIT_RATE, match_name
+from tagloop.methods.default.matching import (
+    NAME_SIGNALS,
+    WHOLE_HIT_RATE,
+    chance_by_name,
+    match_name,
+)
 from tagloop.methods.default.postings import WEIGHT
 from tagloop.methods.default.rows import COUNT, QUESTIONS, TAG, cells_of
 from tagloop.methods.default.served import NameIndex, Tags
@@ -68,18 +73,20 @@ def find_candidates(
             if row >= 0:
                 for at in range(names.bounds[row], names.bounds[row + 1]):
                     tag = np.uint32(names.tags[at])
-                    match_name(vectors, question, slots, tags, tag, match)
+                    match_name(vectors, question, slots, tags, names.tags[at], match)
                     if match[WHOLE_HIT_RATE] > 0:
                         touched[count] = tag
                         count += np.uint64(sums[tag, _VOTES] == 0)
                         sums[tag, _VOTES] += _TINY
                         sums[tag, _NAME] = np.float32(0.1) + np.sqrt(match[WHOLE_HIT_RATE])
+                        if tags.sizes[tag] == 0:
+                            sums[tag, _NAME] += 4 * chance_by_name(match)
         _shortlist(sums, touched[:count], tags, candidates[question], scores[question])
     return candidates, scores
 
 
 @step
-def _shortlist(sums: Floats, touched: Ints, tags: Tags, best: Ints, scores: Floats) -> None:
+def _shortlist(sums: Floats, touched: Indexes, tags: Tags, best: Ints, scores: Floats) -> None:
     """Also clears the sums for the next question."""
     top_cosine = top_votes = np.float32(1e-6)
     for tag in touched:

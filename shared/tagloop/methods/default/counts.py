@@ -9,7 +9,7 @@ import orjson
 from tagloop.kernels import Bounds, Ints, bounds_of
 from tagloop.keyindex import KeyIndex
 from tagloop.methods.default.names import NAME_TERMS, name_counts, name_terms, tag_keys
-from tagloop.methods.default.postings import select_postings
+from tagloop.methods.default.postings import BEST, select_postings
 from tagloop.methods.default.rows import HEAD_WIDTH, LENGTH, QUESTIONS, Block, Rows
 from tagloop.methods.default.tally import add_rows, row_digests, tally
 from tagloop.methods.interface import Arrays
@@ -116,7 +116,7 @@ class TermCounts:
         heads = self._rows.block.heads
         holders = np.minimum(heads[:, QUESTIONS], 100)
         # A row's key and head take as much memory as three postings.
-        costs = np.bincount(holders, np.minimum(heads[:, LENGTH], 32) + 3, 101)
+        costs = np.bincount(holders, np.minimum(heads[:, LENGTH], BEST) + 3, 101)
         self._least_served = max(1, int((np.cumsum(costs[::-1]) > _SERVED_CELLS).sum()))
         served = heads[:, QUESTIONS] >= self._least_served
         tags = np.flatnonzero(self.sizes).astype(np.int32)

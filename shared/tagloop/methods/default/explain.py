@@ -1,7 +1,6 @@
 """Which words a suggestion rests on, found by scoring the question again without each."""
 
-import html
-import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -10,10 +9,11 @@ from tagloop.kernels import Flags, Floats, Ints, Keys, bounds_of
 from tagloop.methods.default.names import JOINED, NAME_WORDS, name_terms, tag_keys
 from tagloop.methods.default.served import Served
 from tagloop.methods.default.vectors import vectorize
-from tagloop.questions import Question, Text
+from tagloop.questions import Text
 from tagloop.suggestions import Evidence
+from tagloop.text.spellings import spelt_words
 from tagloop.text.terms import IS_PAIR
-from tagloop.text.words import Words, word_keys, words
+from tagloop.text.words import Words, word_keys
 
 Scorer = Callable[[Words], tuple[Ints, Floats]]
 
@@ -21,10 +21,6 @@ _MOST_TRIED = 64  # the question's heaviest words
 _MOST_SCORED = 2_000_000  # words in all the trials, which bounds the cost of a huge body
 _MOST_SHOWN = 5
 _LEAST_SHARE = 0.1  # of the strongest word's effect
-# Runs between ASCII and general punctuation. A run that is not one word is spelt by the scanner.
-_RUN = re.compile(
-    r"[^\0-/:-@\[-`{-\xac\xae-\xbf\u2000-\u200b\u2010-\u205f]+(?:\+\+|#(?![a-zA-Z]))?"
-)
 
 
 def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) -> list[Evidence]:
@@ -52,7 +48,9 @@ def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) 
         strongest = [
             keys if held else keys[:1] for keys, held in zip(strongest, holds, strict=True)
         ]
-    spellings = _spellings(question, text)
+    spellings = defaultdict(list)
+    for word, key in dict(zip(spelt_words(question), text.keys.tolist(), strict=True)).items():
+        spellings[key].append(word)
     return [
         Evidence([word for key in keys.tolist() for word in spellings[key]], bool(named))
         for keys, named in zip(strongest, _named(names, text.keys), strict=True)
@@ -75,17 +73,3 @@ def _named(names: Keys, keys: Keys) -> Flags:
     present = np.isin(names, keys)
     every_word = (present | (names == 0))[:, :NAME_WORDS].all(axis=1) & present[:, 0]
     return np.asarray(every_word | present[:, JOINED])
-
-
-def _spellings(question: Text, text: Words) -> dict[int, list[str]]:
-    """For each stem, the forms in which the author wrote it, whatever their case."""
-    runs = list(dict.fromkeys(_RUN.findall(html.unescape(f"{question.title} {question.body}"))))
-    as_written: dict[str, str] = {}
-    for run, (forms, _) in zip(runs, words([Question(run) for run in runs], None), strict=True):
-        if len(forms) == 1:
-            as_written.setdefault(forms[0], run)
-    [(title, body)] = words([question], None)
-    spellings: dict[int, list[str]] = {}
-    for form, key in dict(zip(title + body, text.keys.tolist(), strict=True)).items():
-        spellings.setdefault(key, []).append(as_written.get(form, form))
-    return spellings

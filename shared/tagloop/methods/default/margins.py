@@ -11,58 +11,98 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels import Bounds, Flags, Floats, Ints, kernel, step
-from tagloop.methods.default.postings import inverse_frequency
+from tagloop.kernels import Bounds, Flags, Floats, Indexes, Ints, kernel, step
 from tagloop.methods.default.rows import QUESTIONS
 from tagloop.methods.default.vectors import Vectors, damped_uses
+from tagloop.text.scan import mix
 from tagloop.text.terms import IN_TITLE, IS_PAIR, PLACE
 
 VIEWS = 2
-_SLACK = (np.float32(1.0), np.float32(5.0))  # 1 / 2C, for each view
+_SLACK = (np.float32(0.4), np.float32(5.0))  # 1 / 2C, for each view
 _BIAS = np.float32(0.3)
+_HEAD_WORDS = 5
+_UNCOMMON = 0.02  # of the questions
 _SETTLED = np.float32(1.25)  # a margin past which a candidate is not looked at again
 
 
 class Features(NamedTuple):
     """Each question's terms, as places in the weight table, with a value for each view."""
 
-    places: NDArray[np.uint32]
+    places: Indexes
     values: Floats
     bounds: Bounds
 
 
 @kernel
 def features(vectors: Vectors, questions: int, table_size: int) -> Features:
-    """`table_size` is a power of two. Each question also gets a constant term, for the bias."""
-    room = len(vectors.keys) + len(vectors.bounds)
-    places, values = np.empty(room, np.uint32), np.empty((room, VIEWS), np.float32)
-    bounds = np.zeros(len(vectors.bounds), np.int64)
-    size = bounds[0]
+    """`table_size` is a power of two; the biases lie just past it."""
+    room = len(vectors.keys) + (_HEAD_WORDS + 2) * len(vectors.bounds)
+    found = Features(
+        np.empty(room, np.uint32),
+        np.empty((room, VIEWS), np.float32),
+        np.zeros_like(vectors.bounds),
+    )
+    places, values, bounds = found
+    mask = np.uint64(table_size - 1)
     for question in range(len(bounds) - 1):
-        wording_squares = subject_squares = np.float32(1e-9)
-        for term in range(vectors.bounds[question], vectors.bounds[question + 1]):
-            holders = vectors.heads[term, QUESTIONS]
-            rarity = inverse_frequency(holders, questions)
+        size = _add_terms(vectors, question, mask, found, bounds[question])
+        size = _add_opening(vectors, question, questions, mask, found, size)
+        for view in range(VIEWS):
+            squares = np.float32(1e-9)
+            for feature in range(bounds[question], size):
+                squares += values[feature, view] * values[feature, view]
+            for feature in range(bounds[question], size):
+                values[feature, view] /= np.sqrt(squares)
+        bounds[question + 1] = _put(found, size, np.uint64(table_size), _BIAS, _BIAS)
+    return Features(places[: bounds[-1]], values[: bounds[-1]], bounds)
+
+
+@step
+def _put(found: Features, size: int, place: np.uint64, wording: Any, subject: Any) -> int:
+    found.places[size], found.values[size, 0], found.values[size, 1] = place, wording, subject
+    return size + 1
+
+
+@step
+def _add_terms(vectors: Vectors, question: int, mask: np.uint64, found: Features, size: int) -> int:
+    for term in range(vectors.bounds[question], vectors.bounds[question + 1]):
+        rarity = vectors.rarities[term]
+        if rarity > 0:
             wording = damped_uses(vectors.facts, term) * np.sqrt(rarity)
             subject = wording * rarity
             if vectors.facts[term, IS_PAIR]:
                 wording, subject = wording * np.float32(1.5), np.float32(0)
             elif vectors.facts[term, IN_TITLE]:
                 wording, subject = wording + wording, subject + subject
-            wording += wording * np.float32(8) / np.float32(8 + vectors.facts[term, PLACE])
-            if holders > 0:
-                wording_squares += wording * wording
-                subject_squares += subject * subject
-                places[size] = vectors.keys[term] & np.uint64(table_size - 1)
-                values[size, 0], values[size, 1] = wording, subject
-                size += 1
-        for feature in range(bounds[question], size):
-            values[feature, 0] /= np.sqrt(wording_squares)
-            values[feature, 1] /= np.sqrt(subject_squares)
-        places[size], values[size, 0], values[size, 1] = table_size, _BIAS, _BIAS
-        size += 1
-        bounds[question + 1] = size
-    return Features(places[:size], values[:size], bounds)
+            wording += wording * np.float32(9) / np.float32(3 + vectors.facts[term, PLACE])
+            size = _put(found, size, vectors.keys[term] & mask, wording, subject)
+    return size
+
+
+@step
+def _add_opening(
+    vectors: Vectors, question: int, questions: int, mask: np.uint64, found: Features, size: int
+) -> int:
+    """What kind of question it is shows in how the title opens.
+
+    So add its first word with its length, and its head: the first run of uncommon words, of which
+    the last weighs most ("what *cheap red wine* goes with…").
+    """
+    title, body = vectors.word_bounds[2 * question], vectors.word_bounds[2 * question + 1]
+    if title == body:
+        return size
+    shape = mix(vectors.words[title] + np.uint64(min(body - title, 8)))
+    start = size = _put(found, size, shape & mask, np.float32(8), np.float32(0))
+    term = vectors.bounds[question]
+    while not vectors.facts[term, IS_PAIR] and size - start < _HEAD_WORDS:
+        if vectors.heads[term, QUESTIONS] < _UNCOMMON * questions:
+            wording = np.float32(4) * np.sqrt(vectors.rarities[term])
+            size = _put(found, size, mix(vectors.keys[term]) & mask, wording, np.float32(0))
+        elif size > start:
+            found.values[size - 1, 0] *= np.float32(1.5)
+            break
+        term += 1
+    return size
 
 
 @step

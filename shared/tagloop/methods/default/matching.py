@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tagloop.kernels import Floats, Ints, step
+from tagloop.kernels import Bytes, Floats, Ints, step
 from tagloop.keyindex import probe
 from tagloop.methods.default.names import JOINED, NAME_TERMS, NAME_WORDS
 from tagloop.methods.default.rows import QUESTIONS, TITLES
 from tagloop.methods.default.served import Tags
 from tagloop.methods.default.vectors import Vectors
+from tagloop.text.scan import family
 from tagloop.text.terms import IN_BODY, IN_TITLE, PLACE
 
 (
@@ -36,6 +37,36 @@ def _phrases(vectors: Vectors, text: int, tags: Tags, tag: int, length: int) -> 
             place += 1
         found += place == length
     return found
+
+
+@step
+def chance_by_name(signals: Floats) -> np.float32:
+    """The least probability of a declared tag that nobody has used, from its name signals.
+
+    A name that the site has never seen is even odds in a title, and half that in a body. Each
+    earlier question that had the name without the tag lowers them.
+    """
+    in_title = signals[TITLE_PHRASE] * signals[TITLE_HIT_RATE]
+    in_body = signals[TEXT_HIT_RATE] / 2 if signals[BODY_PHRASES] > 0 else 0
+    return np.float32(2.5 * max(in_title, in_body))
+
+
+@step
+def mark_families(vectors: Vectors, question: int, families: Bytes, on: bool) -> None:
+    """Mark the word families of the question's body 1 and of its title 2, or clear the marks."""
+    for text, mark in ((2 * question + 1, 1), (2 * question, 2)):
+        for at in range(vectors.word_bounds[text], vectors.word_bounds[text + 1]):
+            families[family(vectors.words[np.uint64(at)])] = mark * on
+
+
+@step
+def match_families(families: Bytes, tags: Tags, tag: int) -> tuple[float, float]:
+    """The share of the name's words that have a relative in the title, and in the text."""
+    length = in_title = in_text = 0
+    while length < NAME_WORDS and tags.name_terms[tag, length] != 0:
+        mark = families[family(tags.name_terms[tag, length])]
+        length, in_title, in_text = length + 1, in_title + (mark == 2), in_text + (mark > 0)
+    return in_title / max(length, 1), in_text / max(length, 1)
 
 
 @step

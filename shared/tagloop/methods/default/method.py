@@ -1,6 +1,8 @@
 """The default method: trains a model, or the parts that a live site keeps apart."""
 
+import random
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tagloop.methods.default.counts import TermCounts
 from tagloop.methods.default.model import DefaultModel
@@ -17,6 +19,7 @@ _FORMAT = 1
 _LEAST_FOR_SVMS = 50
 _LEAST_FOR_RANKER = 1000
 _MOST_HELD_BACK = 10_000
+_EPOCHS = 3
 
 
 class DefaultMethod:
@@ -51,11 +54,19 @@ class DefaultMethod:
         return model
 
     def _study(self, history: Sequence[Tagged]) -> Study:
-        window = history[-FIT_WINDOW:]
+        window = list(history[-FIT_WINDOW:])
+        if _is_sorted_by_tag(window):
+            random.Random(0).shuffle(window)
         held_back = (
             min(len(window) // 5, _MOST_HELD_BACK) if len(window) >= _LEAST_FOR_RANKER else 0
         )
         return Study(window, self.language, held_back)
+
+
+def _is_sorted_by_tag(history: Sequence[Tagged]) -> bool:
+    """A file saved one category after another: its end says nothing of what comes next."""
+    runs = 1 + sum(first.tags[:1] != second.tags[:1] for first, second in pairwise(history))
+    return runs <= 2 * len({tuple(row.tags[:1]) for row in history}) and 2 * runs < len(history)
 
 
 def _fit(study: Study) -> Arrays:
@@ -67,6 +78,6 @@ def _adapted_ranker(examples: Examples) -> Ranker:
     """The default ranker, moved gently towards one site."""
     served, candidates, signals, labels = examples
     first, second = default_ranker()
-    first = first.trained(signals, candidates, labels, epochs=2, rate=0.002)
+    first = first.trained(signals, candidates, labels, epochs=_EPOCHS, rate=0.002)
     add_company(first, served, candidates, signals)
-    return Ranker(first, second.trained(signals, candidates, labels, epochs=2, rate=0.002))
+    return Ranker(first, second.trained(signals, candidates, labels, epochs=_EPOCHS, rate=0.002))

@@ -1,4 +1,4 @@
-"""Tag names as terms, and how well a question matches one."""
+"""Tag names as terms, and how often a tag's questions hold them."""
 
 import hashlib
 import re

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tagloop.kernels import Ints, Keys, kernel, step
+from tagloop.kernels import Flags, Ints, Keys, kernel, step
 from tagloop.methods.default.rows import (
     COUNT,
     HEAD_WIDTH,
@@ -24,19 +25,19 @@ from tagloop.methods.default.rows import (
 WEIGHT = 3
 WEIGHT_UNIT = 64
 
-BEST = 32
+BEST = 20
 MOST_POSTINGS = BEST + 8  # the rest are for young tags, whose counts are too low to compete
 _LEAST_LIFT = 1.2
 
 
 @step
 def inverse_frequency(holders: int, questions: int) -> np.float32:
-    return np.log(np.float32(questions + 1) / np.float32(holders + 1)) + np.float32(0.5)
+    return np.float32(np.log(np.float32(questions + 1) / np.float32(holders + 1)) + np.float32(0.5))
 
 
 @kernel
 def select_postings(
-    counts: Block, rows: Ints, tag_sizes: Ints, tag_keys: Keys, young: Ints, questions: int
+    counts: Block, rows: Ints, tag_sizes: Ints, tag_keys: Keys, young: Flags, questions: int
 ) -> Block:
     """Each row's best cells by count × log lift, and its cells for tags marked `young`."""
     room = 0
@@ -57,7 +58,7 @@ def select_postings(
     for index, row in enumerate(rows):
         holders = max(counts.heads[row, QUESTIONS], 1)
         log_holders = math.log(holders)
-        # Lift means nothing while a site has only a few questions, or a few tags to tell apart.
+        # A short row is served whole: on a small site, even a cell without lift says something.
         crowded = counts.heads[row, LENGTH] > BEST
         least = -math.inf
         if crowded:
@@ -94,7 +95,7 @@ def select_postings(
 
 
 @step
-def _keep_best(best: np.ndarray, merit: float) -> None:
+def _keep_best(best: NDArray[np.float64], merit: float) -> None:
     place = len(best) - 1
     if merit > best[place]:
         while place > 0 and best[place - 1] < merit:
@@ -104,7 +105,7 @@ def _keep_best(best: np.ndarray, merit: float) -> None:
 
 
 @kernel
-def add_squares(squares: np.ndarray, postings: Block, rows: Ints, sign: int) -> None:
+def add_squares(squares: NDArray[np.int64], postings: Block, rows: Ints, sign: int) -> None:
     """Add the rows' squared weights to each tag's total, or take them out."""
     for row in rows:
         for cell in cells_of(postings.heads, row):

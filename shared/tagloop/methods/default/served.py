@@ -110,7 +110,7 @@ class Served:
         self.one_tag_each = 0 < self._questions == sizes.sum()
         # Keys break ties, so that the order in which tags first came does not matter.
         fame = sizes + self.keys / 2.0**65
-        commonest = np.argpartition(-fame, range(min(_ALWAYS_CONSIDERED, len(sizes))))
+        commonest = np.argpartition(-fame, min(_ALWAYS_CONSIDERED, len(sizes) - 1))
         commonest = commonest[:_ALWAYS_CONSIDERED]
         self.tags = Tags(
             self._questions,

@@ -1,10 +1,11 @@
 """What the counts say about each candidate. None of it depends on the site's words or tags."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tagloop.kernels import Floats, Ints, kernel, step
+from tagloop.kernels import Floats, Indexes, Ints, kernel, step
 from tagloop.methods.default.candidates import index_terms, slots_for_terms
-from tagloop.methods.default.matching import NAME_SIGNALS, match_name
+from tagloop.methods.default.matching import NAME_SIGNALS, mark_families, match_families, match_name
 from tagloop.methods.default.postings import MOST_POSTINGS, WEIGHT
 from tagloop.methods.default.rows import (
     COUNT,
@@ -16,6 +17,7 @@ from tagloop.methods.default.rows import (
 )
 from tagloop.methods.default.served import Tags
 from tagloop.methods.default.vectors import Vectors
+from tagloop.text.scan import FAMILIES
 from tagloop.text.terms import IN_TITLE, IS_PAIR
 
 # From the postings. A term's vote is the smoothed share of its questions that have the tag.
@@ -33,17 +35,19 @@ from tagloop.text.terms import IN_TITLE, IS_PAIR
 ) = range(10)
 _SUMS = 10
 _RELATIVE = _SUMS  # the same again, as shares of the question's best
-_NAME = 2 * _SUMS
+FIRST_NAME_SIGNAL = 2 * _SUMS
 (
     ROUGH_SCORE,
     RANK,
+    TITLE_FAMILIES,
+    TEXT_FAMILIES,
     LOG_PRIOR,
     YOUTH,
     TITLE_LENGTH,
     BODY_LENGTH,
     SITE_SIZE,
     TAGS_EACH,
-) = range(_NAME + NAME_SIGNALS, _NAME + NAME_SIGNALS + 8)
+) = range(FIRST_NAME_SIGNAL + NAME_SIGNALS, FIRST_NAME_SIGNAL + NAME_SIGNALS + 10)
 COUNT_SIGNALS = TAGS_EACH + 1
 
 _ONE = np.float32(1)
@@ -57,8 +61,9 @@ def count_signals(
     places = np.full(len(tags.sizes), -1, np.int8)
     hits = np.empty(MOST_POSTINGS + 1, np.uint32)
     all_slots = slots_for_terms(vectors)
+    families = np.zeros(FAMILIES, np.uint8)
     site_size = np.log(np.float32(min(tags.questions, 100_000) + 1))
-    tags_each = tags.priors.sum()
+    tags_each = min(tags.priors.sum(), 4)
     for question in range(len(candidates)):
         found, rows = candidates[question], signals[question]
         width = 0
@@ -69,21 +74,24 @@ def count_signals(
             _add_term(vectors, term, postings, tags, places, hits, rows)
         slots = all_slots[: index_terms(vectors, question, all_slots)]
         title, body = vectors.word_bounds[2 * question], vectors.word_bounds[2 * question + 1]
-        title_length = np.log(np.float32(body - title + 1))
+        title_length = np.log(np.float32(min(body - title, 30) + 1))
         body_length = np.log(
             np.float32(min(vectors.word_bounds[2 * question + 2] - body, 2000) + 1)
         )
+        mark_families(vectors, question, families, True)
         for place in range(width):
             tag, row = found[place], rows[place]
             places[tag] = -1
             row[COSINE] *= tags.centroid_scales[tag]
             row[TITLE_COSINE] *= tags.centroid_scales[tag]
-            match_name(vectors, question, slots, tags, tag, row[_NAME:])
+            match_name(vectors, question, slots, tags, tag, row[FIRST_NAME_SIGNAL:])
+            row[TITLE_FAMILIES], row[TEXT_FAMILIES] = match_families(families, tags, tag)
             row[ROUGH_SCORE], row[RANK] = scores[question, place], 1 / (place + 1)
             row[LOG_PRIOR] = np.log(np.float32((tags.sizes[tag] + 0.5) / (tags.questions + 1)))
             row[YOUTH] = 1 / np.sqrt(np.float32(tags.sizes[tag] + 1))
             row[TITLE_LENGTH], row[BODY_LENGTH] = title_length, body_length
             row[SITE_SIZE], row[TAGS_EACH] = site_size, tags_each
+        mark_families(vectors, question, families, False)
         for column in range(_SUMS):
             best = np.float32(1e-6)
             for place in range(width):
@@ -96,7 +104,13 @@ def count_signals(
 
 @step
 def _add_term(
-    vectors: Vectors, term: int, postings: Ints, tags: Tags, places: Ints, hits: Ints, rows: Floats
+    vectors: Vectors,
+    term: int,
+    postings: Ints,
+    tags: Tags,
+    places: NDArray[np.int8],
+    hits: Indexes,
+    rows: Floats,
 ) -> None:
     # Gathering the candidates' postings first avoids a branch that cannot be predicted.
     count = np.uint64(0)

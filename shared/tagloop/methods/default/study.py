@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagloop.kernels import Bounds, Flags, Floats, Ints, bounds_of, kernel
 from tagloop.methods.default.candidates import find_candidates
@@ -51,23 +52,23 @@ class Study:
         declared: Collection[str] = (),
         unfitted_share: float = 0.05,
     ) -> None:
-        self.counts = TermCounts(language)
+        counts = TermCounts(language)
         self.examples: Examples | None = None
         cut = len(history) - held_back
         edges = [*range(0, cut, BATCH), cut, *([len(history)] if held_back else [])]
         parts = [
             _Part(
                 word_keys(history[start:end], language),
-                *self.counts.number_tags(history[start:end]),
+                *counts.number_tags(history[start:end]),
             )
             for start, end in pairwise(edges)
         ]
         for index, part in enumerate(parts):
             if edges[index] == cut:
-                earlier = Served(language, self.counts.serve())
+                earlier = Served(language, counts.serve())
                 earlier.use_rules((), declared)
-            self.counts.fold_words(*part, np.ones(len(part.tag_bounds) - 1, np.int32))
-        self.served = Served(language, self.counts.serve())
+            counts.fold_words(*part, np.ones(len(part.tag_bounds) - 1, np.int32))
+        self.served = Served(language, counts.serve())
         svms = _Svms(self.served, parts)
         svms.train(0, cut, _EPOCHS)
         if held_back:
@@ -97,8 +98,9 @@ class Study:
 
 class _Svms:
     def __init__(self, served: Served, parts: Sequence[_Part]) -> None:
-        uses = sum(len(part.words.keys) for part in parts)
-        table_size = min(1 << (2 * uses + 1024).bit_length(), _LARGEST_TABLE)
+        # A title has a term for every word and every pair, so short questions need more room.
+        room = sum(2 * len(part.words.keys) + 100 * len(part.tag_bounds) for part in parts)
+        table_size = min(1 << room.bit_length(), _LARGEST_TABLE)
         # Common tags take neighbouring numbers, and so share cache lines.
         order = np.lexsort((served.keys, -served.tags.sizes))
         numbers = np.append(np.argsort(order), -1).astype(np.int32)
@@ -154,7 +156,7 @@ def _join_bounds(parts: Sequence[Bounds]) -> Bounds:
 
 
 @kernel
-def _to_fixed_point(weights: Floats) -> np.ndarray:
+def _to_fixed_point(weights: Floats) -> NDArray[np.int16]:
     fixed = np.empty(weights.shape, np.int16)
     for cell in range(len(weights)):
         for view in range(VIEWS):

@@ -22,6 +22,7 @@ class Vectors(NamedTuple):
     facts: Ints
     bounds: Bounds
     heads: Ints  # zeros for a term that the site has not seen
+    rarities: Floats  # idf, or zero likewise
     weights: Floats  # at unit length for each question
     words: Keys
     word_bounds: Bounds
@@ -30,8 +31,8 @@ class Vectors(NamedTuple):
 def vectorize(served: Served, words: Words) -> Vectors:
     terms = distinct_terms(*words)
     rows = served.postings.index.find(terms.keys)
-    heads, weights = _weigh(terms, rows, served.postings.block.heads, served.tags.questions)
-    return Vectors(*terms, heads, weights, *words)
+    weighed = _weigh(terms, rows, served.postings.block.heads, served.tags.questions)
+    return Vectors(*terms, *weighed, *words)
 
 
 @step
@@ -40,24 +41,26 @@ def damped_uses(facts: Ints, term: int) -> np.float32:
 
 
 @kernel
-def _weigh(terms: Terms, rows: Ints, all_heads: Ints, questions: int) -> tuple[Ints, Floats]:
+def _weigh(
+    terms: Terms, rows: Ints, all_heads: Ints, questions: int
+) -> tuple[Ints, Floats, Floats]:
     heads = np.zeros((len(rows), HEAD_WIDTH), np.int32)
     for term, row in enumerate(rows):
         if row >= 0:
             for column in range(HEAD_WIDTH):
                 heads[term, column] = all_heads[row, column]
-    weights = np.zeros(len(rows), np.float32)
+    rarities, weights = np.zeros(len(rows), np.float32), np.zeros(len(rows), np.float32)
     for question in range(len(terms.bounds) - 1):
         span = range(terms.bounds[question], terms.bounds[question + 1])
         squares = 1e-9
         for term in span:
             if heads[term, QUESTIONS] > 0:
-                weight = damped_uses(terms.facts, term)
-                weight *= inverse_frequency(heads[term, QUESTIONS], questions)
+                rarities[term] = inverse_frequency(heads[term, QUESTIONS], questions)
+                weight = damped_uses(terms.facts, term) * rarities[term]
                 if terms.facts[term, IN_TITLE] and not terms.facts[term, IS_PAIR]:
                     weight *= np.float32(_TITLE_WEIGHT)
                 weights[term] = weight
                 squares += weight * weight
         for term in span:
             weights[term] *= np.float32(1 / np.sqrt(squares))
-    return heads, weights
+    return heads, rarities, weights

@@ -1,0 +1,153 @@
+import random
+import re
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tagloop.errors import InputError
+from tagloop.keyindex import KeyIndex
+from tagloop.questions import Question
+from tagloop.text import words as words_module
+from tagloop.text.terms import IN_BODY, IN_TITLE, IS_PAIR, distinct_terms
+from tagloop.text.words import word_keys, words
+
+
+def body_words(body, language=None):
+    return " ".join(words([Question("", body)], language)[0][1])
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<p>Some <b>bold</b><br/>text</p>", "some bold text"),
+        ('<A HREF="http://example.org/a>b" rel=nofollow>link</A>', "link"),
+        ("see [the manual](https://example.org/manual) first", "see the manual first"),
+        ("before <!-- fill in this template --> after", "before after"),
+        ("a vector<int> of List<String>", "a vector int of list string"),
+        ("if a < b and c > d", "if a b and c d"),
+        ("if a <b and c> d", "if a b and c d"),
+        ("an unclosed <p class=x swallows nothing", "an unclosed p class x swallows nothing"),
+        ("an unclosed <!-- comment", "an unclosed comment"),
+        ("use `<div>` or <div>this</div>", "use div or this"),
+        ("```html\n<p>\n```\n<p>after</p>", "html p after"),
+        ("<p>a ` tick</p><p>and ` another</p>", "a tick and another"),
+        ("<code>&lt;div&gt; &#60;p&#x3e;</code>", "div p"),
+        ("C++17, C#, F# and page#anchor, a+b", "c++ 17 c# f# and page anchor a b"),
+        (".NET or Node.js, mod_rewrite", "net or node js mod rewrite"),
+        ("東京タワー 猫 PyTorch模型", "東京 京タ タワ ワー 猫 pytorch 模型"),
+        ("हिन्दी भाषा, 한국어 질문 😀", "हिन्दी भाषा 한국어 질문"),
+        ("half \ud800pair\x00here", "half pair here"),
+    ],
+)
+def test_words_of_a_body(body, expected):
+    assert body_words(body) == expected
+
+
+def test_a_title_has_no_markup():
+    assert words([Question("Centre a <div> in <p>")], None)[0][0] == [
+        "centre",
+        "a",
+        "div",
+        "in",
+        "p",
+    ]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("café", "CAFÉ", "cafe\u0301", "caf&eacute;", "caf&#233;", "caf&#xE9;"),
+        ('don\'t say "no"', "don’t say “no”", "don&#39;t say &quot;no&quot;", "don&rsquo;t say no"),
+        ("ice cream", "ice\xa0cream", "ice&nbsp;cream", "ice\u200bcream", "ｉｃｅ　ｃｒｅａｍ"),
+        ("database", "data\xadbase", "\ufeffDATABASE", "Database™"),
+        ("вопрос", "ВОПРОС"),
+        ("καφές προϊόν", "ΚΑΦΕΣ ΠΡΟΪΟΝ", "Καφές Προϊόν"),
+        ("istanbul straße", "İSTANBUL STRASSE"),
+        ("c++17 c#", "C++17 C#", "c&#43;&#43;17 c&#35;", "c++ 17 c#"),
+        ("salt & pepper", "salt &amp; pepper", "salt &AMP; pepper"),
+    ],
+)
+def test_equivalent_spellings_give_the_same_keys(spellings):
+    keys = [word_keys([Question(text, text)], "english").keys.tolist() for text in spellings]
+    assert keys[0] and all(other == keys[0] for other in keys)
+
+
+def test_the_stemmer_follows_the_language():
+    assert body_words("baking bakes", "english") == "bake bake"
+    assert body_words("вопросы вопросов", "russian") == "вопрос вопрос"
+    assert body_words("baking", "none") == "baking"
+    with pytest.raises(InputError, match="unknown language 'klingon'"):
+        body_words("x", "klingon")
+
+
+def random_text(generator):
+    pieces = ["bake", "Baking", "x1", "7", "Écran", "слово", " ", " ", ", ", "-", "\n", "—"]
+    return "".join(generator.choices(pieces, k=generator.randint(0, 30)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_plain_words_match_a_regular_expression(seed):
+    generator = random.Random(seed)
+    for text in (random_text(generator) for _ in range(200)):
+        expected = re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+        assert body_words(text).split() == expected
+
+
+def test_keys_are_equal_exactly_when_stems_are_also_when_the_memory_of_stems_restarts(monkeypatch):
+    monkeypatch.setattr(words_module, "_MOST_REMEMBERED", 20)
+    generator = random.Random(0)
+    pairs = set()
+    for _ in range(50):
+        batch = [Question(random_text(generator), random_text(generator)) for _ in range(5)]
+        stems = [stem for title, body in words(batch, "english") for stem in title + body]
+        pairs |= set(zip(stems, word_keys(batch, "english").keys.tolist(), strict=True))
+    assert len(pairs) == len(dict(pairs)) == len({key for _, key in pairs}) > 100
+
+
+def test_terms_match_counters():
+    generator = random.Random(1)
+    batch = [Question(random_text(generator), random_text(generator)) for _ in range(100)]
+    terms = distinct_terms(*word_keys(batch, "english"))
+    for index, (title, body) in enumerate(words(batch, "english")):
+        pairs = Counter(zip(["^", *title], [*title, "$"], strict=True)) if title else {}
+        expected = [(title.count(word), body.count(word), 0) for word in {*title, *body}]
+        expected += [(count, 0, 1) for count in pairs.values()]
+        facts = terms.facts[terms.bounds[index] : terms.bounds[index + 1]]
+        assert sorted(map(tuple, facts[:, [IN_TITLE, IN_BODY, IS_PAIR]].tolist())) == sorted(
+            expected
+        )
+
+
+def test_a_key_index_numbers_keys_like_a_dictionary():
+    generator = np.random.default_rng(0)
+    pool = generator.integers(0, 2**64, 3000, np.uint64)
+    index, expected = KeyIndex(), {}
+    for size in (0, 1, 2, 50, 2000, 3):
+        keys = generator.choice(pool, size)
+        rows = [expected.setdefault(key, len(expected)) for key in keys.tolist()]
+        assert index.add(keys).tolist() == rows
+        assert index.find(pool).tolist() == [expected.get(key, -1) for key in pool.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("piece", "words_in_piece"),
+    [
+        ("<", 0),
+        ("<a ", 1),
+        ('<a b="', 2),
+        ("<!--", 0),
+        ("`", 0),
+        ("` ", 0),
+        ("``x`", 1),
+        ("&", 0),
+        ("&#1", 1),
+        ("\u0301\u0316", 0),
+    ],
+)
+def test_a_megabyte_of_openers_ends(piece, words_in_piece):
+    """Looking ahead from each opener to the end would take hours."""
+    repeats = 1_000_000 // len(piece)
+    keys = word_keys([Question("", piece * repeats)], "english").keys
+    assert len(keys) == words_in_piece * repeats
