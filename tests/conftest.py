@@ -32,6 +32,11 @@ def pytest_make_collect_report():
     return fail_if_skipped_in_ci((yield))
 
 
+def pytest_collection_modifyitems(items):
+    """Tests with a broker of their own go first, so that only one runs at a time."""
+    items.sort(key=lambda item: not {"cluster", "secured"} & set(getattr(item, "fixturenames", ())))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support.ports import free_port
 from support.waiting import wait_for
 from tagloop.errors import InputError, UnavailableError
-from tagloop.roles.logs import LogFormatter
+from tagloop.roles.logs import LogFormatter, log_storage
 from tagloop.roles.loop import LONGEST_DELAY, run_loop
 from tagloop.roles.monitor import monitored
 from tagloop.settings import Settings
@@ -82,3 +82,9 @@ def test_escaping_for_the_terminal_keeps_the_meaning_of_json(text):
     line = printable(json.dumps(text, ensure_ascii=False))
     assert json.loads(line) == text
     assert len(line.splitlines()) == 1
+
+
+def test_one_server_without_the_other_gets_a_warning(caplog):
+    log_storage(Settings(redis="redis://:hunter2@store/0", data="/folder"))
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
+    assert "bus: embedded in /folder; store: Redis at redis://store/0" in caplog.text

@@ -124,7 +124,8 @@ def test_a_topic_that_takes_less_than_tagloop_is_named_as_the_cause(
         bus.publish({topic: [(None, bytes(2000))]})
 
 
-def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch):
+def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch, caplog):
+    caplog.set_level("CRITICAL", "kafka")  # a captured record would keep its socket
     monkeypatch.setattr(kafka_clients, "CONNECT_TIMEOUT_MS", 100)
     address = f"127.0.0.1:{free_port()}"
     bus = open_bus(Settings(kafka=address))

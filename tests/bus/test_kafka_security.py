@@ -53,7 +53,7 @@ def test_the_right_certificate_and_password_get_through(secured):
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        ({"kafka_password": "hunter3"}, "Authentication"),
+        ({"kafka_password": "hunter3"}, "user name or password"),
         ({"kafka_ca_file": None}, "certificate verify failed"),
     ],
 )

@@ -10,6 +10,7 @@ from faults.proxy import Proxy
 from support.kafka_server import KafkaServer
 from support.ports import free_port
 from support.redis_server import RedisServer
+from tagloop.methods import live_method, warm
 from tagloop.settings import Settings
 
 # Short, so that a fault is over soon; otherwise the defaults.
@@ -35,6 +36,7 @@ class Cluster(Deployment):
         super().__init__(folder, direct, proxied)
         stack.callback(self.close)
         self.bus.create_topics(self.topics)
+        warm(live_method())  # or each role would compile the same kernels
         for role in ("worker", "worker", "trainer", "trainer"):
             self.start(role)
         self.wait_until_ready()

@@ -11,6 +11,7 @@ from tagloop.background import in_background
 from tagloop.bus import open_bus
 from tagloop.ledger import list_sites
 from tagloop.methods import live_method, warm
+from tagloop.roles.logs import log_storage
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.status import SiteMetrics
@@ -43,6 +44,7 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
         gc.freeze()
         gc.set_threshold(50_000)
 
+        log_storage(settings)
         log.info("worker ready: %s -> %s", settings.topics.questions, settings.topics.predictions)
         run_loop("worker", worker.step, stop)
     log.info("worker stopped")

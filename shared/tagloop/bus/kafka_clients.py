@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -15,30 +14,37 @@ from tagloop.settings import Settings
 
 CONNECT_TIMEOUT_MS = 5_000
 METADATA_AGE_MS = 5_000  # how soon added partitions are noticed
+PLAIN_CAUSES = {
+    "ECONNREFUSED": "connection refused",
+    "SaslAuthenticationFailed": "it refused the user name or password",
+    "socket disconnected": "it hung up; check kafka_tls, and the user name or password",
+}
 
 
 class _ConnectionFailures(logging.Filter):
     """The client only logs why it could not connect: a refusal, a certificate, a password."""
 
-    latest = "no answer"
+    first: str | None = None  # the last attempt just runs out of time
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.msg == "Connection failed: %s":
-            reason = re.sub(
-                r"^Connection failed: (KafkaConnectionError: )?", "", record.getMessage()
-            )
-            self.latest = "connection refused" if "ECONNREFUSED" in reason else reason
+        if self.first is None and (reason := record.getMessage().partition("Connection lost: ")[2]):
+            self.first = reason.removeprefix("KafkaConnectionError: ")
         return logging.getLogger("kafka").isEnabledFor(logging.INFO)
+
+    def cause(self) -> str:
+        reason = self.first or "no answer"
+        return next((plain for sign, plain in PLAIN_CAUSES.items() if sign in reason), reason)
 
 
 _failures = _ConnectionFailures()
-logging.getLogger("kafka.net.manager").addFilter(_failures)
-logging.getLogger("kafka.net.manager").setLevel(logging.ERROR)
+logging.getLogger("kafka.net.connection").addFilter(_failures)
+logging.getLogger("kafka.net.connection").setLevel(logging.ERROR)
 
 
 def connect(client_type: Callable[..., Any], settings: Settings, **config: Any) -> Any:
     """A connected producer, consumer or admin client. Raises UnavailableError."""
     networks = []
+    _failures.first = None
 
     def open_network(**network_config: Any) -> Any:
         networks.append(KafkaNetClient(**network_config))
@@ -52,7 +58,7 @@ def connect(client_type: Callable[..., Any], settings: Settings, **config: Any) 
             close_quietly(network.close)
         gc.collect()  # refused sockets sit in reference cycles, and an outage makes many
         raise UnavailableError(
-            f"cannot reach Kafka at {settings.kafka}: {_failures.latest}"
+            f"cannot reach Kafka at {settings.kafka}: {_failures.cause()}"
         ) from error
 
 

@@ -61,3 +61,14 @@ def configure_logs(settings: "Settings") -> None:
     # The Kafka client logs every retry; an outage is reported once, by the loop that meets it.
     is_debugging = settings.log_level == "debug"
     logging.getLogger("kafka").setLevel(logging.INFO if is_debugging else logging.CRITICAL + 1)
+
+
+def log_storage(settings: "Settings") -> None:
+    """Say which bus and store a role uses. One server without the other may be an oversight."""
+    embedded = f"embedded in {settings.data.absolute()}"
+    bus = f"Kafka at {settings.kafka}" if settings.kafka else embedded
+    store = f"Redis at {settings.redis_address}" if settings.redis else embedded
+    is_mixed = bool(settings.kafka) != bool(settings.redis)
+    remark = ", so every role must run on this machine" if is_mixed else ""
+    level = logging.WARNING if is_mixed else logging.INFO
+    logging.getLogger(__name__).log(level, "bus: %s; store: %s%s", bus, store, remark)
