@@ -25,7 +25,9 @@ SPELLINGS = {
     "angles": lambda tags: "".join(f"<{tag}>" for tag in tags),
     "squares": lambda tags: "".join(f"[{tag}]" for tag in tags),
     "python": lambda tags: repr(list(tags)),
+    "numpy": lambda tags: f"[{' '.join(map(repr, tags))}]",
     "json": json.dumps,
+    "github": lambda tags: repr([{"id": "LA_kw", "name": tag, "color": "fff"} for tag in tags]),
     "postgres": lambda tags: "{" + ",".join(tags) + "}",
 }
 
@@ -76,14 +78,18 @@ FILES = {
     "indented objects": "\n".join(json.dumps(item, indent=2) for item in objects()),
     "api page": page(),
     "joined api pages": page(QUESTIONS[:1], indent=1) + page(QUESTIONS[1:], indent=1),
+    "api page, an item a line": page()
+    .replace('{"question_id', '\n{"question_id')
+    .replace("}]", "}\n]"),
     "github issues": issues(),
     "old dump": dump(SPELLINGS["angles"]),
     "new dump": dump(SPELLINGS["outer bars"]),
     "tsv": table(delimiter="\t"),
     "semicolon table": "sep=;\n" + table(SPELLINGS["commas"], delimiter=";"),
     "kaggle": table(header=("id", "title", "content", "tags"), quoting=csv.QUOTE_ALL),
-    "odd header": table(header=(" QUESTION ID", "title ", "BODY", "Labels")),
+    "odd header": table(header=(" QUESTION ID", "title ", "BODY", "Question Tags")),
     "title above": "Question,,,\nExport of 3 rows\n\n" + table() + ",,,\n\n",
+    "summary above": "Summary,Date\nAll questions,2024-01-31\n\n" + table(),
     "still escaped": table(SPELLINGS["angles"], escape=html.escape),
     "escaped text": table(escape=html.escape),
     **{f"tags by {name}": table(spell) for name, spell in SPELLINGS.items()},

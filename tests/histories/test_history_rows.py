@@ -43,11 +43,53 @@ def test_fasttext_labels_may_stand_anywhere(history):
     [
         ('title,labels\nA,good first issue\nB,"bug, ui"', [("good first issue",), ("bug", "ui")]),
         ("title,tags\nA,good first issue\nB,bug", [("good", "first", "issue"), ("bug",)]),
+        ("title,labels\nA,good first issue\nB,bug", [("good first issue",), ("bug",)]),
+        ("title,labels\nA,needs tests\nB,needs docs", [("needs tests",), ("needs docs",)]),
+        ("title,labels\nA,rye bread\nB,bread yeast", [("rye", "bread"), ("bread", "yeast")]),
         ("subject,category\nA,Late Delivery\nB,Refund", [("late delivery",), ("refund",)]),
     ],
 )
 def test_the_tag_separator_is_decided_for_the_whole_file(history, table, tags):
     assert [row.tags for row in history(table)] == tags
+
+
+def test_many_different_lists_of_labels_are_set_apart_by_spaces(history):
+    rows = history("title,labels\n" + "".join(f"Q,a{n} b{n}\n" for n in range(10)))
+    assert [row.tags for row in rows] == [(f"a{n}", f"b{n}") for n in range(10)]
+
+
+@pytest.mark.parametrize("spell", [json.dumps, repr, ascii])
+def test_escapes_in_a_quoted_list_of_tags(history, spell):
+    tags = ["🐛 bug", "café", 'won\'t "fix"', "c:\\temp"]
+    (row,) = history("title\ttags\nQ\t" + spell(tags))
+    assert list(row.tags) == tags
+
+
+@pytest.mark.parametrize(
+    ("content", "title"),
+    [
+        ("__label__a which , title , body\n", "which , title , body"),
+        ('cut short"}\n{"title": "Why __label__b ?", "tags": ["a"]}', "Why __label__b ?"),
+        ('[]\n{"title": "Q", "tags": ["a"]}', "Q"),
+        ('[null, {"title": "Q", "tags": ["a"]}]', "Q"),
+        ("title,tags\nWhy __label__b ?,a", "Why __label__b ?"),
+    ],
+)
+def test_what_a_row_holds_does_not_change_the_format(history, content, title):
+    assert [(row.title, row.tags) for row in history(content)] == [(title, ("a",))]
+
+
+def test_the_data_explorers_post_link_holds_an_id_and_a_title(history):
+    link = '"{\n  ""id"": 5,\n  ""title"": ""Why?""\n}"'
+    assert [row[:2] for row in history(f"Post Link,Tags\n{link},<a>")] == [("5", "Why?")]
+    assert [row[:2] for row in history("Post Link,Title,Tags\n5,How?,<a>")] == [("5", "How?")]
+
+
+def test_control_characters_in_a_dump_do_not_refuse_it(history):
+    (row,) = history(
+        '<posts><row Title="Q" Body="red&#x1B;[31m&#xA;&amp;#x1B;" Tags="|a|"/></posts>'
+    )
+    assert row.body == "red [31m\n&#x1B;"
 
 
 def test_one_stray_comma_does_not_change_the_separator(history):
@@ -198,7 +240,7 @@ def test_standard_input(monkeypatch):
         ("title,votes\nQ,3", "no tags, labels or category field"),
         ("a,b\n1,2", "header has Title or Body"),
         ("title,Title,tags\nA,B,a", "two columns"),
-        ('title,tags\nQ,a\n"Open,b\nQ,c', "line 3: a quote"),
+        ('title,tags\nQ,a\n"Open,b\nQ,c', "(?<=history: )line 3: a quote"),
         ("title,tags,created\nQ,a,01/02/2024", "line 2: created: .* day or the month"),
         ("id,title,tags\n7.05E+07,Q,a", "line 2: a spreadsheet rounded"),
         ('[{"title": "Q", "tags": ["a"]}, {"ti', "not valid JSON after item 1"),

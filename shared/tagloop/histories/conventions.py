@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from tagloop.histories import times
-from tagloop.histories.fields import Fields, Record, find_fields
+from tagloop.histories.fields import Fields, Record, find_fields, plain_name
 from tagloop.histories.tag_cells import choose_separator, enclosed_tags
 
 DISTINCT_TAG_LISTS = 5000
@@ -24,14 +24,14 @@ class Conventions:
     @cached_property
     def tag_separator(self) -> str | None:
         cells: set[str] = set()
-        spaces_separate = True
+        column = ""
         for fields, cell in self._cells("tags"):
             if enclosed_tags(cell) is None:
                 cells.add(cell.strip())
-                spaces_separate = not fields.has_category
+                column = plain_name(fields.tags or "")
             if len(cells) >= DISTINCT_TAG_LISTS:
                 break
-        return choose_separator(cells, spaces_separate)
+        return choose_separator(cells, column)
 
     @cached_property
     def day_first(self) -> bool | None:

@@ -1,5 +1,6 @@
 """`Posts.xml` of the Stack Exchange data dump."""
 
+import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
@@ -8,6 +9,9 @@ from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
 CHUNK_BYTES = 1 << 20
+
+# Posts quote control characters, such as a terminal's colour codes, and XML 1.0 forbids them.
+_CONTROL_REFERENCE = re.compile(rb"&#x0*([0-8BCEF]|1[0-9A-F]|FFF[EF]);", re.IGNORECASE)
 
 
 def read(source: Source, skipped: Skipped) -> Iterator[Record]:
@@ -25,8 +29,8 @@ def read(source: Source, skipped: Skipped) -> Iterator[Record]:
     parser.EntityDeclHandler = refuse_entities
     with source.binary() as file:
         try:
-            while chunk := file.read(CHUNK_BYTES):
-                parser.Parse(chunk)
+            while chunk := file.read(CHUNK_BYTES) + file.readline(CHUNK_BYTES):
+                parser.Parse(_CONTROL_REFERENCE.sub(b" ", chunk))
                 yield from records
                 records.clear()
             parser.Parse(b"", True)

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 from tagloop.errors import InputError
 
-# One tag for each question, so a space is part of the tag.
+# Columns with one tag for each question.
 CATEGORY_NAMES = ("category", "queue", "topic", "class", "label")
 
 # For each field, its names in order of preference, in lower case and without punctuation.
 NAMES = {
-    "id": ("id", "questionid", "postid", "number", "issuenumber", "postlink"),
+    "id": ("id", "questionid", "postid", "number", "issuenumber"),
     "title": ("title", "questiontitle", "subject", "summary", "question"),
     "body": ("body", "questionbody", "content", "bodymarkdown", "description", "text", "question"),
     "tags": ("tags", "questiontags", "labels", "tag", "categories", *CATEGORY_NAMES),
+    "link": ("postlink",),  # the Data Explorer's: an id and a title in one cell
     "at": ("at",),
     "edited": ("lasteditdate", "editedat", "updatedat"),
     "created": ("created", "creationdate", "createdat", "createddate", "date"),
@@ -33,6 +34,7 @@ class Fields(NamedTuple):
     title: str | None
     body: str | None
     tags: str | None
+    link: str | None
     at: str | None
     edited: str | None
     created: str | None
@@ -41,11 +43,7 @@ class Fields(NamedTuple):
 
     @property
     def has_text(self) -> bool:
-        return self.title is not None or self.body is not None
-
-    @property
-    def has_category(self) -> bool:
-        return self.tags is not None and plain_name(self.tags) in CATEGORY_NAMES
+        return any((self.title, self.body, self.link))
 
 
 class Record(NamedTuple):

@@ -31,10 +31,11 @@ PACKED = {
     b"7z\xbc\xaf": "a 7z archive; unpack Posts.xml from it",
 }
 
-_ARRAY_START = re.compile(r"\s*\[\s*[{\]]")
+_ARRAY_START = re.compile(r"\s*\[\s*(\{|null\b|\]\s*(\[|\Z))")
 _OBJECT_START = re.compile(r'\s*\{\s*["}]')
 _OBJECT_ON_A_LINE = re.compile(r'^\{[ \t]*".*\}[ \t]*$', re.MULTILINE)
 _OBJECT_OVER_LINES = re.compile(r"\s*\{(.*[\[{,])?[ \t]*\n")
+_ITEMS_OVER_LINES = re.compile(r'"items"\s*:\s*\[[ \t]*\n')
 _XML_START = re.compile(r"\s*<(\?xml|!|posts\b)", re.IGNORECASE)
 
 
@@ -49,18 +50,26 @@ def detect(source: Source) -> Format:
     if _ARRAY_START.match(head):
         return JSON_ARRAY
     if _OBJECT_START.match(head):
-        # A first line that is cut short must not turn JSON Lines into one broken document.
-        is_document = _OBJECT_OVER_LINES.match(head) and not _OBJECT_ON_A_LINE.search(head)
-        return JSON_DOCUMENTS if is_document else JSON_LINES
+        return JSON_DOCUMENTS if _is_document(head) else JSON_LINES
     if _XML_START.match(head):
         return DUMP
-    if tables.find_header(head):
-        return TABLE
-    if fasttext.LABEL.search(head):
-        return FASTTEXT
-    if _OBJECT_ON_A_LINE.search(head):
-        return JSON_LINES
+    # A question's own words can look like a header or a label, so what comes first decides.
+    header = tables.find_header(head)
+    for number, line in enumerate(head.split("\n"), 1):
+        if _OBJECT_ON_A_LINE.match(line):
+            return JSON_LINES
+        if fasttext.LABEL.search(line):
+            return FASTTEXT
+        if header and header.line == number:
+            return TABLE
     raise UnreadableFileError(
         "no question in it: expected JSON, Posts.xml, __label__ lines, "
         f"or a table whose header has Title or Body; it begins {head.strip()[:60]!r}"
+    )
+
+
+def _is_document(head: str) -> bool:
+    # A first line that is cut short must not turn JSON Lines into one broken document.
+    return bool(_OBJECT_OVER_LINES.match(head)) and (
+        bool(_ITEMS_OVER_LINES.search(head)) or not _OBJECT_ON_A_LINE.search(head)
     )

@@ -42,7 +42,8 @@ class History:
         except UnicodeDecodeError as error:
             near = error.object[max(error.start - 20, 0) : error.end + 20]
             raise InputError(
-                f"{self.name}: not {error.encoding.upper()} text near {near!r}; save it as UTF-8"
+                f"{self.name}: not {error.encoding.upper()} text near {near!r}; "
+                'save it as UTF-8 (in Excel, as "CSV UTF-8")'
             ) from error
         except (EOFError, zlib.error) as error:
             raise InputError(f"{self.name}: the gzip data is damaged or cut short") from error
@@ -63,6 +64,8 @@ class History:
             try:
                 entry = record if claim and claim(record.fields) else reader.read(record)
             except UnreadableFileError as error:
+                if error.__cause__:  # met while reading ahead, so it names its own place
+                    raise
                 raise UnreadableFileError(f"{file_format.unit} {record.line}: {error}") from error
             except InputError as error:
                 self.skipped.add(str(error), record.line)

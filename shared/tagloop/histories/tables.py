@@ -1,11 +1,13 @@
 """CSV and TSV, as exports and spreadsheets write them."""
 
 import csv
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from tagloop.histories.fields import Record, UnreadableFileError, find_fields, plain_name
+from tagloop.histories.fields import Fields, Record, UnreadableFileError, find_fields, plain_name
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
@@ -22,21 +24,25 @@ class Header(NamedTuple):
     columns: list[str]
 
     @property
+    def fields(self) -> Fields:
+        return find_fields(tuple(self.columns))
+
+    @property
     def known_columns(self) -> int:
-        return sum(key is not None for key in find_fields(tuple(self.columns)))
+        return sum(key is not None for key in self.fields)
 
 
 def find_header(head: str) -> Header | None:
-    """The first line with a text column and another known one, else with a text column alone."""
-    lone_column = None
+    """The first line that names text and tags, else text and another field, else text alone."""
+    headers = []
     for number, line in enumerate(head.split("\n")[:HEADER_WITHIN_LINES], 1):
         readings = [Header(number, separator, _cells(line, separator)) for separator in SEPARATORS]
         header = max(readings, key=lambda reading: reading.known_columns)
-        if find_fields(tuple(header.columns)).has_text:
-            if header.known_columns > 1:
-                return header
-            lone_column = lone_column or header
-    return lone_column
+        if header.fields.has_text:
+            headers.append(header)
+    return max(
+        headers, key=lambda each: (bool(each.fields.tags), each.known_columns > 1), default=None
+    )
 
 
 def read(source: Source, skipped: Skipped) -> Iterator[Record]:
@@ -57,7 +63,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _refuse_repeated_columns(header: Header) -> None:
     names = list(map(plain_name, header.columns))
-    for key in find_fields(tuple(header.columns)):
+    for key in header.fields:
         if key is not None and names.count(plain_name(key)) > 1:
             raise UnreadableFileError(f"line {header.line}: two columns are named {key!r}")
 
@@ -97,7 +103,7 @@ def _rows(source: Source, header: Header, quoted: bool) -> Iterator[tuple[int, l
 
 
 def _records(source: Source, header: Header, skipped: Skipped, quoted: bool) -> Iterator[Record]:
-    width = len(header.columns)
+    width, fields = len(header.columns), header.fields
     for line, cells in _rows(source, header, quoted):
         if not any(map(str.strip, cells)) or (width > 1 and cells[1:] == header.columns[1:]):
             continue  # an empty row, or the header again where two exports were joined
@@ -106,4 +112,15 @@ def _records(source: Source, header: Header, skipped: Skipped, quoted: bool) -> 
         else:
             cells = ["" if cell in DATABASE_NULLS else cell for cell in cells]
             cells += [""] * (width - len(cells))
-            yield Record(line, dict(zip(header.columns, cells, strict=False)))
+            row = dict(zip(header.columns, cells, strict=False))
+            if fields.link:
+                row = _linked(row[fields.link], fields) | row
+            yield Record(line, row)
+
+
+def _linked(cell: str, fields: Fields) -> dict[str, str]:
+    """What a `Post Link` holds, under names that give way to the table's own columns."""
+    with suppress(ValueError, TypeError, KeyError):
+        post = json.loads(cell)
+        return {fields.id or "id": str(post["id"]), fields.title or "title": post["title"]}
+    return {fields.id or "id": cell}

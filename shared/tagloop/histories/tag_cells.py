@@ -1,17 +1,24 @@
 """Lists of tags written as one string."""
 
+import ast
 import html
+import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
+
+from tagloop.histories.fields import CATEGORY_NAMES
 
 SEPARATORS = "|,;\n"
 # In a file set apart by spaces, another separator is a slip: in one list of many, or in very few.
 MANY_LISTS = 10
 SLIP_SHARE = 0.01
+FREE_SHARE = 0.25  # of the lists with spaces; a label such as `bug report` may stand beside `bug`
 
 _ANGLED = re.compile(r"<([^<>]*)>")
 _SQUARE = re.compile(r"\[([^\[\]]*)\]")
-_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_NAME_OF_LABEL = re.compile(rf"""["']name["']\s*:\s*({_QUOTED.pattern})""")
 _SLIPS = str.maketrans(SEPARATORS, " " * len(SEPARATORS))
 
 
@@ -24,6 +31,7 @@ def enclosed_tags(cell: str) -> list[str] | None:
     cell = cell.strip()
     if cell.startswith("&lt;"):
         cell = html.unescape(cell)
+    first = cell[1:].lstrip()[:1]
     match cell[:1] + cell[-1:]:
         case "":
             return []
@@ -31,8 +39,10 @@ def enclosed_tags(cell: str) -> list[str] | None:
             return _ANGLED.findall(cell)
         case "||":
             return cell[1:-1].split("|")
-        case "[]" | "{}" | "()" if cell[1:].lstrip()[:1] in "'\"" and cell[0] != "{":
-            return [single or double for single, double in _QUOTED.findall(cell)]
+        case "[]" | "()" if first in "'\"":  # not parsed whole, since NumPy writes no commas
+            return list(map(_unquoted, _QUOTED.findall(cell)))
+        case "[]" if first == "{":
+            return list(map(_unquoted, _NAME_OF_LABEL.findall(cell)))
         case "[]":
             return [tag for inside in _SQUARE.findall(cell) for tag in inside.split(",")]
         case "{}":
@@ -40,10 +50,17 @@ def enclosed_tags(cell: str) -> list[str] | None:
     return None
 
 
-def choose_separator(cells: Collection[str], spaces_separate: bool) -> str | None:
+def _unquoted(literal: str) -> str:
+    if "\\" in literal:
+        with suppress(ValueError, SyntaxError):
+            return str(json.loads(literal) if literal[0] == '"' else ast.literal_eval(literal))
+    return literal[1:-1]
+
+
+def choose_separator(cells: Collection[str], column: str) -> str | None:
     """What sets tags apart in a file, given its distinct lists. None: each cell is one tag.
 
-    >>> choose_separator(["good first issue", "bug, help wanted"], True)
+    >>> choose_separator(["good first issue", "bug, help wanted"], "tags")
     ','
     """
     separator = max(SEPARATORS, key=lambda mark: sum(mark in cell for cell in cells))
@@ -51,7 +68,23 @@ def choose_separator(cells: Collection[str], spaces_separate: bool) -> str | Non
     spaced = sum(" " in cell and separator not in cell for cell in cells)
     if separated > (max(1, SLIP_SHARE * spaced) if spaced >= MANY_LISTS else 0):
         return separator
-    return " " if spaces_separate else None
+    if column == "labels" and spaced < MANY_LISTS and not _words_move_freely(cells):
+        return None  # an issue tracker's few labels, one for each issue
+    return None if column in CATEGORY_NAMES else " "
+
+
+def _words_move_freely(cells: Collection[str]) -> bool:
+    """Whether words act as tags: one that begins a list also ends one, perhaps by standing alone.
+
+    >>> _words_move_freely(["needs triage", "needs tests", "good first issue", "known issue"])
+    False
+    >>> _words_move_freely(["bread yeast", "baking bread"])
+    True
+    """
+    lists = [words for words in map(str.split, cells) if words]
+    free = {words[0] for words in lists} & {words[-1] for words in lists}
+    spaced = [words for words in lists if len(words) > 1]
+    return sum(not free.isdisjoint(words) for words in spaced) > FREE_SHARE * len(spaced)
 
 
 def split_tags(cell: str, separator: str | None) -> list[str]:
