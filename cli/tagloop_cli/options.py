@@ -9,12 +9,19 @@ import click
 
 from tagloop.events import DEFAULT_SITE, check_site
 
+
+def checked_site(
+    _context: click.Context, _parameter: click.Parameter, site: str | None
+) -> str | None:
+    """A site's name as events spell it."""
+    return None if site is None else check_site(site)
+
+
 site_option = click.option(
-    "--site",
-    default=DEFAULT_SITE,
-    show_default=True,
-    callback=lambda _context, _option, site: check_site(site),
-    help="The site.",
+    "--site", default=DEFAULT_SITE, show_default=True, callback=checked_site, help="The site."
+)
+only_site_option = click.option(
+    "--site", callback=checked_site, help="Only this site.  [default: every site]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -1,10 +1,14 @@
-from contextlib import closing
+"""`tagloop sites`."""
+
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from tagloop_cli.options import json_option, with_settings
+from tagloop.errors import InputError
+from tagloop_cli.options import checked_site, json_option, with_settings
 from tagloop_cli.output import print_json, print_table, say
+from tagloop_cli.training import opened
 
 if TYPE_CHECKING:
     from tagloop.settings import Settings
@@ -21,9 +25,8 @@ def command() -> None:
 def list_(settings: "Settings", as_json: bool) -> None:
     """List the sites, with how many questions each holds."""
     from tagloop.ledger import Ledger, Totals, list_sites
-    from tagloop.store import open_store
 
-    with closing(open_store(settings)) as store:
+    with opened(settings) as store:
         totals = {site: Ledger(store, site).totals() for site in list_sites(store)}
     if as_json:
         print_json([{"site": site, **counts._asdict()} for site, counts in totals.items()])
@@ -32,7 +35,7 @@ def list_(settings: "Settings", as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("site")
+@click.argument("site", callback=checked_site)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @with_settings()
 def delete(settings: "Settings", site: str, yes: bool) -> None:
@@ -40,14 +43,9 @@ def delete(settings: "Settings", site: str, yes: bool) -> None:
 
     A later event for the site starts it afresh.
     """
-    import sys
+    from tagloop.ledger import Ledger, delete_site
 
-    from tagloop.errors import InputError
-    from tagloop.ledger import Ledger, delete_site, site_token
-    from tagloop.store import open_store
-
-    with closing(open_store(settings)) as store:
-        site_token(store, site)
+    with opened(settings, site) as store:
         what = f"{site!r} and its {Ledger(store, site).totals().confirmed:,} confirmed questions"
         if not yes:
             if not sys.stdin.isatty():

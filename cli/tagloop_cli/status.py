@@ -1,29 +1,28 @@
+"""`tagloop status`."""
+
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from tagloop_cli.options import json_option, with_settings
+from tagloop_cli.options import json_option, only_site_option, with_settings
 from tagloop_cli.output import print_json, print_table, say
+from tagloop_cli.training import opened
 
 if TYPE_CHECKING:
     from tagloop.settings import Settings
 
 
 @click.command("status")
-@click.option("--site", help="Only this site.")
+@only_site_option
 @json_option
 @with_settings()
 def command(settings: "Settings", site: str | None, as_json: bool) -> None:
     """Show the lag, and each site's ledger, model and live quality."""
     from tagloop.bus import open_bus
-    from tagloop.ledger import site_token
     from tagloop.status import read_status
-    from tagloop.store import open_store
 
-    with closing(open_store(settings)) as store, closing(open_bus(settings)) as bus:
-        if site is not None:
-            site_token(store, site)
+    with opened(settings, site) as store, closing(open_bus(settings)) as bus:
         status = read_status(settings, store, bus, None if site is None else [site])
     if as_json:
         print_json(status)

@@ -1,3 +1,5 @@
+"""`tagloop up`."""
+
 import sys
 from functools import partial
 from typing import TYPE_CHECKING

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tagloop_cli.options import json_option, with_settings
+from tagloop_cli.options import json_option, only_site_option, with_settings
 from tagloop_cli.output import print_json, progress, say
 from tagloop_cli.training import opened
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command("verify")
-@click.option("--site", help="Only this site.  [default: every site]")
+@only_site_option
 @json_option
 @with_settings("language")
 def command(settings: "Settings", site: str | None, as_json: bool) -> None:
