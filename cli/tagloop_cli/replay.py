@@ -1,3 +1,5 @@
+"""`tagloop replay`."""
+
 import logging
 import time
 from pathlib import Path
@@ -5,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tagloop_cli.options import json_option, with_settings
+from tagloop.errors import InputError
+from tagloop.events import DEFAULT_SITE
+from tagloop_cli.options import checked_site, json_option, with_settings
 from tagloop_cli.output import note, print_json, print_table, progress, say
 
 if TYPE_CHECKING:
@@ -46,7 +50,12 @@ BAR_WIDTH = 40
     metavar="FOLDER",
     help="Leave the scratch data in this new folder, for `tagloop up --data FOLDER`.",
 )
-@click.option("--site", default="default", help="Use this site's settings. Its data is not read.")
+@click.option(
+    "--site",
+    default=DEFAULT_SITE,
+    callback=checked_site,
+    help="Use this site's name and settings. Its data is not read.",
+)
 @json_option
 @with_settings("language", "max_tags", storage=False)
 def command(
@@ -66,7 +75,6 @@ def command(
     """
     from tempfile import TemporaryDirectory
 
-    from tagloop.errors import InputError
     from tagloop.histories import oldest_first, read_history
     from tagloop.settings import Settings, SiteSettings
 
@@ -86,6 +94,7 @@ def command(
         played = replay(
             scratch,
             history,
+            site=site,
             delay=delay,
             fold_every=fold_every,
             learn_from=learn_from,
@@ -97,6 +106,8 @@ def command(
         "frozen_after": learn_from if learn_from < len(history) else None,
         "seconds": round(time.perf_counter() - started, 2),
     }
+    if unanswered := sum(outcome.chosen is None for outcome in outcomes):
+        note(f"{unanswered:,} of the questions were over the size limit of an event, and score 0")
     if as_json:
         print_json(summary)
     else:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import orjson
 
-from tagloop.bus import Message, TopicReader, open_bus
-from tagloop.questions import Tagged
+from tagloop.bus import TopicReader, open_bus
+from tagloop.events import DEFAULT_SITE, MAX_EVENT_BYTES
+from tagloop.histories import Row
 from tagloop.settings import Settings
 from tagloop.store import open_store
 from tagloop_trainer.trainer import Trainer
@@ -17,14 +18,15 @@ STALENESS = 0.02  # the share of the history so far that may be asked between tw
 
 
 class Outcome(NamedTuple):
-    chosen: list[str] | None  # None if the question was rejected
+    chosen: list[str] | None  # None if the question was too large for an event
     true: Sequence[str]
 
 
 def replay(
     settings: Settings,
-    history: Sequence[Tagged],
+    history: Sequence[Row],
     *,
+    site: str = DEFAULT_SITE,
     delay: int = 0,
     fold_every: int = 200,
     learn_from: int | None = None,
@@ -34,7 +36,7 @@ def replay(
 
     The roles take turns, so that the outcome does not depend on the machine's speed.
     """
-    topics = settings.topics
+    topics, ids = settings.topics, _distinct_ids(history)
     learnable = len(history) if learn_from is None else learn_from
     with ExitStack() as stack:
         store = stack.enter_context(closing(open_store(settings, scratch=not keep)))
@@ -44,9 +46,15 @@ def replay(
         trainer = stack.enter_context(Trainer(store, settings))
         predictions = stack.enter_context(closing(TopicReader(bus, topics.predictions)))
 
-        def send(topic: str, events: list[dict[str, object]]) -> None:
-            messages: list[Message] = [(None, orjson.dumps(event)) for event in events]
-            bus.publish({topic: messages})
+        def send(topic: str, numbers: range, *fields: str) -> None:
+            events = (
+                {"site": site, "id": ids[n]} | {name: getattr(history[n], name) for name in fields}
+                for n in numbers
+            )
+            values = map(orjson.dumps, events)
+            bus.publish(
+                {topic: [(None, value) for value in values if len(value) <= MAX_EVENT_BYTES]}
+            )
             while worker.step(timeout=0):
                 pass
 
@@ -54,20 +62,26 @@ def replay(
         while asked < len(history):
             size = max(1, min(int(asked * STALENESS), fold_every))
             numbers = range(asked, min(asked + size, len(history)))
-            send(
-                topics.questions,
-                [{"id": n, "title": history[n].title, "body": history[n].body} for n in numbers],
-            )
-            chosen: dict[int, list[str]] = {}
+            send(topics.questions, numbers, "title", "body")
+            chosen: dict[str, list[str]] = {}
             while records := predictions.read(timeout=0):
                 events = [orjson.loads(record.value or b"") for record in records]
-                chosen |= {int(event["id"]): event["tags"] for event in events}
-            yield from (Outcome(chosen.get(n), history[n].tags) for n in numbers)
+                chosen |= {event["id"]: event["tags"] for event in events}
+            yield from (Outcome(chosen.get(ids[n]), history[n].tags) for n in numbers)
             asked = numbers.stop
 
             due = range(confirmed, min(asked - delay, learnable))
             if due:
-                send(topics.confirmations, [{"id": n, "tags": history[n].tags} for n in due])
+                send(topics.confirmations, due, "tags")
                 trainer.step(wait_for_refits=True)
                 worker.models.refresh(wait=True)
                 confirmed = due.stop
+
+
+def _distinct_ids(history: Sequence[Row]) -> list[str]:
+    """The rows' own ids, so that kept data fits the site. Each row is a question, even a repeat."""
+    first_rows: dict[str, int] = {}
+    return [
+        row.id if first_rows.setdefault(row.id, number) == number else f"repeat:{number}"
+        for number, row in enumerate(history)
+    ]

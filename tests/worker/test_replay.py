@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tagloop.questions import Question
+from tagloop.histories import Row
 from tagloop.settings import Settings
 from tagloop_cli.replaying import replay
 
@@ -16,7 +16,8 @@ TOPICS = {
 
 def history(tags):
     rng = random.Random(0)
-    return [Question(" ".join(rng.sample(TOPICS[tag].split(), 3)), "", (tag,)) for tag in tags]
+    titles = (" ".join(rng.sample(TOPICS[tag].split(), 3)) for tag in tags)
+    return [Row(f"q{n}", next(titles), "", (tag,), None, None, n, {}) for n, tag in enumerate(tags)]
 
 
 def first_hit(outcomes, tag):
@@ -36,6 +37,13 @@ def test_a_frozen_model_misses_what_comes_later(tmp_path, learn_from, learns_tea
     assert (first_hit(outcomes, "tea") is not None) == learns_tea
 
 
+def test_a_repeated_id_is_played_and_an_oversize_row_stops_nothing(tmp_path):
+    first, huge, last = history(["bread"] * 3)
+    rows = [first, huge._replace(body="x" * 9_000_000), last._replace(id=first.id)]
+    outcomes = replay(Settings(data=tmp_path), rows)
+    assert [outcome.chosen for outcome in outcomes] == [[], None, ["bread"]]
+
+
 def test_the_curve_rises_on_real_questions_and_live_storage_is_untouched(tagloop, corpus, tmp_path):
     live = Settings(data=tmp_path / "live", redis=f"unix://{tmp_path}/no-such-socket")
     result = tagloop.run("replay", corpus("devops", "train"), "--json", settings=live)
@@ -48,8 +56,11 @@ def test_the_curve_rises_on_real_questions_and_live_storage_is_untouched(tagloop
 def test_kept_data_can_be_opened_but_is_never_written_over(tagloop, tmp_path):
     file, kept = tmp_path / "history.jsonl", tmp_path / "kept"
     file.write_text("".join(json.dumps(q._asdict()) + "\n" for q in history([*TOPICS] * 4)))
-    assert "12 predictions for 12 questions" in tagloop.run("replay", file, "--keep", kept).stdout
+    first = tagloop.run("replay", file, "--keep", kept, "--site", "food")
+    assert "12 predictions for 12 questions" in first.stdout
     again = tagloop.run("replay", file, "--keep", kept, check=False)
     assert (again.returncode, "not empty" in again.stderr) == (1, True)
-    site = json.loads(tagloop.run("status", "--json", "--data", kept).stdout)["sites"]["default"]
+    site = json.loads(tagloop.run("status", "--json", "--data", kept).stdout)["sites"]["food"]
     assert (site["confirmed"], site["quality"]["scored"]) == (12, 12)
+    imported = tagloop.run("import", file, "--site", "food", "--data", kept, "--dry-run")
+    assert "0 new, 0 changed, 12 unchanged" in imported.stdout
