@@ -4,7 +4,7 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 from typing import TYPE_CHECKING
 
 import click
@@ -24,23 +24,22 @@ CHUNK_BYTES = 2**20
 @click.argument("topic", type=click.Choice(["questions", "confirmations"]))
 @click.argument("file", type=click.File("rb"))
 @with_settings()
-def command(topic: str, file: BufferedIOBase, settings: "Settings") -> None:
+def command(topic: str, file: BufferedReader, settings: "Settings") -> None:
     """Publish each line of FILE as it is.
 
-    FILE is JSON Lines, plain or .gz; - is standard input. Blank lines are left out. A line that
+    FILE is JSON Lines, plain or gzipped; - is standard input. Blank lines are left out. A line that
     is no valid event is published too, and a worker rejects it with the reason.
     """
     from tagloop.bus import MAX_RECORD_BYTES, open_bus
+    from tagloop.histories.source import unzipped
 
     topic = settings.topics.resolve(topic)
-    name = str(getattr(file, "name", "-"))
-    stream = gzip.GzipFile(fileobj=file) if name.endswith(".gz") else file
     sent, numbered = 0, 0
     too_long: list[int] = []
     with closing(open_bus(settings)) as bus, progress("sending", unit="events") as bar:
         bus.create_topics([topic])
         try:
-            for lines in _lines(stream, MAX_RECORD_BYTES):
+            for lines in _lines(unzipped(file), MAX_RECORD_BYTES):
                 messages = []
                 for number, line in enumerate(lines, numbered + 1):
                     if len(line) > MAX_RECORD_BYTES:
@@ -52,7 +51,7 @@ def command(topic: str, file: BufferedIOBase, settings: "Settings") -> None:
                 bar.update(len(messages))
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(
-                f"{name}: damaged gzip data, after {sent:,} events were sent"
+                f"{file.name}: damaged gzip data, after {sent:,} events were sent"
             ) from error
     if too_long:
         raise InputError(

@@ -65,8 +65,8 @@ def test_send_publishes_each_line_as_it_is_under_its_key(tagloop, settings):
 
 def test_send_names_a_line_that_is_too_long_and_sends_the_rest(tagloop, embedded_settings):
     lines = [b"1", b"x" * 2 * MAX_RECORD_BYTES, b"3"]
-    (tagloop.folder / "lines.gz").write_bytes(gzip.compress(b"\n".join(lines), 1))
-    result = tagloop.run("send", "questions", "lines.gz", settings=embedded_settings, check=False)
+    (tagloop.folder / "lines").write_bytes(gzip.compress(b"\n".join(lines), 1))
+    result = tagloop.run("send", "questions", "lines", settings=embedded_settings, check=False)
     assert result.returncode == 1 and "the first on line 2" in result.stderr
     assert published(embedded_settings, "tagloop.questions") == [(None, b"1"), (None, b"3")]
 

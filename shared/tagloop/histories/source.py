@@ -16,6 +16,12 @@ from typing import BinaryIO, TextIO, cast
 GZIP_MAGIC = b"\x1f\x8b"
 
 
+def unzipped(file: io.BufferedReader) -> io.BufferedIOBase:
+    if file.peek(2).startswith(GZIP_MAGIC):
+        return io.BufferedReader(gzip.GzipFile(fileobj=file), 1 << 18)
+    return file
+
+
 class Source:
     """A file, plain or gzipped. `-` is standard input."""
 
@@ -32,10 +38,7 @@ class Source:
             with self._path.open("rb") as pipe:
                 self._spool(pipe)
         with self._path.open("rb") as file:
-            if file.peek(2).startswith(GZIP_MAGIC):
-                yield cast(BinaryIO, io.BufferedReader(gzip.GzipFile(fileobj=file), 1 << 18))
-            else:
-                yield file
+            yield cast(BinaryIO, unzipped(file))
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
