@@ -50,9 +50,15 @@ def command(
         "repeated": report.repeated,
         "skipped": sum(history.skipped.count for history in histories),
     }
+    if report.outdated:
+        note(f"rows whose tags give way to later ones in the ledger: {report.outdated:,}")
     commonest = report.tags.most_common(10)
     if as_json:
-        outcome = {"rules_changed": report.rules_changed, "model": head and head.id}
+        outcome = {
+            "outdated": report.outdated,
+            "rules_changed": report.rules_changed,
+            "model": head and head.id,
+        }
         print_json({"site": site, "dry_run": dry_run, **rows, "tags": dict(commonest), **outcome})
         return
     always = ("new", "changed", "unchanged")

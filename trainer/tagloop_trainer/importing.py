@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ from tagloop.errors import InputError
 from tagloop.histories import History, Record, Row
 from tagloop.histories.fields import UnreadableFileError, find_fields
 from tagloop.ledger import UNKNOWN, Change, Ledger, Stamp, register_site
+from tagloop.ledger.draft import Draft
 from tagloop.rules import Rules, change_rules, read_rules
 from tagloop.versions.catalog import IMPORTING_UNTIL, WANT_BASE, WANT_REFIT, tell_trainer
 from tagloop_trainer.backup import FIELDS, is_backup_line, restore_line, row_stamp
@@ -34,8 +36,43 @@ class Report:
     changed: int = 0
     unchanged: int = 0
     repeated: int = 0  # rows that another row with the same id supersedes
+    outdated: int = 0  # rows whose tags give way to other, later ones in the ledger
     rules_changed: bool = False
     tags: Counter[str] = field(default_factory=Counter)
+
+    def add(self, changes: Iterable[Change], draft: Draft, first_seen: Iterable[str]) -> None:
+        for id in first_seen:
+            if draft.entries[id] == draft.before[id]:
+                self.unchanged += 1
+            elif draft.before[id] is UNKNOWN:
+                self.new += 1
+            else:
+                self.changed += 1
+        for change in changes:
+            if change.tags is not None:
+                entry = draft.entries[change.id]
+                self.outdated += not entry.deleted and set(entry.tags) != set(change.tags)
+                self.tags.update(change.tags)
+
+
+@dataclass
+class _Titles:
+    """How a file's titles compare with those that its ids already have."""
+
+    known: int = 0
+    other: int = 0
+    example: str = ""
+
+    def compare(self, id: str, known: str, title: str) -> None:
+        if known:
+            self.known += 1
+            if known.casefold().split() != title.casefold().split():
+                self.other += 1
+                self.example = self.example or f"{id} was {known!r:.80}"
+
+    @property
+    def are_of_another_site(self) -> bool:
+        return self.other >= MANY_OTHER_TITLES and self.other > self.known / 2
 
 
 class Import:
@@ -51,26 +88,30 @@ class Import:
         self._deleted: set[str] = set()
 
     def check(self, replace_titles: bool, progress: Progress) -> None:
-        known, retitled, example = 0, 0, ""
-        for batch in _batches(self._read(_NEXT_IMPORT)):
-            changes = [change for row in batch for change in row]
-            for change in changes:
-                self._note(change)
-            titled = [change for change in changes if change.title]
-            entries = self._ledger.get([change.id for change in titled])
-            for change, entry in zip(titled, entries, strict=True):
-                if entry.text and (stored := entry.question().title):
-                    known += 1
-                    if stored.casefold().split() != (change.title or "").casefold().split():
-                        retitled += 1
-                        example = example or f"{change.id} is {stored!r:.80} in the ledger"
-            self.rows += len(batch)
-            progress(len(batch))
-        if retitled >= MANY_OTHER_TITLES and retitled > known / 2 and not replace_titles:
-            raise InputError(
-                f"{retitled:,} of the {known:,} ids that site {self._ledger.site!r} knows come "
-                f"with other titles ({example}). Is it another site's file? If not, add --replace"
-            )
+        """Each file is held against the ledger and the files before it, as if imported in turn."""
+        earlier: dict[str, str] = {}
+        rows = count(1)
+        for history in self._histories:
+            titles, own = _Titles(), {}
+            for batch in _batches(self._read(history, _NEXT_IMPORT, rows)):
+                changes = [change for row in batch for change in row]
+                for change in changes:
+                    self._note(change)
+                titled = {change.id: change.title for change in changes if change.title}
+                entries = self._ledger.get(list(titled))
+                for (id, title), entry in zip(titled.items(), entries, strict=True):
+                    titles.compare(id, earlier.get(id) or entry.question().title, title)
+                if history is not self._histories[-1]:
+                    own |= titled
+                self.rows += len(batch)
+                progress(len(batch))
+            earlier |= own
+            if titles.are_of_another_site and not replace_titles:
+                raise InputError(
+                    f"{history.name}: {titles.other:,} of the {titles.known:,} ids that are known "
+                    f"for site {self._ledger.site!r} come with other titles ({titles.example}). "
+                    "Is it another site's file? If not, add --replace"
+                )
 
     def apply(self, dry_run: bool, max_sites: int, progress: Progress) -> Report:
         store, site = self._ledger.store, self._ledger.site
@@ -82,20 +123,15 @@ class Import:
             change_rules(store, site, lambda current: current.merge(self._rules))
             number = self._ledger.next_import_number()
         reported: set[str] = set()
-        for batch in _batches(self._read(number)):
+        rows = count(1)
+        read = (row for history in self._histories for row in self._read(history, number, rows))
+        for batch in _batches(read):
             if not dry_run:
                 tell_trainer(store, site, {IMPORTING_UNTIL: str(time.time() + IMPORTING_SECONDS)})
             changes = [won for row in batch for change in row if (won := self._winning(change))]
             draft = self._ledger.apply(changes, dry_run=dry_run)
-            for id in draft.before.keys() - reported:
-                if draft.entries[id] == draft.before[id]:
-                    report.unchanged += 1
-                elif draft.before[id] is UNKNOWN:
-                    report.new += 1
-                else:
-                    report.changed += 1
+            report.add(changes, draft, draft.before.keys() - reported)
             reported.update(draft.before)
-            report.tags.update(tag for change in changes for tag in change.tags or ())
             progress(len(batch))
         report.repeated = self.rows - len(reported)
         if not dry_run:
@@ -104,16 +140,13 @@ class Import:
             tell_trainer(store, site, {IMPORTING_UNTIL: "0"})
         return report
 
-    def _read(self, number: int) -> Iterator[list[Change]]:
+    def _read(self, history: History, number: int, rows: Iterator[int]) -> Iterator[list[Change]]:
         """Each row's changes: one, or in a backup one for each time that its fields have."""
-        row = 0
-        for history in self._histories:
-            for entry in history.entries(is_backup_line):
-                row += 1
-                if isinstance(entry, Row):
-                    yield [_change(entry, row_stamp(entry.at, number, row))]
-                elif changes := self._restore(history, entry, number, row):
-                    yield changes
+        for entry, row in zip(history.entries(is_backup_line), rows, strict=False):
+            if isinstance(entry, Row):
+                yield [_change(entry, row_stamp(entry.at, number, row))]
+            elif changes := self._restore(history, entry, number, row):
+                yield changes
 
     def _restore(self, history: History, record: Record, number: int, row: int) -> list[Change]:
         try:
