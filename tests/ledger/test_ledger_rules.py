@@ -55,8 +55,8 @@ def test_importing_twice_changes_nothing_and_keeps_file_order(ledger):
         draft = ledger.apply(rows)
     assert draft.entries == draft.before
     assert ledger.log.head().updates == 6
-    assert [question.title for question in ledger.history(10)] == [*ids, "title live"]
-    assert [question.title for question in ledger.history(2)] == ["a", "title live"]
+    assert [row.title for row in ledger.history(10).values()] == [*ids, "title live"]
+    assert [row.title for row in ledger.history(2).values()] == ["a", "title live"]
 
 
 def test_a_dry_run_stores_nothing(ledger):

@@ -42,7 +42,7 @@ def test_everything_reads_as_it_was_written(old_store):
     ledger = Ledger(old_store, SITE)
     body = "<p>I am trying to bake a loaf, but the dough is flat.</p>"
     assert list_sites(old_store) == [SITE]
-    assert set(ledger.history(9)) == {
+    assert set(ledger.history(9).values()) == {
         Question("How to steep 緑茶?", "", ("tea",)),
         Question("Why is my bread flat?", body, ("loaf",)),
         Question("Searing a steak", "", ("steak",)),

@@ -44,7 +44,7 @@ def test_file_order_is_kept_and_a_second_import_changes_nothing(site, load, monk
     rows = [question._asdict() for question in questions]
     retagged = questions[0]._replace(tags=("retagged",))
     assert load([*rows, retagged._asdict()]) == (30, 0, 0)
-    assert site.ledger.history(99) == [*questions[1:], retagged]
+    assert [*site.ledger.history(99).values()] == [*questions[1:], retagged]
     before = stored(site), site.ledger.log.head()
     assert load([*rows, retagged._asdict()]) == (0, 0, 30)
     assert (stored(site), site.ledger.log.head()) == before
@@ -68,7 +68,7 @@ def test_time_decides_and_a_live_event_wins_a_tie(site, load):
 def test_an_omitted_body_keeps_the_stored_one(site, load):
     load([{"id": 1, "title": "Why?", "body": "Because.", "tags": ["a"]}])
     assert load([{"id": 1, "title": "Why?", "tags": ["b"]}]) == (0, 1, 0)
-    assert site.ledger.history(1) == [("Why?", "Because.", ("b",))]
+    assert [*site.ledger.history(1).values()] == [("Why?", "Because.", ("b",))]
 
 
 def test_a_dry_run_reports_and_writes_nothing(store, load):

@@ -9,8 +9,9 @@ from support.waiting import wait_for
 from tagloop.errors import InputError
 from tagloop.methods import live_method
 from tagloop.versions import control
-from tagloop.versions.catalog import DEFAULT_FIT, Fit, Fitting
+from tagloop.versions.catalog import DEFAULT_FIT, WANT_REBUILD, WANT_REFIT, Fit, Fitting
 from tagloop_trainer import folding, refit
+from tagloop_trainer.settle import ask
 
 
 class Scripted:
@@ -91,13 +92,73 @@ def test_a_worse_refit_does_not_go_live(method, site, trainer, loader):
     assert loader.get(site.name).model.fit["is_good"]
 
 
-def test_a_retagged_question_is_not_taken_for_unseen():
-    history = made_up(300)
-    seen = refit.fingerprints(history[:100] + history[270:])
-    retagged = [question._replace(tags=("new",)) for question in history]
-    kept, held = refit.hold_out(retagged, seen)
-    assert held == retagged[250:270]
-    assert kept == retagged[:250] + retagged[270:]
+def test_an_edited_question_is_not_taken_for_unseen(method, site, trainer):
+    grow(site, trainer, 1)
+    later = made_up(100, 2)
+    site.confirm(later)
+    site.change("5", title="Reworded", tags=("new",))
+    trainer.step(wait_for_refits=True)
+    assert method.scored_on == later[-20:]
+
+
+def refit_now(site, trainer):
+    ask(site.store, site.name, [WANT_REBUILD, WANT_REFIT])
+    trainer.step(wait_for_refits=True)
+
+
+@pytest.mark.parametrize("removal", [{"deleted": True}, {"tags": ()}])
+def test_a_removed_question_leaves_the_fit_when_none_is_left_to_hold_out(
+    method, site, trainer, loader, removal
+):
+    questions, before = grow(site, trainer, 1)
+    site.change("0", **removal)
+    refit_now(site, trainer)
+    assert method.fitted_on == [questions, questions[1:]]
+    (after,) = site.head.fitting.fits
+    assert (after.id[:2], after.questions, after.state) == ("1-", 99, "accepted")
+    assert before.id not in site.owners()
+    assert loader.get(site.name).version.endswith(after.id)
+
+    refit_now(site, trainer)
+    assert site.head.fitting.fits == (after,)
+
+
+def test_a_deleted_question_leaves_older_pinned_and_rejected_fits(method, site, trainer):
+    first, _ = grow(site, trainer, 1)
+    second, _ = grow(site, trainer, 2)
+    method.is_good = False
+    grow(site, trainer, 3)
+    method.is_good = True
+    control.pin(site.store, site.name, "1")
+    before = {fit.id for fit in site.head.fitting.fits}
+    method.fitted_on.clear()
+    site.change("0", deleted=True)
+    last, _ = grow(site, trainer, 4)
+
+    assert method.fitted_on[:2] == [first[1:], first[1:] + second[:-20]]
+    assert method.scored_on == last[-20:]
+    fitting = site.head.fitting
+    assert [fit.id[:2] for fit in fitting.fits] == ["1-", "2-", "4-"]
+    assert fitting.pinned == fitting.fits[0].id
+    assert before.isdisjoint(site.owners())
+
+
+def test_only_the_fits_that_saw_a_deleted_question_are_made_again(method, site, trainer):
+    _, first = grow(site, trainer, 1)
+    _, second = grow(site, trainer, 2)
+    site.change("100", deleted=True)
+    refit_now(site, trainer)
+    assert site.head.fitting.fits[0] == first
+    assert second.id not in site.owners()
+
+
+def test_a_pinned_fit_that_loses_all_its_questions_gives_way_to_the_default(method, site, trainer):
+    grow(site, trainer, 1)
+    control.pin(site.store, site.name)
+    for number in range(100):
+        site.change(str(number), deleted=True)
+    trainer.step(wait_for_refits=True)
+    assert (site.head.fitting.fits, site.head.fitting.pinned) == ((), DEFAULT_FIT)
 
 
 def test_folds_go_on_during_a_refit(method, site, trainer):

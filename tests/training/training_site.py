@@ -93,7 +93,7 @@ class Site:
     def tag_counts(self, synonyms=None):
         """By a plain count of the ledger."""
         counts = Counter()
-        for question in self.ledger.history(10**6):
+        for question in self.ledger.history(10**6).values():
             tags = set()
             for tag in question.tags:
                 while tag in (synonyms or {}):

@@ -95,6 +95,8 @@ class Folder:
         log.log(level, "site %r: counting the ledger, because %s", self._ledger.site, reason)
         self.forget()
         self._position, self._synonyms = self._ledger.log.head(), rules
+        # Updates that are skipped here, and never folded, may be removals.
+        self._has_removed = head is not None and head.position != self._position
         self._counts = recount(self.method, self._ledger, self._position, rules, self._progress)
         return self._publish_base(head, fallback=None)
 

@@ -1,27 +1,35 @@
 """Fitting again, and the trial that a new fit must pass to go live."""
 
 import time
-import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
+from tagloop.kernels import Keys
 from tagloop.ledger import Ledger
 from tagloop.methods.interface import FIT_WINDOW, Arrays, LiveMethod, LiveModel
 from tagloop.metrics import f1
 from tagloop.questions import Question
 from tagloop.rules import Rules
-from tagloop.versions.catalog import ACCEPTED, DEFAULT_FIT, REJECTED, Fit, Fitting, Head, next_id
-from tagloop.versions.parts import SEEN, read_fit, read_part
-from tagloop_trainer.counting import as_counted, count_questions
+from tagloop.versions.catalog import (
+    ACCEPTED,
+    DEFAULT_FIT,
+    REJECTED,
+    Fit,
+    Fitting,
+    Head,
+    next_id,
+    sibling_id,
+)
+from tagloop.versions.parts import read_fit, read_seen
+from tagloop_trainer.counting import count_questions
+from tagloop_trainer.sample import FEWEST_HELD_OUT, Sample, latest_sample, uncounted
 
 FEWEST_UPDATES, UPDATED_SHARE = 100, 0.15
 SECONDS_AFTER_REMOVAL, SECONDS_AFTER_UPDATE = 3600, 24 * 3600
-FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
 KEPT_ACCEPTED, KEPT_OTHERS = 5, 3
 
 
@@ -29,63 +37,96 @@ KEPT_ACCEPTED, KEPT_OTHERS = 5, 3
 class Candidate:
     record: Fit
     arrays: Arrays
-    seen: NDArray[np.uint32]
+    seen: Keys
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # For each fit that learned from a removed question, what takes its place, if anything does.
+    renewed: Mapping[str, Candidate | None]
+    new: Candidate | None  # None if the history is too short to make or to judge one
+
+
+def has_lost_questions(head: Head) -> bool:
+    return bool(head.fitting.fits) and head.removed_at > head.fitting.tried_at
 
 
 def is_due(head: Head) -> bool:
     updates = head.position.updates - head.fitting.tried_updates
     if updates >= max(FEWEST_UPDATES, UPDATED_SHARE * min(head.questions, FIT_WINDOW)):
         return True
-    lost_questions = head.removed_at > head.fitting.tried_at
-    patience = SECONDS_AFTER_REMOVAL if lost_questions else SECONDS_AFTER_UPDATE
+    patience = SECONDS_AFTER_REMOVAL if has_lost_questions(head) else SECONDS_AFTER_UPDATE
     return bool(updates and head.fitting.fits and time.time() - head.fitting.tried_at > patience)
 
 
 def refit(
     method: LiveMethod, ledger: Ledger, fitting: Fitting, rules: Rules, max_tags: int
-) -> Candidate | None:
-    """A new fit with its verdict; None if the history is too short to make or to judge one."""
-    history = [as_counted(question, rules) for question in ledger.history(FIT_WINDOW)]
-    held_out: list[Question] = []
-    if fitting.fits:
-        seen = np.empty(0, np.uint32)
-        if fitting.live != DEFAULT_FIT:
-            seen = read_part(ledger.store, ledger.site, fitting.live, SEEN)[0][SEEN]
-        history, held_out = hold_out(history, seen)
-        if len(held_out) < FEWEST_HELD_OUT:
-            return None
-    arrays = method.fit(history) if history else None
+) -> Outcome:
+    """Rid the kept fits of removed questions, then make a new one and try it against the live."""
+    sample = latest_sample(ledger, rules)
+    if not fitting.fits:
+        return Outcome({}, _fit(method, sample, next_id(None)))
+    renewed = _renew(method, ledger, fitting, sample)
+    new_id = next_id(fitting.fits[-1].id)
+    live = with_renewed(fitting, renewed).live
+    rival = next((fit for fit in renewed.values() if fit and fit.record.id == live), None)
+    store, site = ledger.store, ledger.site
+
+    kept, held_out = sample.hold_out(rival.seen if rival else read_seen(store, site, live))
+    new = _fit(method, kept, new_id) if len(held_out.questions) >= FEWEST_HELD_OUT else None
+    if new is None:
+        return Outcome(renewed, None)
+    model = method.load_model(count_questions(method, kept.questions).serve())
+    rival_f1, own_f1 = (
+        _score(model, arrays, held_out.questions, max_tags)
+        for arrays in (rival.arrays if rival else read_fit(store, site, live), new.arrays)
+    )
+    record = replace(
+        new.record,
+        state=ACCEPTED if own_f1 >= rival_f1 else REJECTED,
+        held_out=len(held_out.questions),
+        f1=own_f1,
+        rival_f1=rival_f1,
+    )
+    return Outcome(renewed, Candidate(record, new.arrays, new.seen))
+
+
+def _renew(
+    method: LiveMethod, ledger: Ledger, fitting: Fitting, sample: Sample
+) -> dict[str, Candidate | None]:
+    """A fit in use is made again from the rest of its own questions, so it needs no trial."""
+    removed = uncounted(ledger)
+    renewed: dict[str, Candidate | None] = {}
+    for fit in fitting.fits:
+        seen = read_seen(ledger.store, ledger.site, fit.id)
+        if np.isin(seen, removed).any():
+            in_use = fit.state == ACCEPTED or fit.id == fitting.pinned
+            renewed[fit.id] = (
+                _fit(method, sample.among(seen), sibling_id(fit.id)) if in_use else None
+            )
+    return renewed
+
+
+def _fit(method: LiveMethod, sample: Sample, fit_id: str) -> Candidate | None:
+    arrays = method.fit(sample.questions) if sample.questions else None
     if arrays is None:
         return None
-    previous = fitting.fits[-1].id if fitting.fits else None
-    record = Fit(next_id(previous), ACCEPTED, time.time(), len(history))
-    if held_out:
-        model = method.load_model(count_questions(method, history).serve())
-        rival_f1 = _score(
-            model, read_fit(ledger.store, ledger.site, fitting.live), held_out, max_tags
-        )
-        own_f1 = _score(model, arrays, held_out, max_tags)
-        state = ACCEPTED if own_f1 >= rival_f1 else REJECTED
-        record = replace(record, state=state, held_out=len(held_out), f1=own_f1, rival_f1=rival_f1)
-    return Candidate(record, arrays, fingerprints(history))
+    record = Fit(fit_id, ACCEPTED, time.time(), len(sample.questions))
+    return Candidate(record, arrays, sample.fingerprints)
 
 
-def hold_out(
-    history: Sequence[Question], seen: NDArray[np.uint32]
-) -> tuple[list[Question], list[Question]]:
-    """The history without its newest questions that the live fit has not seen, and those."""
-    wanted = min(max(int(len(history) * HELD_OUT_SHARE), FEWEST_HELD_OUT), MOST_HELD_OUT)
-    held = np.flatnonzero(~np.isin(fingerprints(history), seen))[-wanted:].tolist()
-    kept = np.delete(np.arange(len(history)), held).tolist()
-    return [history[place] for place in kept], [history[place] for place in held]
-
-
-def fingerprints(questions: Sequence[Question]) -> NDArray[np.uint32]:
-    """By title, so that a retag or an edit of the body does not make a question unseen."""
-    return np.array(
-        [zlib.crc32((question.title or question.body).encode()) for question in questions],
-        np.uint32,
-    )
+def with_renewed(fitting: Fitting, renewed: Mapping[str, Candidate | None]) -> Fitting:
+    """A renewed fit keeps its place, its verdict and its pin. The pin of a lost one falls back."""
+    successors: dict[str, Fit] = {}
+    for fit in fitting.fits:
+        if fit.id not in renewed:
+            successors[fit.id] = fit
+        elif new := renewed[fit.id]:
+            successors[fit.id] = replace(fit, id=new.record.id, questions=new.record.questions)
+    pinned = fitting.pinned
+    if pinned:
+        pinned = successors[pinned].id if pinned in successors else DEFAULT_FIT
+    return replace(fitting, fits=tuple(successors.values()), pinned=pinned)
 
 
 def with_fit(fitting: Fitting, record: Fit) -> Fitting:

@@ -18,7 +18,7 @@ from tagloop.versions.catalog import DamagedError, Fitting, Head
 from tagloop.versions.parts import FIT, SEEN, read_part
 from tagloop_trainer.metrics import REFIT_SECONDS, REFITS
 from tagloop_trainer.publisher import Publisher
-from tagloop_trainer.refit import Candidate, refit, with_fit, without_fit
+from tagloop_trainer.refit import Outcome, refit, with_fit, with_renewed, without_fit
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _ONE_AT_A_TIME = threading.Lock()  # however many sites there are, folds keep a 
 
 
 class _Running(NamedTuple):
-    result: Future[Candidate | None]
+    result: Future[Outcome]
     head: Head  # as it was at the start
     started_at: float
 
@@ -50,7 +50,7 @@ class Refitter:
         return self._running is not None and self._running.result.done()
 
     def start(self, head: Head, rules: Rules) -> None:
-        def work() -> Candidate | None:
+        def work() -> Outcome:
             with _ONE_AT_A_TIME, REFIT_SECONDS.time():
                 return refit(self._method, self._ledger, head.fitting, rules, self._max_tags)
 
@@ -62,30 +62,35 @@ class Refitter:
         running, self._running = self._running, None
         site, rival = self._ledger.site, running.head.fitting.live
         try:
-            candidate = running.result.result()
+            outcome = running.result.result()
         except UnavailableError:
             raise
         except DamagedError:
-            return self.drop(head, rival)
+            return self.drop_unreadable(head)
         except Exception:
             log.exception("site %r: the refit failed; the live fit stays", site)
             REFITS.labels("failed").inc()
-            candidate = None
-        if candidate:
-            self._publisher.write_part(candidate.record.id, FIT, candidate.arrays)
-            self._publisher.write_part(candidate.record.id, SEEN, {SEEN: candidate.seen})
+            outcome = Outcome({}, None)
+        new = outcome.new
+        for made in filter(None, (*outcome.renewed.values(), new)):
+            self._publisher.write_part(made.record.id, FIT, made.arrays)
+            self._publisher.write_part(made.record.id, SEEN, {SEEN: made.seen})
 
         def record(fitting: Fitting) -> Fitting:
-            if fitting.live != rival:  # an operator chose another, so the trial says nothing
+            is_overruled = fitting.live != rival  # by an operator, so the trial says nothing
+            fitting = with_renewed(fitting, outcome.renewed)
+            if is_overruled:
                 return fitting
             updates = running.head.position.updates
             fitting = replace(fitting, tried_at=running.started_at, tried_updates=updates)
-            return with_fit(fitting, candidate.record) if candidate else fitting
+            return with_fit(fitting, new.record) if new else fitting
 
         head = self._publish(head, record)
-        if candidate and candidate.record in head.fitting.fits:
-            log.info("site %r: fit %s is %s", site, candidate.record.id, candidate.record.state)
-            REFITS.labels(candidate.record.state).inc()
+        if outcome.renewed:
+            log.info("site %r: removed questions have left %d fits", site, len(outcome.renewed))
+        if new and new.record in head.fitting.fits:
+            log.info("site %r: fit %s is %s", site, new.record.id, new.record.state)
+            REFITS.labels(new.record.state).inc()
         return head
 
     def drop(self, head: Head, damaged: str) -> Head:

@@ -27,7 +27,7 @@ from tagloop_trainer.counting import Progress
 from tagloop_trainer.folding import Folder
 from tagloop_trainer.metrics import show_model_age
 from tagloop_trainer.publisher import OvertakenError, Publisher
-from tagloop_trainer.refit import is_due
+from tagloop_trainer.refit import has_lost_questions, is_due
 from tagloop_trainer.refitter import Refitter
 
 REQUESTS = (WANT_REBUILD, WANT_BASE, WANT_REFIT, DAMAGED_BASE, DAMAGED_FIT)
@@ -127,7 +127,8 @@ class SiteTrainer:
         if not self._refitter.is_running:
             # During an import a fit would see only the part of the history that has arrived.
             routine = self._is_service and float(slots[IMPORTING_UNTIL] or 0) < time.time()
-            if (request and not head.fitting.fits) or ((request or routine) and is_due(head)):
+            is_wanted = not head.fitting.fits or has_lost_questions(head)
+            if (request and is_wanted) or ((request or routine) and is_due(head)):
                 self._refit_request = request
                 if not self._is_service:  # it folds no more, and the fit needs the memory
                     self._folder.forget()

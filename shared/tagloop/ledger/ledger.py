@@ -111,11 +111,11 @@ class Ledger:
                     renew()
                     renewed = time.monotonic()
 
-    def history(self, limit: int) -> list[Question]:
+    def history(self, limit: int) -> dict[str, Question]:
         """The `limit` most lately confirmed questions, oldest first; imports in file order."""
-        confirmed = (entry for page in self.entries() for _, entry in page if entry.confirmed)
-        latest = heapq.nlargest(limit, confirmed, key=lambda entry: entry.tags_stamp or ())
-        return [entry.question() for entry in reversed(latest)]
+        confirmed = (row for page in self.entries() for row in page if row[1].confirmed)
+        latest = heapq.nlargest(limit, confirmed, key=lambda row: row[1].tags_stamp or ())
+        return {id: entry.question() for id, entry in reversed(latest)}
 
     def expire(self, before: float, limit: int = 1000) -> tuple[Draft, Page]:
         """A draft that forgets what has been unconfirmed since `before`, and who waited in vain."""

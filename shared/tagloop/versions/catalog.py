@@ -93,8 +93,12 @@ def version_id(tip: str, fit: str) -> str:
 
 def next_id(previous: str | None) -> str:
     """A serial number for people, and a random part because a restored store counts again."""
-    serial = int(previous.partition("-")[0]) if previous else 0
-    return f"{serial + 1}-{secrets.token_hex(5)}"
+    return sibling_id(str(int(previous.partition("-")[0]) + 1 if previous else 1))
+
+
+def sibling_id(other: str) -> str:
+    """A new id with the same serial number."""
+    return f"{other.partition('-')[0]}-{secrets.token_hex(5)}"
 
 
 def model_table(site: str) -> Table:

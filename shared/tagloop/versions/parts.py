@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tagloop.methods.interface import Arrays
 from tagloop.store import Store, Table
 from tagloop.versions.catalog import DEFAULT_FIT, Chain, DamagedError
@@ -44,6 +47,12 @@ def read_part(store: Store, site: str, owner: str, part: str) -> tuple[Arrays, A
 
 def read_fit(store: Store, site: str, fit: str) -> Arrays | None:
     return None if fit == DEFAULT_FIT else read_part(store, site, fit, FIT)[0]
+
+
+def read_seen(store: Store, site: str, fit: str) -> NDArray[np.uint64]:
+    if fit == DEFAULT_FIT:
+        return np.empty(0, np.uint64)
+    return read_part(store, site, fit, SEEN)[0][SEEN]
 
 
 def read_changes(

@@ -1,0 +1,54 @@
+"""The questions that a fit learns from, and the fingerprints by which it remembers them."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from tagloop.kernels import Flags, Keys
+from tagloop.ledger import Ledger
+from tagloop.methods.interface import FIT_WINDOW
+from tagloop.questions import Question
+from tagloop.rules import Rules
+from tagloop_trainer.counting import as_counted
+
+FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
+
+
+@dataclass(frozen=True)
+class Sample:
+    questions: list[Question]  # oldest first
+    fingerprints: Keys
+
+    def among(self, seen: Keys) -> "Sample":
+        return self._where(np.isin(self.fingerprints, seen))
+
+    def hold_out(self, seen: Keys) -> tuple["Sample", "Sample"]:
+        """The sample without its newest questions that are not among `seen`, and those."""
+        wanted = min(max(int(len(self.questions) * HELD_OUT_SHARE), FEWEST_HELD_OUT), MOST_HELD_OUT)
+        is_held = np.zeros(len(self.questions), bool)
+        is_held[np.flatnonzero(~np.isin(self.fingerprints, seen))[-wanted:]] = True
+        return self._where(~is_held), self._where(is_held)
+
+    def _where(self, is_kept: Flags) -> "Sample":
+        return Sample(list(compress(self.questions, is_kept)), self.fingerprints[is_kept])
+
+
+def latest_sample(ledger: Ledger, rules: Rules) -> Sample:
+    history = ledger.history(FIT_WINDOW)
+    questions = [as_counted(question, rules) for question in history.values()]
+    return Sample(questions, fingerprints(history))
+
+
+def uncounted(ledger: Ledger) -> Keys:
+    """The fingerprints of the questions that are deleted, or have no tags (any more)."""
+    pages = ledger.entries()
+    return fingerprints(id for page in pages for id, entry in page if not entry.confirmed)
+
+
+def fingerprints(ids: Iterable[str]) -> Keys:
+    """By id, so that a retag or an edit does not make a question unseen."""
+    digests = (hashlib.blake2b(id.encode(), digest_size=8).digest() for id in ids)
+    return np.fromiter(map(int.from_bytes, digests), np.uint64)
