@@ -14,6 +14,7 @@ from tagloop.methods import live_method, warm
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
+from tagloop.versions.loader import ModelLoader
 from tagloop_console.app import build_app
 from tagloop_console.event_pages import EventPages
 from tagloop_console.guard import is_loopback
@@ -51,7 +52,8 @@ def run_console(
         bus = resources.enter_context(closing(open_bus(settings)))
         bus.create_topics(settings.topics)
         pages = resources.enter_context(closing(EventPages(settings, bus)))
-        suggester = Suggester(settings, store)
+        loader = ModelLoader(store)
+        suggester = Suggester(settings, loader)
         in_background(lambda: warm(live_method(settings.method, settings.language)))
         api = [
             *SiteApi(settings.topics, bus, suggester, pages).routes(),
@@ -80,7 +82,7 @@ def run_console(
         def keep_current() -> None:
             if not serving.is_alive():
                 raise TagloopError("the console's HTTP server has stopped")
-            suggester.refresh()
+            loader.refresh()
             stop.wait(_REFRESH_SECONDS)
 
         run_loop("console", keep_current, stop)

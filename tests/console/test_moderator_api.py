@@ -69,3 +69,17 @@ def test_a_fit_can_be_pinned(console):
 )
 def test_only_plain_formatting_is_left_out_of_a_body(body, shown):
     assert readable(body) == shown
+
+
+def test_completion_offers_no_blocked_or_renamed_tag(console):
+    for rule in [
+        {"action": "declare", "tag": "tea"},
+        {"action": "add_synonym", "tag": "tea", "target": "drinks"},
+        {"action": "block", "tag": "knives"},
+    ]:
+        console.post("/v1/rules", json={"site": "cooking", **rule}).raise_for_status()
+
+    def offered():
+        return [row["tag"] for row in console.get("/v1/tags?site=cooking").json()["tags"]]
+
+    wait_for(lambda: offered() == ["bread", "eggs", "yeast", "drinks"])

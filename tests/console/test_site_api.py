@@ -1,12 +1,14 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from support.console import Client
+from support.console import Client, lessons
 from support.waiting import wait_for
 from tagloop.errors import UnavailableError
 from tagloop.events import MAX_EVENT_BYTES
+from tagloop.versions import loader
 from tagloop_console.server import listen, run_console
 
 QUESTION = {"site": "cooking", "id": 7, "title": "My dough never rises", "body": "A flat loaf."}
@@ -136,3 +138,28 @@ def test_while_the_store_is_down_loaded_models_serve_and_the_rest_gets_503(conso
     assert console.suggest("runny yolk")["tags"][0] == "eggs"
     monkeypatch.undo()
     assert console.get("/v1/status").status_code == 200
+
+
+def test_a_site_that_is_loading_delays_no_other(console, monkeypatch):
+    has_begun, may_finish = threading.Event(), threading.Event()
+    load = loader.load
+
+    def slow_load(store, site, *rest):
+        if site == "large":
+            has_begun.set()
+            may_finish.wait()
+        return load(store, site, *rest)
+
+    console.loop.confirm(*lessons("large"))
+    console.loop.fold()
+    monkeypatch.setattr(loader, "load", slow_load)
+    with Client(console.url) as other, ThreadPoolExecutor() as threads:
+        waiting = threads.submit(other.suggest, "dough", "large")
+        try:
+            assert has_begun.wait(60)
+            assert console.suggest("dough", explain="true")["model"]
+            console.post("/v1/rules", json={"site": "cooking", "action": "block", "tag": "bread"})
+            wait_for(lambda: "bread" not in console.suggest("dough")["tags"])
+        finally:
+            may_finish.set()
+        assert "bread" in waiting.result()["tags"]

@@ -1,9 +1,11 @@
 """The current model of each site, for whoever makes predictions."""
 
 import logging
+import threading
 import time
+from collections.abc import Iterator
 from concurrent import futures
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from tagloop.background import in_background
@@ -24,6 +26,8 @@ SMALL_LOAD_SECONDS = 0.01  # a small site's base then serves the very next batch
 
 @dataclass
 class _Site:
+    lock: threading.Lock = field(default_factory=threading.Lock)  # folds change a model in place
+    is_read: bool = False
     loaded: Loaded | None = None
     loading: futures.Future[Loaded | None] | None = None
     followed: bytes | None = None  # the stored head that was last acted on
@@ -32,7 +36,10 @@ class _Site:
 
 
 class ModelLoader:
-    """For one thread at a time. Models change only within `refresh`, so never during a batch."""
+    """Models change only within `refresh`, which one thread calls.
+
+    That thread may `get` a model. Others borrow it, and then wait for no site but their own.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -41,13 +48,39 @@ class ModelLoader:
 
     def get(self, site: str) -> Loaded | None:
         """The site's model, if it has one. Only the first call reads the store, and waits."""
-        if site not in self._sites:
-            state = _Site()
+        with self.borrow(site) as loaded:
+            return loaded
+
+    @contextmanager
+    def borrow(self, site: str) -> Iterator[Loaded | None]:
+        """As `get`; within the block, no other thread uses or changes the model."""
+        state = self._sites.get(site) or self._sites.setdefault(site, _Site())
+        with state.lock:
+            if not state.is_read:
+                self._read(site, state)
+            yield state.loaded
+
+    @contextmanager
+    def borrow_at_once(self, site: str) -> Iterator[Loaded | None]:
+        """As `borrow`, but None unless the model is in memory and free."""
+        state = self._sites.get(site)
+        if state is None or not state.lock.acquire(blocking=False):
+            yield None
+            return
+        try:
+            yield state.loaded
+        finally:
+            state.lock.release()
+
+    def _read(self, site: str, state: _Site) -> None:
+        try:
             head, revision = self._store.get(model_table(site), [HEAD, RULES_REVISION])
             if head is not None:
                 self._follow(site, state, head, revision, wait=True)
-            self._sites[site] = state
-        return self._sites[site].loaded
+        except Exception:
+            self._sites.pop(site, None)
+            raise
+        state.is_read = True
 
     def refresh(self, wait: bool = False) -> None:
         """Take up new versions and rules. While the store is down, keep what there is."""
@@ -60,16 +93,17 @@ class ModelLoader:
     def _look(self, wait: bool) -> float:
         """Returns the seconds that it took to ask for news."""
         started = time.thread_time()
-        wanted = {model_table(site): (HEAD, RULES_REVISION) for site in self._sites}
-        news = self._store.get_many(wanted)
+        states = {site: state for site, state in self._sites.copy().items() if state.is_read}
+        news = self._store.get_many({model_table(site): (HEAD, RULES_REVISION) for site in states})
         seconds = time.thread_time() - started
         for (site, _), (head, revision) in news.items():
-            state = self._sites[site]
+            state = states[site]
             if head is None:  # also keeps made-up site names from piling up
-                del self._sites[site]
+                self._sites.pop(site, None)
                 continue
             try:
-                self._follow(site, state, head, revision, wait)
+                with state.lock:
+                    self._follow(site, state, head, revision, wait)
             except InputError as error:
                 log.warning("site %r keeps its model: %s", site, error)
                 state.followed, state.rules_revision = head, revision
