@@ -1,3 +1,7 @@
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -42,3 +46,13 @@ def page(browser):
         page.on("console", lambda line: "Security Policy" in line.text and problems.append(line))
         yield page
     assert problems == []
+
+
+@pytest.fixture
+def other_origin(tmp_path_factory):
+    """The address of an empty page on another loopback port."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path_factory.mktemp("other"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()

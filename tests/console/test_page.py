@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
 from pydantic import SecretStr
@@ -159,3 +161,28 @@ def test_nothing_overflows_or_comes_from_another_host(page, console, width, sche
         expect(page.locator(ready).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= width, view
     assert all(url.startswith(console.url) for url in requested)
+
+
+def test_a_page_from_another_origin_can_neither_confirm_nor_read(browser, console, other_origin):
+    console.loop.ask(EGG)
+    before = console.events("confirmations")
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(other_origin)
+        outcomes = page.evaluate(
+            """async ([url, body]) => {
+                const tries = (...call) => fetch(...call).then((got) => got.text(), () => "failed");
+                return [
+                    await tries(`${url}/v1/review?site=cooking`),
+                    await tries(`${url}/v1/confirmations`, {method: "POST", body}),
+                    await tries(`${url}/v1/confirmations`, {method: "POST", body, mode: "no-cors"}),
+                ];
+            }""",
+            [console.url, json.dumps(EGG | {"tags": ["planted"]})],
+        )
+        assert outcomes == ["failed"] * 3
+        page.set_content(f"<iframe src='{console.url}/'></iframe><a href='{console.url}/'>link</a>")
+        assert page.frames[1].locator("#queue").count() == 0
+        page.get_by_text("link").click()
+        expect(page.locator("#title")).to_have_text(EGG["title"])
+    assert console.events("confirmations") == before
