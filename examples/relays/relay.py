@@ -116,6 +116,9 @@ class Relay:
             self.remember(f"applied:{question_id}", tags)  # first: the echo can beat the reply
             self.site.set_tags(question_id, tags)
             self.remember(f"done:{question_id}", True)
+            # A site may respell a tag or drop one, and then it echoes what it has kept.
+            kept = [tag.lower() for tag in self.site.tags(question_id)]
+            self.remember(f"applied:{question_id}", kept)
         except HTTPError as error:
             throttled = (
                 "retry-after" in error.headers or error.headers["x-ratelimit-remaining"] == "0"

@@ -42,7 +42,8 @@ class MockSite:
         assert self.credentials.items() <= dict(request.headers).items()
         if self.failure:
             return JSONResponse({}, self.failure)
-        self.tags, self.writes = (await request.json())[self.write_field], self.writes + 1
+        self.tags = list(map(self.spell, (await request.json())[self.write_field]))
+        self.writes += 1
         return JSONResponse({})
 
     def deliver(self, kind, payload, secret=SECRET):
@@ -57,6 +58,9 @@ class MockDiscourse(MockSite):
     kind_header, signature_header = "X-Discourse-Event", "X-Discourse-Event-Signature"
     read_path, write_path, write_field = "/t/7.json", "/t/-/7.json", "tags"
     credentials = {"api-key": "key", "api-username": "system"}  # noqa: RUF012
+
+    def spell(self, tag):
+        return tag.replace(" ", "-")
 
     def resource(self):
         tags = [{"id": 1, "name": tag, "slug": tag} for tag in self.tags]
@@ -92,6 +96,9 @@ class MockGitHub(MockSite):
     read_path, write_path = "/repos/o/r/issues/7", "/repos/o/r/issues/7/labels"
     write_field = "labels"
     credentials = {"authorization": "Bearer key"}  # noqa: RUF012
+
+    def spell(self, tag):
+        return tag
 
     def resource(self):
         labels = [{"id": 1, "name": tag} for tag in self.tags]
@@ -210,6 +217,15 @@ def test_the_console_overrules_the_site_and_a_prediction_does_not(site, console)
     site.failure = None
     site.relay.send_tags_back()
     assert site.tags == ["soft"]
+
+
+def test_an_echo_is_known_however_the_site_spells_the_tags(site, console):
+    site.open()
+    console.loop.confirm({"site": "cooking", "id": "7", "tags": ["soft egg"], "source": "console"})
+    site.relay.send_tags_back()
+    site.announce_tags(by="relay")
+    echo = console.events("confirmations")[-1]
+    assert (echo["tags"], echo["automatic"]) == ([site.spell("soft egg")], True)
 
 
 def test_forgeries_replies_messages_and_pull_requests_go_nowhere(site, console):
