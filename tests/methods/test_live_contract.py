@@ -110,6 +110,18 @@ def test_rules_act_and_can_be_undone(live):
     assert predict(model, questions) == before
 
 
+def test_a_declared_name_counts_less_in_a_body_and_where_it_has_gone_untagged(live):
+    model = served(live, counted(live, HISTORY))
+    model.use_rules(blocked=[], declared=["sous-vide", "kettle", "sous-chef"])
+    in_title, in_body = Question("Is sous vide safe?"), Question("Is it safe?", "Sous vide")
+    assert probability(model, in_title, "sous-vide") > probability(model, in_body, "sous-vide") > 0
+    assert "sous-chef" not in predict(model, [in_title])[0].tags
+    assert predict(model, [Question("Kettle for oolong")])[0].tags == ["tea"]
+    assert set(model.explain(in_title, ["sous-vide"])[0].words) == {"sous", "vide"}
+    together = predict(model, [in_title, in_body, *UNSEEN])
+    assert together == [predict(model, [one])[0] for one in (in_title, in_body, *UNSEEN)]
+
+
 def test_evidence_is_spelt_as_written_and_matters(live):
     model = served(live, counted(live, HISTORY))
     model.use_fit(live.fit(HISTORY))

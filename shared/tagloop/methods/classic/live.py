@@ -1,12 +1,14 @@
 """Naive Bayes as a site's live model."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from tagloop.methods.classic.calibration import Reals
 from tagloop.methods.classic.count_scorer import CountScorer
+from tagloop.methods.classic.declared import TagNames
 from tagloop.methods.classic.scored import ScoredModel
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Question, Text
@@ -14,7 +16,9 @@ from tagloop.suggestions import Evidence, SuggestionBatch
 from tagloop.text.spellings import spelt_words
 from tagloop.text.words import words
 
-NAMED_PROBABILITY = 0.5  # nothing is known of a declared tag but that the question names it
+# Nothing is known of an unused tag but that the question names it, in its title or in its body.
+NAMED_IN_TITLE, NAMED_IN_BODY = 0.5, 0.25
+NAMES_TO_HALVE = 1.5  # earlier questions that had the name and not the tag
 EVIDENCE_WORDS = 5
 
 
@@ -23,7 +27,7 @@ class LiveCountModel:
         self._scorer = scorer
         self._calibration: Reals | None = None
         self._blocked: frozenset[str] = frozenset()
-        self._declared: dict[str, str] = {}
+        self._declared = TagNames((), None)
 
     def apply(self, served_change: Arrays) -> None:
         self._scorer.counts.apply(served_change)
@@ -33,11 +37,7 @@ class LiveCountModel:
 
     def use_rules(self, blocked: Collection[str], declared: Collection[str]) -> None:
         self._blocked = frozenset(blocked)
-        tags = sorted(set(declared) - self._blocked)
-        phrases = self._phrases(list(map(Question, tags)))
-        self._declared = {
-            tag: phrase for tag, phrase in zip(tags, phrases, strict=True) if phrase.strip()
-        }
+        self._declared = TagNames(set(declared) - self._blocked, self._scorer.analyzer.stemmer)
 
     def tag_counts(self) -> dict[str, int]:
         counts = self._scorer.counts
@@ -48,15 +48,35 @@ class LiveCountModel:
         one_tag = counts.one_tag and counts.questions > 0
         model = ScoredModel(self._scorer, self._calibration, one_tag, self._blocked)
         batch = model.predict(questions, max_tags)
-        unused = sorted(self._declared.keys() - counts.names)
-        if not unused:
+        if not self._declared:
             return batch
-        names = [*batch.names, *unused]
-        for row, text in enumerate(self._phrases(questions)):
-            for column, tag in enumerate(unused, len(batch.names)):
-                if self._declared[tag] in text:
-                    _propose(batch, row, column, 1 if one_tag else max_tags)
-        return SuggestionBatch(names, batch.ranked, batch.probabilities, batch.chosen)
+        column_of: dict[str, int] = {}
+        for row, named in enumerate(self._unused_named(questions)):
+            for tag, chance in named.items():
+                column = column_of.setdefault(tag, len(batch.names) + len(column_of))
+                _propose(batch, row, column, chance, 1 if one_tag else max_tags)
+        return replace(batch, names=[*batch.names, *column_of])
+
+    def _unused_named(self, questions: Sequence[Text]) -> list[dict[str, float]]:
+        """For each question, the chances of the declared tags that it names and nobody has used."""
+        analyzer, counts = self._scorer.analyzer, self._scorer.counts
+        named = [
+            dict.fromkeys(self._declared.found_in(body), NAMED_IN_BODY)
+            | dict.fromkeys(self._declared.found_in(title), NAMED_IN_TITLE)
+            for title, body in words(questions, analyzer.stemmer)
+        ]
+        unused = list({tag for tags in named for tag in tags}.difference(counts.names))
+        bags = analyzer.bags(list(map(Question, unused)))
+        with_term = counts.look_up(bags.terms)[1][:, 1]
+        # A name is no commoner than its rarest word. One of stop words alone is everywhere.
+        discounts = {
+            tag: 1 + with_term[terms].min(initial=counts.questions) / NAMES_TO_HALVE
+            for tag, terms in zip(unused, bags.counts.tolil().rows, strict=True)
+        }
+        return [
+            {tag: chance / discounts[tag] for tag, chance in tags.items() if tag in discounts}
+            for tags in named
+        ]
 
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
         analyzer, names = self._scorer.analyzer, self._scorer.names
@@ -68,27 +88,26 @@ class LiveCountModel:
         firsts = np.unique(spelt.indices, return_index=True)[1]
         rows = np.unique(spelt.tocoo().row[firsts])
         occurrences = sparse.csr_array(spelt[rows].multiply(bag.counts))
-        text, *phrases = self._phrases([question, *map(Question, tags)])
+        title, body = words([question], analyzer.stemmer)[0]
+        named = set(TagNames(tags, analyzer.stemmer).found_in(title + body))
         evidence = []
-        for tag, phrase in zip(tags, phrases, strict=True):
-            best = []
+        for tag in tags:
             if tag in names:
                 added = weights.of_tag(names.index(tag)).of_terms(occurrences)[:, 0]
-                best = [rows[at] for at in np.argsort(-added)[:EVIDENCE_WORDS] if added[at] > 0]
-            named = bool(phrase.strip()) and phrase in text
-            evidence.append(Evidence([spellings[row] for row in best], named))
+            else:  # an unused tag rests on its name alone
+                name = analyzer.bags([Question(tag)]).over(bag.terms).counts
+                added = (occurrences @ name.T).toarray()[:, 0] * (tag in named)
+            best = [rows[at] for at in np.argsort(-added)[:EVIDENCE_WORDS] if added[at] > 0]
+            evidence.append(Evidence([spellings[row] for row in best], tag in named))
         return evidence
 
-    def _phrases(self, questions: Sequence[Text]) -> list[str]:
-        """Stems with a space on each side, so that `in` finds whole words."""
-        stems = words(questions, self._scorer.analyzer.stemmer)
-        return [f" {' '.join(title + body)} " for title, body in stems]
 
-
-def _propose(batch: SuggestionBatch, row: int, column: int, max_tags: int) -> None:
-    """Give a question a declared tag, below the tags that are more likely."""
+def _propose(batch: SuggestionBatch, row: int, column: int, chance: float, max_tags: int) -> None:
+    """Suggest a tag below those that are as likely. It is chosen from even odds on."""
     ranked, probabilities = batch.ranked[row], batch.probabilities[row]
-    place = int((probabilities > NAMED_PROBABILITY).sum())
-    ranked[:] = np.insert(ranked, place, column)[:-1]
-    probabilities[:] = np.insert(probabilities, place, NAMED_PROBABILITY)[:-1]
-    batch.chosen[row] = min(max(batch.chosen[row], place) + 1, max_tags)
+    place = int((probabilities >= chance).sum())
+    if place < len(ranked):
+        ranked[place:] = [column, *ranked[place:-1]]
+        probabilities[place:] = [chance, *probabilities[place:-1]]
+        if place < batch.chosen[row] or chance >= NAMED_IN_TITLE:
+            batch.chosen[row] = min(max(batch.chosen[row], place) + 1, max_tags)
