@@ -15,6 +15,8 @@ from tagloop.questions import Question, Tagged, Text
 from tagloop.text.words import check_language, words
 
 TITLE_BOOST = 3
+# Stop words in prose, but in a question they say what kind of answer is wanted.
+QUESTION_WORDS = {"how", "many", "much", "what", "when", "where", "which", "who", "whose", "why"}
 _TITLE_MARK = "title "  # no word has a space
 
 
@@ -63,7 +65,7 @@ class Analyzer:
         self.stemmer = language if options.purify else None
         self._stop_words: frozenset[str] = frozenset()
         if self.vocabulary == "frequent" and language in ("english", "porter", "none"):
-            stop_words = Question(" ".join(ENGLISH_STOP_WORDS))
+            stop_words = Question(" ".join(ENGLISH_STOP_WORDS - QUESTION_WORDS))
             self._stop_words = frozenset(words([stop_words], self.stemmer)[0][0])
 
     def bags(self, questions: Sequence[Text]) -> Bags:
