@@ -11,7 +11,7 @@ PORT ?= 8000
 DEMO := TAGLOOP_KAFKA= TAGLOOP_REDIS= TAGLOOP_DATA= TAGLOOP_CONFIG=examples/demo.toml \
 	$(VENV)/bin/tagloop
 
-.PHONY: demo console test lint faults programs constraints
+.PHONY: demo console test lint faults speed programs constraints
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -30,6 +30,10 @@ test: $(VENV)/installed-dev programs
 
 faults: $(VENV)/installed-dev programs
 	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" PYTHONPATH=tests $(VENV)/bin/python -m faults $(ARGS)
+
+speed: $(VENV)/installed programs
+	$(INSTALL) --editable '.[benchmarks]'
+	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" $(VENV)/bin/python -m benchmarks.speed $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check

@@ -30,6 +30,8 @@ Ranking: TypeAlias = tuple[Sequence[str], Sequence[float]]  # best first; scores
 Predictor: TypeAlias = Callable[[Sequence[Text]], list[Ranking]]
 
 _NOT_WORDS = re.compile(r"(?:<[^<>]*>|&\w+;|[^\w+#])+")
+# A markup tag, or ASCII punctuation. Led by one character class, it is the quickest of six tried.
+_CLUTTER = re.compile(r"[\0-\x1f!\"$-*,-/:-@\[-^`{-~](?:(?<=<)[^<>]*>)?")
 _STEMMER = Stemmer.Stemmer("english")
 
 
@@ -39,7 +41,7 @@ class Peer(Protocol):
 
 def cleaned(question: Text) -> str:
     """The least that fastText needs: one regular expression over lower-cased text."""
-    return _NOT_WORDS.sub(" ", f"{question.title} {question.body}".lower())
+    return _CLUTTER.sub(" ", f"{question.title} {question.body}".lower())
 
 
 def stems(question: Text, pairs: bool = False) -> list[str]:

@@ -1,0 +1,49 @@
+import signal
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from benchmarks.speed.rig import Rig
+
+PARTS = (
+    *("library", "training", "commands", "throughput", "latency", "api"),
+    *("ledger", "scale", "sites", "soak"),
+)
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.option(
+    "--corpora",
+    required=True,
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="The folder of corpora.",
+)
+@click.option(
+    "--tags",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A CSV with TagName and Count, for the synthetic questions' tags.",
+)
+@click.option(
+    "--share",
+    type=click.FloatRange(0, min_open=True),
+    default=1.0,
+    help="Multiply every count and duration by this, as for a trial run.",
+)
+def main(parts: Sequence[str], corpora: Path, tags: Path | None, share: float) -> None:
+    """Run these parts, or all, and print Markdown tables. Leave the machine otherwise idle."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    for part in parts or PARTS:
+        with (
+            tempfile.TemporaryDirectory(prefix="tagloop-speed-") as folder,
+            closing(Rig(Path(folder), corpora, tags, share)) as rig,
+        ):
+            import_module(f"benchmarks.speed.{part}").run(rig)
+
+
+if __name__ == "__main__":
+    main()

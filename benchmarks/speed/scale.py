@@ -1,0 +1,155 @@
+"""One site of 100,000 synthetic questions, and one of 1,000,000, on Kafka and Redis."""
+
+import sys
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks.markdown import print_table
+from benchmarks.speed.backlog import drain, held, publish
+from benchmarks.speed.inputs import (
+    Event,
+    as_confirmation,
+    as_question,
+    renumbered,
+    text_bytes,
+    write_events,
+)
+from benchmarks.speed.ledger import LEDGER, MODELS, redis_bytes
+from benchmarks.speed.measures import (
+    duration,
+    in_fresh_process,
+    megabytes,
+    on_one_core,
+    peak_bytes,
+    spread,
+    timed,
+    times,
+)
+from benchmarks.speed.rig import Deployment, Rig, running
+from benchmarks.speed.synthetic import Synthetic
+from benchmarks.speed.traffic import Traffic
+from support.waiting import wait_for
+from tagloop.questions import Question
+from tagloop.settings import Settings
+from tagloop.store import open_store
+from tagloop.versions.catalog import WANT_BASE, require_head
+from tagloop.versions.loader import ModelLoader
+from tagloop_trainer.counting import batches
+from tagloop_trainer.settle import ask
+
+SIZES = (100_000, 1_000_000)
+BACKLOG = 32_000  # confirming so many makes a refit due at any size
+SECONDS = 20
+SITE = "default"
+
+Figures = Iterator[tuple[str, str]]
+
+
+def run(rig: Rig) -> None:
+    synthetic = Synthetic(rig.tags)
+    columns = []
+    for size in map(rig.scaled, SIZES):
+        deployment = rig.deployment()
+        backlog = list(synthetic.questions(rig.scaled(BACKLOG), seed=2))
+        column = {}
+        for figures in (
+            _importing(deployment, synthetic.questions(size, seed=1)),
+            _answering(deployment, backlog),
+            _learning(deployment, backlog, list(synthetic.questions(rig.scaled(BACKLOG), seed=3))),
+        ):
+            for name, figure in figures:
+                column[name] = figure
+                print(f"{size:,}: {name}: {figure}", file=sys.stderr)
+        columns.append(column)
+        rig.redis.client.flushall()
+    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
+    print_table("Synthetic questions", ["", *map(rig.scaled, SIZES)], rows)
+
+
+def _importing(deployment: Deployment, history: Iterator[Event]) -> Figures:
+    raw, tags = 0, set()
+
+    def noted() -> Iterator[Event]:
+        nonlocal raw
+        for event in history:
+            raw += text_bytes(event)
+            tags.update(event["tags"])
+            yield event
+
+    path = write_events(deployment.rig.folder / "history.jsonl", noted())
+    yield "raw text; tags in use", f"{megabytes(raw)}; {len(tags):,}"
+    started, peak = time.perf_counter(), 0
+    process = deployment.start("import", path)
+    while process.is_running():
+        peak = max(peak, peak_bytes(process))
+        time.sleep(0.05)
+    assert process.popen.returncode == 0, process.log()
+    yield "import and first model", duration(time.perf_counter() - started)
+    yield "import, peak memory", megabytes(peak)
+    path.unlink()
+    sizes = redis_bytes(deployment)
+    yield "ledger in Redis", f"{megabytes(sizes[LEDGER])}, {times(sizes[LEDGER] / raw)} the text"
+    yield "model in Redis", megabytes(sizes[MODELS])
+    _, head = require_head(deployment.store, SITE)
+    yield "of which a worker loads, without the fit", megabytes(head.chain.base_bytes)
+
+
+def _answering(deployment: Deployment, backlog: list[Event]) -> Figures:
+    topics = deployment.settings.topics
+    questions = [Question(event["title"], event["body"]) for event in backlog]
+    yield (
+        "a question, the model alone",
+        duration(in_fresh_process(_time_model, deployment.settings, questions)),
+    )
+    publish(deployment, topics.questions, map(as_question, backlog[:1]))
+    started = time.perf_counter()
+    with running(deployment.start("worker")):
+        wait_for(lambda: held(deployment, topics.predictions), "a prediction", interval=0.01)
+        yield "worker, from start to first prediction", duration(time.perf_counter() - started)
+    publish(deployment, topics.questions, map(as_question, backlog[1:]))
+    yield "a question, the worker's CPU", duration(drain(deployment).cpu)
+
+
+def _time_model(settings: Settings, questions: list[Question]) -> float:
+    loaded = ModelLoader(open_store(settings)).get(SITE)
+    assert loaded is not None
+    with on_one_core():
+        predict = loaded.model.predict
+        return median(timed(predict, batch, 5) / len(batch) for batch in batches(questions, 1000))
+
+
+def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) -> Figures:
+    store = deployment.store
+    worker, trainer = deployment.start("worker"), deployment.start("trainer")
+    stream = renumbered(fresh, sys.maxsize, "q")
+
+    def taken(when: str) -> Figures:
+        names = ("question to prediction", "confirmation to changed predictions")
+        for name, seconds in zip(names, traffic.take(), strict=True):
+            yield f"{name}, {when}", " / ".join(spread(seconds)[1:])
+
+    with running(worker, trainer), Traffic(deployment, stream, probes=True) as traffic:
+        traffic.warm_up()
+        time.sleep(deployment.rig.scaled(SECONDS))
+        yield from taken("steady")
+
+        _, before = require_head(store, SITE)
+        ask(store, SITE, [WANT_BASE])
+        wait_for(lambda: require_head(store, SITE)[1].chain.base != before.chain.base, "a base")
+        time.sleep(5)
+        yield from taken("across a new base")
+
+        publish(deployment, deployment.settings.topics.confirmations, map(as_confirmation, backlog))
+        started = time.perf_counter()
+        traffic.take()  # its probes wait behind the burst
+        yield (
+            f"a burst of {len(backlog):,} confirmations shows",
+            duration(time.perf_counter() - started),
+        )
+        wait_for(lambda: require_head(store, SITE)[1].fitting != before.fitting, "a refit", 900)
+        time.sleep(2)
+        yield from taken("during a refit")
+        yield "worker, peak memory", megabytes(peak_bytes(worker))
+        yield "trainer, peak memory", megabytes(peak_bytes(trainer))
+    yield "all of Redis at the end", megabytes(redis_bytes(deployment).total())
