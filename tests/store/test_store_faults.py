@@ -88,6 +88,21 @@ def test_errors_name_the_server_but_not_the_password(own_redis):
         assert "hunter2" not in str(raised.value)
 
 
+@pytest.mark.parametrize("option", ["pasword=hunter2", "socket_timeout=soon", "protocol=7"])
+def test_a_bad_option_in_the_url_is_named_as_the_cause(redis_url, option):
+    with pytest.raises(InputError, match="unknown or a bad option"):
+        open_store(Settings(redis=f"{redis_url}?{option}"))
+
+
+@pytest.mark.parametrize("option", ["decode_responses=true", "protocol=3"])
+def test_a_url_made_for_another_program_still_gives_bytes(redis_url, option):
+    with closing(open_store(Settings(redis=f"{redis_url}?{option}"))) as store:
+        transaction = Transaction()
+        transaction.put(FRUIT, {"apple": b"\xff"})
+        assert store.commit(transaction)
+        assert list(store.scan(FRUIT)) == [{"apple": b"\xff"}]
+
+
 def test_a_newer_format_is_refused(store, store_settings):
     register_site(store, "cooking", 1)
     assert store.get(META, ["format"]) == [b"%d" % FORMAT]

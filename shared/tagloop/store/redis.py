@@ -72,9 +72,12 @@ class RedisStore:
                 socket_connect_timeout=3,
                 socket_timeout=15,
             )
-        except ValueError as error:
-            raise InputError("the Redis URL must look like redis://host:6379/0") from error
-        options = self._client.connection_pool.connection_kwargs
+            pool = self._client.connection_pool
+            pool.connection_class(**pool.connection_kwargs)  # checks the options; does not connect
+        except (ValueError, TypeError, redis.RedisError) as error:
+            raise InputError("the Redis URL has an unknown or a bad option after its ?") from error
+        options = pool.connection_kwargs
+        options["decode_responses"] = False  # a URL shared with another program may set it
         self._address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
         self._prefix = prefix
         self._commit = self._client.register_script(_COMMIT)
