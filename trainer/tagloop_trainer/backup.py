@@ -10,6 +10,7 @@ from tagloop.errors import InputError
 from tagloop.events import check_id, check_tags, check_text, check_time
 from tagloop.histories.fields import UnreadableFileError
 from tagloop.ledger import UNDATED, UNKNOWN, Change, Entry, Ledger, Stamp, import_stamp
+from tagloop.ledger.entry import AT
 from tagloop.rules import Rules, read_rules
 from tagloop_trainer.counting import batches
 
@@ -75,7 +76,7 @@ def _line(id: str, entry: Entry) -> dict[str, Any]:
     if entry.deleted:
         return {"id": id, "deleted": True, "backup": FORMAT}
     line: dict[str, Any] = {"id": id}
-    at = _leading_stamp(entry)[0]
+    at = _leading_stamp(entry)[AT]
     times = {} if at == UNDATED else {"at": _spell(at)}
     text = entry.question()[:2] if entry.text else ("", "")
     for name, value, stamp in zip(
@@ -83,8 +84,8 @@ def _line(id: str, entry: Entry) -> dict[str, Any]:
     ):
         if stamp is not None:
             line[name] = value
-            if stamp[0] != at:
-                times[f"{name}_at"] = _spell(stamp[0])
+            if stamp[AT] != at:
+                times[f"{name}_at"] = _spell(stamp[AT])
     state = {} if entry.tags_stamp else {"never_confirmed": True}
     return {**line, "tags": entry.tags, **times, **state, "backup": FORMAT}
 

@@ -18,6 +18,7 @@ from tagloop.histories import History, Record, Row
 from tagloop.histories.fields import UnreadableFileError, find_fields
 from tagloop.ledger import UNKNOWN, Change, Ledger, Stamp, register_site
 from tagloop.ledger.draft import Draft
+from tagloop.ledger.entry import AT, ROW
 from tagloop.rules import Rules, change_rules, read_rules
 from tagloop.versions.catalog import IMPORTING_UNTIL, WANT_BASE, WANT_REFIT, tell_trainer
 from tagloop_trainer.backup import FIELDS, is_backup_line, restore_line, row_stamp
@@ -184,7 +185,7 @@ class Import:
 
 
 def _rank(change: Change) -> tuple[int, int]:
-    return change.stamp[0], change.stamp[3]
+    return change.stamp[AT], change.stamp[ROW]
 
 
 def _change(row: Row, stamp: Stamp) -> Change:

@@ -13,10 +13,11 @@ from tagloop.events import (
     encode_rejection,
 )
 from tagloop.ledger import SITES, Change, SiteLimitError, Stamp, register_site
+from tagloop.ledger.entry import TIMESTAMP, TOPIC
 from tagloop.settings import Settings
 from tagloop.store import Store
 
-QUESTION, CONFIRMATION = 0, 1  # the last part of a stamp
+QUESTION, CONFIRMATION = 0, 1  # a stamp's topic
 
 
 @dataclass
@@ -121,4 +122,4 @@ def _confirming(event: Confirmation, stamp: Stamp) -> Change:
 
 def _as_published(change: Change) -> tuple[int, int]:
     """The ledger does not mind the order, but a prediction sees only what came before it."""
-    return change.stamp[1], change.stamp[4]
+    return change.stamp[TIMESTAMP], change.stamp[TOPIC]

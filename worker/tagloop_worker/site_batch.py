@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tagloop.ledger import Change
 from tagloop.ledger.draft import Draft
+from tagloop.ledger.entry import TOPIC
 from tagloop.ledger.quality import Scored
 from tagloop.questions import Question
 from tagloop.suggestions import Prediction
@@ -24,7 +25,7 @@ class SiteBatch:
         for change in changes:
             entry = draft.apply(change)
             stamp = change.stamp
-            if stamp[4] != QUESTION:
+            if stamp[TOPIC] != QUESTION:
                 if change.tags:
                     self._confirmed_ids.append(change.id)
                 continue

@@ -10,6 +10,7 @@ from tagloop.questions import Question
 # When a value was set: (`at` in epoch microseconds, record timestamp, partition, offset, topic).
 # The greater stamp wins. No two records have the same, so arrival order never matters.
 Stamp: TypeAlias = tuple[int, int, int, int, int]
+AT, TIMESTAMP, ROW, TOPIC = 0, 1, 3, 4  # places in a stamp; an import's row stands for the offset
 
 # A question's first prediction: the chosen tags and their probabilities.
 Guess: TypeAlias = tuple[list[str], list[float]]
@@ -78,7 +79,7 @@ def merge(entry: Entry, change: Change) -> Entry:
     else:
         tags_stamp = stamp
     merged = Entry(text, tags, title_stamp, body_stamp, tags_stamp, False, entry.guess, entry.doubt)
-    if stamp[1] == _IMPORTED and _without_origin(merged) == _without_origin(entry):
+    if stamp[TIMESTAMP] == _IMPORTED and _without_origin(merged) == _without_origin(entry):
         return entry  # importing twice changes nothing, not even the history's order
     return merged
 
@@ -93,7 +94,7 @@ def _edit(text: bytes, title: str | None, body: str | None) -> bytes:
 
 def _without_origin(entry: Entry) -> object:
     title, body, tags = entry.title_stamp, entry.body_stamp, entry.tags_stamp
-    return entry.text, entry.tags, title and title[0], body and body[0], tags and tags[0]
+    return entry.text, entry.tags, title and title[AT], body and body[AT], tags and tags[AT]
 
 
 def without_text(entry: Entry) -> Entry:
