@@ -35,7 +35,7 @@ SHORT_EPISODES = (
     (1000, 400, 3),
 )
 NARROW_EPISODES = 150
-LONG_EPISODES = (0.35, 0.5, 0.65, 0.8)  # shares of the corpus
+LONG_EPISODES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # shares of the corpus
 MOST_FOLLOWING = 4000
 
 

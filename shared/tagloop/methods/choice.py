@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tagloop.kernels import Ints, kernel
 
-_UNSEEN_TAGS = 0.3  # the true tags that are expected to lie outside the candidates
+_UNSEEN_TAGS = 0.2  # the true tags that are expected to lie outside the candidates
 
 
 @kernel
@@ -16,9 +16,12 @@ def count_by_expected_f1(chances: NDArray[Any], max_tags: int) -> Ints:
     counts = np.zeros(len(chances), np.int32)
     for question, row in enumerate(chances):
         true = row.sum() + _UNSEEN_TAGS
-        hits = best = 0.0
+        best = 0.0
         for count in range(1, min(max_tags, len(row)) + 1):
-            hits += row[count - 1]
-            if hits / (count + true) > best:
-                counts[question], best = count, hits / (count + true)
+            # Where a tag is a hit, it counts as one whole true tag, whatever its probability.
+            half_f1 = 0.0
+            for chance in row[:count]:
+                half_f1 += chance / (count + true + 1 - chance)
+            if half_f1 > best:
+                counts[question], best = count, half_f1
     return counts

@@ -17,9 +17,11 @@ from tagloop.text.words import check_language
 # Changes whenever the arrays or the signals do.
 _FORMAT = 1
 _LEAST_FOR_SVMS = 50
-_LEAST_FOR_RANKER = 1000
+_LEAST_FOR_RANKER = 300
+_HELD_BACK = 0.3  # of the history
 _MOST_HELD_BACK = 10_000
 _EPOCHS = 3
+_RATE = 0.004
 
 
 class DefaultMethod:
@@ -58,7 +60,9 @@ class DefaultMethod:
         if _is_sorted_by_tag(window):
             random.Random(0).shuffle(window)
         held_back = (
-            min(len(window) // 5, _MOST_HELD_BACK) if len(window) >= _LEAST_FOR_RANKER else 0
+            min(int(_HELD_BACK * len(window)), _MOST_HELD_BACK)
+            if len(window) >= _LEAST_FOR_RANKER
+            else 0
         )
         return Study(window, self.language, held_back)
 
@@ -78,6 +82,6 @@ def _adapted_ranker(examples: Examples) -> Ranker:
     """The default ranker, moved gently towards one site."""
     served, candidates, signals, labels = examples
     first, second = default_ranker()
-    first = first.trained(signals, candidates, labels, epochs=_EPOCHS, rate=0.002)
+    first = first.trained(signals, candidates, labels, epochs=_EPOCHS, rate=_RATE)
     add_company(first, served, candidates, signals)
-    return Ranker(first, second.trained(signals, candidates, labels, epochs=_EPOCHS, rate=0.002))
+    return Ranker(first, second.trained(signals, candidates, labels, epochs=_EPOCHS, rate=_RATE))

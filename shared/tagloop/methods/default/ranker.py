@@ -16,7 +16,7 @@ from tagloop.methods.default.signals import count_signals
 from tagloop.methods.default.vectors import Vectors
 from tagloop.methods.interface import Arrays
 
-CANDIDATES = 16
+CANDIDATES = 20
 DEFAULT_RANKER = resources.files(__package__) / "default_ranker.json"
 
 

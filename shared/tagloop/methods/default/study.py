@@ -74,7 +74,7 @@ class Study:
         if held_back:
             self.examples = self._examples(earlier, svms.fitted(cut), parts[-1], unfitted_share)
             svms.train(cut, len(history), 1)
-            svms.train(0, len(history), 1)
+            svms.train(0, len(history), 2)
         self.fitted = svms.fitted(len(history))
 
     def _examples(
