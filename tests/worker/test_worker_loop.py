@@ -162,6 +162,15 @@ def test_each_question_is_scored_once_against_its_first_prediction(make_loop):
     assert quality["auto"] == {"threshold": 0.1, "precision": 0.5, "coverage": 1.0, "sample": 2}
 
 
+def test_a_prediction_stays_right_when_its_tag_is_renamed(loop):
+    teach(loop)
+    loop.ask({"id": 1, **BREAD})
+    change_rules(loop.store, "default", lambda rules: rules.add_synonym("bread", "loaves"))
+    loop.fold()
+    loop.confirm({"id": 1, "tags": ["loaves"]})
+    assert loop.status()["quality"]["f1"] == 1
+
+
 BAD_RECORDS = {
     b"{nope": "json",
     b'{"id": 1, "title": "caf\xe9"}': "encoding",

@@ -6,11 +6,13 @@ from msgspec.structs import replace
 
 from tagloop.ledger import Change
 from tagloop.ledger.draft import Draft
-from tagloop.ledger.entry import TOPIC
+from tagloop.ledger.entry import TOPIC, Guess
 from tagloop.ledger.quality import Scored
 from tagloop.questions import Question
 from tagloop.suggestions import Prediction
 from tagloop_worker.intake import QUESTION
+
+Canonical = Callable[[Sequence[str]], tuple[str, ...]]
 
 
 class SiteBatch:
@@ -52,13 +54,24 @@ class SiteBatch:
             doubt = best if best < review_threshold else None
             entries[id] = replace(entry, guess=guess, doubt=doubt)
 
-    def score(self, canonical: Callable[[Sequence[str]], tuple[str, ...]]) -> list[Scored]:
+    def score(self, canonical: Canonical) -> list[Scored]:
         """Pair first predictions with their confirmations, and use them up."""
         entries = self.draft.entries
         scored: list[Scored] = []
         for id in self._confirmed_ids:
             entry = entries[id]
             if entry.guess is not None and entry.tags:
-                scored.append((entry.guess, canonical(entry.tags)))
+                scored.append((_renamed(entry.guess, canonical), canonical(entry.tags)))
                 entries[id] = replace(entry, guess=None)
         return scored
+
+
+def _renamed(guess: Guess, canonical: Canonical) -> Guess:
+    """A tag may have been renamed or merged since it was predicted."""
+    tags, probabilities = guess
+    if canonical(tags) == tuple(tags):
+        return guess
+    best: dict[str, float] = {}
+    for tag, probability in zip(tags, probabilities, strict=True):
+        best.setdefault(canonical([tag])[0], probability)
+    return list(best), list(best.values())
