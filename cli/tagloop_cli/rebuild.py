@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 def command(settings: "Settings", site: str | None) -> None:
     """Make the model again from the ledger alone.
 
-    Workers serve the old version until the new one is whole.
+    Fits that learned from a deleted question are made again too. Workers serve the old version
+    until the new one is whole.
     """
     from tagloop.ledger import list_sites
     from tagloop.versions.catalog import WANT_REBUILD, WANT_REFIT

@@ -87,7 +87,7 @@ class Refitter:
 
         head = self._publish(head, record)
         if outcome.renewed:
-            log.info("site %r: removed questions have left %d fits", site, len(outcome.renewed))
+            log.info("site %r: %d fits forgot removed questions", site, len(outcome.renewed))
         if new and new.record in head.fitting.fits:
             log.info("site %r: fit %s is %s", site, new.record.id, new.record.state)
             REFITS.labels(new.record.state).inc()
