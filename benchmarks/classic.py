@@ -56,11 +56,15 @@ def commonest_tags(whole: Split) -> None:
         *((name, 2) for name in ("prior", "llda", "nb", "nb-entropy", "svm")),
         *(("nb", count) for count in ("svm", 5, "expected")),
     ]
-    tallies = (tally(name, split, count=count) for name, count in runs)
+
+    def row(name: str, count: str | int) -> list[Cell]:
+        result, earlier = (tally(name, part, count=count) for part in (split, split.for_tuning()))
+        return [name, count, result.precision, result.recall, result.f1, earlier.f1]
+
     print_table(
         f"so-sample, {COMMONEST_TAGS} commonest tags: {_describe(split)}",
-        ["method", "count", "precision", "recall", "F1"],
-        ([*run, t.precision, t.recall, t.f1] for run, t in zip(runs, tallies, strict=True)),
+        ["method", "count", "precision", "recall", "F1", "F1 on the end of the training split"],
+        (row(*run) for run in runs),
     )
     print_table(
         "Naive Bayes' F1 at the true count, by vocabulary size",
