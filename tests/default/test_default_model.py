@@ -10,7 +10,9 @@ from tagloop.histories import read_history
 from tagloop.methods import live_method
 from tagloop.methods.default.ranker import default_ranker
 from tagloop.questions import Question
+from tagloop.text.words import words
 
+CATALOGUE = {f"unused{number}" for number in range(20_000)}
 # What a fine-tuned transformer scores on these test splits.
 TRANSFORMER_F1 = {
     "cooking": 0.555,
@@ -136,3 +138,11 @@ def test_the_tagger_takes_any_iterables_and_missing_fields():
 def test_the_tagger_names_a_mistake(history, cause):
     with pytest.raises(TagloopError, match=cause):
         Tagger.train(history)
+
+
+def test_a_catalogue_of_declared_tags_costs_little(devops):
+    history, asked = devops[0][:-400], devops[0][-400:]
+    model = live_method().train(history)
+    before = mean_f1(model, asked)
+    model.use_rules((), {word for title, _ in words(asked, None) for word in title} | CATALOGUE)
+    assert mean_f1(model, asked) > before - 0.04

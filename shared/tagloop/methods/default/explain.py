@@ -7,6 +7,7 @@ import numpy as np
 
 from tagloop.kernels import Flags, Floats, Ints, Keys, bounds_of
 from tagloop.methods.default.names import JOINED, NAME_WORDS, name_terms, tag_keys
+from tagloop.methods.default.rows import QUESTIONS
 from tagloop.methods.default.served import Served
 from tagloop.methods.default.vectors import vectorize
 from tagloop.questions import Text
@@ -20,6 +21,7 @@ Scorer = Callable[[Words], tuple[Ints, Floats]]
 _MOST_TRIED = 64  # the question's heaviest words
 _MOST_SCORED = 2_000_000  # words in all the trials, which bounds the cost of a huge body
 _MOST_SHOWN = 5
+_COMMON = 0.25  # of the questions
 _LEAST_SHARE = 0.1  # of the strongest word's effect
 
 
@@ -27,8 +29,10 @@ def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) 
     text = word_keys([question], served.language)
     vectors = vectorize(served, text)
     names = name_terms(tags, served.language)
-    heaviness = vectors.weights + np.isin(vectors.keys, names)
+    in_name = np.isin(vectors.keys, names)
+    heaviness = vectors.weights + in_name
     is_word = vectors.facts[:, IS_PAIR] == 0
+    is_filler = ~in_name & (vectors.heads[:, QUESTIONS] > max(_COMMON * served.tags.questions, 30))
     most = min(_MOST_TRIED, _MOST_SCORED // (len(text.keys) + 1) + 1)
     tried = vectors.keys[is_word][np.argsort(-heaviness[is_word], kind="stable")[:most]]
 
@@ -41,7 +45,11 @@ def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) 
 
     whole, *without_one = log_odds([tried[:0], *tried[:, None]])
     effects = (whole - np.reshape(without_one, (len(tried), len(tags)))).T
-    strongest = [_strongest(tried, tag_effects) for tag_effects in effects]
+    # "I" and "the" move every probability a little. They are shown only where they do the most.
+    faint = np.isin(tried, vectors.keys[is_filler]) & (
+        effects < effects.max(1, initial=0)[:, None] / 2
+    )
+    strongest = [_strongest(tried, tag_effects) for tag_effects in effects * ~faint]
     if tags:
         # Words that each count for a tag can, all gone at once, hurt its rivals more.
         holds = log_odds(strongest).diagonal() < whole

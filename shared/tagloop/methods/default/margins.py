@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tagloop.kernels import Bounds, Flags, Floats, Indexes, Ints, kernel, step
 from tagloop.methods.default.rows import QUESTIONS
 from tagloop.methods.default.vectors import Vectors, damped_uses
-from tagloop.text.scan import mix
+from tagloop.text.scan import family, mix
 from tagloop.text.terms import IN_TITLE, IS_PAIR, PLACE
 
 VIEWS = 2
@@ -36,7 +36,7 @@ class Features(NamedTuple):
 @kernel
 def features(vectors: Vectors, questions: int, table_size: int) -> Features:
     """`table_size` is a power of two; the biases lie just past it."""
-    room = len(vectors.keys) + (_HEAD_WORDS + 2) * len(vectors.bounds)
+    room = 2 * len(vectors.keys) + (_HEAD_WORDS + 2) * len(vectors.bounds)
     found = Features(
         np.empty(room, np.uint32),
         np.empty((room, VIEWS), np.float32),
@@ -67,14 +67,19 @@ def _put(found: Features, size: int, place: np.uint64, wording: Any, subject: An
 def _add_terms(vectors: Vectors, question: int, mask: np.uint64, found: Features, size: int) -> int:
     for term in range(vectors.bounds[question], vectors.bounds[question + 1]):
         rarity = vectors.rarities[term]
+        earliness = np.float32(9) / np.float32(3 + vectors.facts[term, PLACE])
+        is_title_word = vectors.facts[term, IN_TITLE] and not vectors.facts[term, IS_PAIR]
+        if is_title_word:  # its family speaks for a word that the site has not seen
+            kin, weight = mix(family(vectors.keys[term])), earliness + np.float32(2)
+            size = _put(found, size, kin & mask, weight, weight + weight)
         if rarity > 0:
             wording = damped_uses(vectors.facts, term) * np.sqrt(rarity)
             subject = wording * rarity
             if vectors.facts[term, IS_PAIR]:
                 wording, subject = wording * np.float32(1.5), np.float32(0)
-            elif vectors.facts[term, IN_TITLE]:
+            elif is_title_word:
                 wording, subject = wording + wording, subject + subject
-            wording += wording * np.float32(9) / np.float32(3 + vectors.facts[term, PLACE])
+            wording += wording * earliness
             size = _put(found, size, vectors.keys[term] & mask, wording, subject)
     return size
 

@@ -70,7 +70,7 @@ class DefaultModel:
             found = features(vectors, served.tags.questions, self._fitted.table_size)
             fitted_signals(found, self._fitted, self._numbers, candidates, signals)
         probabilities = self._ranker.probabilities(served, candidates, signals)
-        _raise_unused(served.tags.sizes, candidates, signals, probabilities)
+        _weigh_unused(served.tags.sizes, served.trust_in_names, candidates, signals, probabilities)
         return candidates, probabilities
 
     def _number_tags(self) -> None:
@@ -79,12 +79,14 @@ class DefaultModel:
 
 
 @kernel
-def _raise_unused(sizes: Ints, candidates: Ints, signals: Floats, probabilities: Floats) -> None:
+def _weigh_unused(
+    sizes: Ints, trust: float, candidates: Ints, signals: Floats, probabilities: Floats
+) -> None:
     for question in range(len(candidates)):
         for place, tag in enumerate(candidates[question]):
             if tag >= 0 and sizes[tag] == 0:
                 least = chance_by_name(signals[question, place, FIRST_NAME_SIGNAL:])
-                probabilities[question, place] = max(probabilities[question, place], least)
+                probabilities[question, place] = trust * max(probabilities[question, place], least)
 
 
 @kernel

@@ -17,6 +17,7 @@ from tagloop.methods.default.vectors import Vectors
 from tagloop.methods.interface import Arrays
 
 CANDIDATES = 20
+_SECOND_SHARE = np.float32(0.65)  # a blend of the two networks is steadier than either
 DEFAULT_RANKER = resources.files(__package__) / "default_ranker.json"
 
 
@@ -41,8 +42,9 @@ class Ranker(NamedTuple):
         }
 
     def probabilities(self, served: Served, candidates: Ints, signals: Floats) -> Floats:
-        add_company(self.first, served, candidates, signals)
-        return self.second.probabilities(signals, candidates)
+        alone = add_company(self.first, served, candidates, signals)
+        in_company = self.second.probabilities(signals, candidates)
+        return alone + _SECOND_SHARE * (in_company - alone)
 
 
 @functools.cache
@@ -60,6 +62,8 @@ def candidate_signals(served: Served, vectors: Vectors, width: int) -> tuple[Int
     return candidates, signals
 
 
-def add_company(first: Network, served: Served, candidates: Ints, signals: Floats) -> None:
+def add_company(first: Network, served: Served, candidates: Ints, signals: Floats) -> Floats:
+    """Fill in the signals that rest on the first network's probabilities, and return those."""
     probabilities = first.probabilities(signals, candidates)
     company_signals(served.postings.block, served.tags, candidates, probabilities, signals)
+    return probabilities

@@ -14,6 +14,7 @@ from tagloop.methods.default.rows import Block, Rows
 from tagloop.methods.interface import Arrays
 
 _ALWAYS_CONSIDERED = 8
+_LEAST_TRUST = 0.3
 
 
 class Tags(NamedTuple):
@@ -100,6 +101,9 @@ class Served:
             self._unused = np.flatnonzero(in_use.find(self._declared["tag_keys"]) < 0)
             unused_names = map(self._declared_names.__getitem__, self._unused.tolist())
             self.names = [*self._counted_names, *unused_names]
+            # One of a few declared tags is wanted soon; one of a whole catalogue seldom is.
+            share = (in_use.size + 10) / max(len(self._unused), 1)
+            self.trust_in_names = min(max(share**0.5, _LEAST_TRUST), 1.0)
         parts = {
             part: np.concatenate([array, self._declared[part].take(self._unused, axis=0)])
             for part, array in self._counted.items()
