@@ -93,7 +93,8 @@ class Import:
         earlier: dict[str, str] = {}
         rows = count(1)
         for history in self._histories:
-            titles, own = _Titles(), {}
+            titles = _Titles()
+            own: dict[str, str] = {}
             for batch in _batches(self._read(history, _NEXT_IMPORT, rows)):
                 changes = [change for row in batch for change in row]
                 for change in changes:
