@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka.coordinator.base import BaseCoordinator
+from kafka.future import Future
 
 from support.following import Follower, keyed, read_all
 from support.ports import free_port
@@ -88,6 +90,18 @@ def test_positions_are_mirrored_for_lag_tools(production_settings, admin, bus, t
     with Follower(bus, [topic]) as follower:
         follower.read(30)
         follower.until(lambda: mirrored() == 30)
+
+
+def test_a_join_that_hangs_is_given_up_and_begun_again(production_settings, topic, monkeypatch):
+    async def hang_once(_):
+        monkeypatch.undo()
+        await Future()
+
+    monkeypatch.setattr(BaseCoordinator, "_do_join_and_sync_async", hang_once)
+    with closing(open_bus(production_settings.model_copy(update={"group_timeout": 1}))) as bus:
+        bus.publish({topic: keyed([1])})
+        with Follower(bus, [topic]) as follower:
+            assert follower.read(1) == [1]
 
 
 def test_an_offset_that_aged_out_is_reported_once(admin, bus, topic):

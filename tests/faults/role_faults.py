@@ -46,9 +46,7 @@ def freeze_worker_past_its_group_timeout(cluster):
     frozen = trip(cluster, "worker-before-committing", signal.SIGSTOP)
     cluster.send()
     cluster.drain()
-    refusals = frozen.log().count("offsets have moved")
-    frozen.thaw()
-    cluster.until(lambda: frozen.log().count("offsets have moved") > refusals, "its refusal")
+    _thaw_until_refused(cluster, frozen, "offsets have moved")
 
 
 def freeze_trainer_past_its_lease(cluster):
@@ -56,9 +54,7 @@ def freeze_trainer_past_its_lease(cluster):
     frozen = trip(cluster, "trainer-before-the-head", signal.SIGSTOP)
     cluster.send()
     cluster.settle()
-    refusals = frozen.log().count("cannot be built on")
-    frozen.thaw()
-    cluster.until(lambda: frozen.log().count("cannot be built on") > refusals, "its refusal")
+    _thaw_until_refused(cluster, frozen, "cannot be built on")
 
 
 def workers_join_and_leave(cluster):
@@ -111,6 +107,12 @@ def rebuild_from_the_ledger_alone(cluster):
     assert _has_new_base(cluster, site, head)
     cluster.start("trainer")
     cluster.start("trainer")
+
+
+def _thaw_until_refused(cluster, frozen, message):
+    refusals = frozen.log().count(message)
+    frozen.thaw()
+    cluster.until(lambda: frozen.log().count(message) > refusals, "its refusal")
 
 
 def _quiet_head(cluster, site):

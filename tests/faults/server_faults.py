@@ -10,17 +10,13 @@ from kafka import TopicPartition
 from faults.deployment import BURST, patiently
 from faults.proxy import HANG, LOSE_REPLY, REFUSE
 
-MEGABYTES_OF_SLACK = 200  # for a fold or a refit that is under way
-
 
 @contextmanager
 def outage(deployment, message="is waiting"):
-    """Lasts until a role has said that it waits, and checks that none has swollen meanwhile."""
-    memory, seen = deployment.resident_megabytes(), deployment.logs().count(message)
+    """Lasts until a role has said that it waits."""
+    seen = deployment.logs().count(message)
     yield
     deployment.until(lambda: deployment.logs().count(message) > seen, f"a log of {message!r}")
-    for process, megabytes in deployment.resident_megabytes().items():
-        assert megabytes < memory[process] + MEGABYTES_OF_SLACK
 
 
 @contextmanager
@@ -42,13 +38,15 @@ def restart_kafka(cluster):
     cluster.send()
 
 
+def is_a_send(request):
+    """A produce request has the API key 0, and names its client soon after."""
+    return request[4:6] == b"\0\0" and request[14:21] == b"tagloop"
+
+
 def mishandled_sends(name, action):
     def fault(cluster):
         with outage(cluster, "Kafka at"):
-            # A produce request has the API key 0, and names its client soon after.
-            cluster.kafka_proxy.misbehave(
-                action, lambda data: data[4:6] == b"\0\0" and data[14:21] == b"tagloop"
-            )
+            cluster.kafka_proxy.misbehave(action, is_a_send)
             cluster.send()
             cluster.until(lambda: cluster.kafka_proxy.hits, "a send")
         assert cluster.status()["lag"] > 0

@@ -9,8 +9,9 @@ import pytest
 from faults import role_faults
 from faults.cluster import running_cluster
 from faults.deployment import Deployment
+from faults.proxy import REFUSE
 from faults.run import FAULTS, run
-from faults.server_faults import outage
+from faults.server_faults import is_a_send, outage
 from faults.traffic import Traffic, read_questions
 from support.redis_server import RedisServer
 
@@ -44,6 +45,25 @@ def test_nothing_is_lost_or_counted_twice(cluster, questions, fault):
     fault(cluster)
     cluster.send(cluster.traffic.rest())
     assert cluster.problems() == []
+
+
+def test_a_backlog_stays_on_kafka_while_a_server_is_away(cluster, questions):
+    cluster.use(Traffic({"backlog": questions}, seed=1))
+    cluster.wait_until_ready()
+    cluster.send()
+    cluster.settle()
+    before = cluster.resident_megabytes()
+    cluster.kafka_proxy.misbehave(REFUSE, is_a_send)
+    with outage(cluster, "Kafka at"):
+        event = {"site": "backlog", "title": "Is it big?", "ignored": "x" * 500_000}
+        cluster.send([("questions", event | {"id": f"big-{n}", "at": n}) for n in range(400)])
+    with outage(cluster, "Redis at"):
+        cluster.redis.kill()
+        cluster.kafka_proxy.behave()
+    growth = [now - before[role] for role, now in cluster.resident_megabytes().items()]
+    cluster.redis.start()
+    assert cluster.problems() == []
+    assert max(growth) < 70  # of 200 MB that wait
 
 
 def test_a_short_run_of_twenty_thousand_questions(cluster, shared_data):

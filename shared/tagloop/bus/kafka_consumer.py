@@ -23,11 +23,13 @@ skip_headers()
 class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
     """Runs on the client's heartbeat loop, so it only takes notes."""
 
-    joining = True
-    reassigned = False
+    def __init__(self) -> None:
+        self.joining, self.reassigned = True, False
+        self.began = time.monotonic()
 
     def on_partitions_revoked(self, revoked: object) -> None:
-        self.joining = True
+        if not self.joining:
+            self.joining, self.began = True, time.monotonic()
 
     def on_partitions_assigned(self, assigned: object) -> None:
         self.joining, self.reassigned = False, True
@@ -44,7 +46,6 @@ class KafkaConsumer:
         self._client: Any = None
         self._rebalances = _Rebalances()
         self._offsets: dict[Partition, int] = {}
-        self._mirrored: dict[TopicPartition, OffsetAndMetadata] = {}
 
     def assigned(self) -> list[Partition]:
         if not self._grouped:
@@ -59,7 +60,6 @@ class KafkaConsumer:
             for partition in client.assignment() & offsets.keys():
                 client.seek(TopicPartition(*partition), offsets[Partition(*partition)])
         self._offsets = dict(offsets)
-        self._mirrored = {}
         self._rebalances.reassigned = False
 
     def poll(self, timeout: float, limit: int) -> list[Fetched] | None:
@@ -81,27 +81,26 @@ class KafkaConsumer:
         return fetched
 
     def mirror(self, offsets: Mapping[Partition, int]) -> None:
-        mirrored = {
-            TopicPartition(*each): OffsetAndMetadata(offsets[each], "", -1) for each in offsets
-        }
-        if self._client and mirrored != self._mirrored and not self._rebalances.joining:
+        if self._client and offsets and not self._rebalances.joining:
             with suppress(errors.KafkaError):
-                self._client.commit_async(mirrored, self._note_mirrored)
+                self._client.commit_async(
+                    {TopicPartition(*p): OffsetAndMetadata(offsets[p], "", -1) for p in offsets}
+                )
 
     def close(self) -> None:
         if self._client:
             close_quietly(self._client.close, autocommit=False, timeout_ms=2_000)
             self._client = None
 
-    def _note_mirrored(self, offsets: dict[TopicPartition, Any], outcome: object) -> None:
-        if not isinstance(outcome, Exception):
-            self._mirrored = offsets
-
     def _join(self, client: Any) -> bool:
         """A join that ends between two polls is begun again, so do nothing else meanwhile."""
         deadline = time.monotonic() + JOIN_SECONDS
         while self._rebalances.joining and time.monotonic() < deadline:
             client.poll(300, 1)
+        # The client can hang in a join for good, even across a restart of the broker.
+        patience = 2 * self._settings.group_timeout + JOIN_SECONDS
+        if self._rebalances.joining and time.monotonic() > self._rebalances.began + patience:
+            raise errors.KafkaTimeoutError(f"not in the workers' group after {patience:.0f} s")
         return not self._rebalances.joining
 
     def _passed_markers(self, client: Any) -> list[Fetched]:
