@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -13,6 +14,7 @@ from support.following import Follower, keyed, read_all
 from support.ports import free_port
 from support.waiting import wait_for
 from tagloop.bus import kafka_clients, lag, open_bus
+from tagloop.bus.kafka_consumer import KafkaConsumer
 from tagloop.errors import InputError, UnavailableError
 from tagloop.settings import Settings
 
@@ -104,6 +106,17 @@ def test_a_join_that_hangs_is_given_up_and_begun_again(production_settings, topi
             assert follower.read(1) == [1]
 
 
+def test_a_join_for_added_partitions_may_end_between_polls(admin, bus, topic, monkeypatch):
+    monkeypatch.setattr(kafka_clients, "METADATA_AGE_MS", 200)
+    with Follower(bus, [topic]) as follower:
+        follower.until(lambda: follower.feed.assigned)
+        join = KafkaConsumer._join
+        monkeypatch.setattr(KafkaConsumer, "_join", lambda *both: time.sleep(0.5) or join(*both))
+        admin.create_partitions({topic: 4})
+        # Unlike the follower, this lets a join that is given up fail the test.
+        wait_for(lambda: follower.feed.poll(0.001) == [] and len(follower.feed.assigned) == 4)
+
+
 def test_an_offset_that_aged_out_is_reported_once(admin, bus, topic):
     bus.publish({topic: [(b"key", b"%d" % number) for number in range(3)]})
     with Follower(bus, [topic]) as follower:
@@ -149,3 +162,25 @@ def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch, caplog)
             bus.create_topics(["any"])
     assert threading.active_count() <= threads
     assert len(os.listdir("/dev/fd")) <= files + 4
+
+
+def test_a_join_for_new_partitions_that_outlasts_a_poll_is_seen_through(
+    admin, bus, topic, monkeypatch
+):
+    join = BaseCoordinator._do_join_and_sync_async
+
+    async def slow_to_finish(coordinator):
+        assignment = await join(coordinator)
+        if not slowed:
+            slowed.append(True)
+            await coordinator._manager._net.sleep(1)
+        return assignment
+
+    with Follower(bus, [topic]) as follower:
+        follower.until(lambda: len(follower.feed.assigned) == 3)
+        slowed = []
+        monkeypatch.setattr(BaseCoordinator, "_do_join_and_sync_async", slow_to_finish)
+        admin.create_partitions({topic: 5})
+        # Unlike `until`, this lets the error through that would end a hung join.
+        wait_for(lambda: follower.feed.poll(0.1) or len(follower.feed.assigned) == 5, interval=0)
+        assert slowed

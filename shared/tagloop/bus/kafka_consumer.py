@@ -21,13 +21,20 @@ skip_headers()
 
 
 class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
-    """Runs on the client's heartbeat loop, so it only takes notes."""
+    """Runs on the client's heartbeat loop, so it must not block."""
 
-    def __init__(self) -> None:
+    def __init__(self, client: Any = None) -> None:
+        self._client = client
         self.joining, self.reassigned = True, False
         self.began = time.monotonic()
 
     def on_partitions_revoked(self, revoked: object) -> None:
+        # When changed partitions began the join, and it outlasts a poll, the client forgets that
+        # it is joining, and never reads or beats again. It remembers a join that was asked for.
+        self._client._coordinator.request_rejoin()
+        # A join that new metadata set off is forgotten halfway if a poll ends meanwhile, and
+        # the client then waits for ever. One that was asked for is seen through.
+        self._client._coordinator.request_rejoin()
         if not self.joining:
             self.joining, self.began = True, time.monotonic()
 
@@ -97,7 +104,7 @@ class KafkaConsumer:
         deadline = time.monotonic() + JOIN_SECONDS
         while self._rebalances.joining and time.monotonic() < deadline:
             client.poll(300, 1)
-        # The client can hang in a join for good, even across a restart of the broker.
+        # A worker that hung here would look healthy, and read nothing.
         patience = 2 * self._settings.group_timeout + JOIN_SECONDS
         if self._rebalances.joining and time.monotonic() > self._rebalances.began + patience:
             raise errors.KafkaTimeoutError(f"not in the workers' group after {patience:.0f} s")
@@ -131,6 +138,6 @@ class KafkaConsumer:
             )
             self._offsets = {}
             if self._grouped:
-                self._rebalances = _Rebalances()
+                self._rebalances = _Rebalances(self._client)
                 self._client.subscribe(self._topics, listener=self._rebalances)
         return self._client
