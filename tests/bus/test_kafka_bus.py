@@ -114,7 +114,7 @@ def test_a_join_for_added_partitions_may_end_between_polls(admin, bus, topic, mo
         monkeypatch.setattr(KafkaConsumer, "_join", lambda *both: time.sleep(0.5) or join(*both))
         admin.create_partitions({topic: 4})
         # Unlike the follower, this lets a join that is given up fail the test.
-        wait_for(lambda: follower.feed.poll(0.001) == [] and len(follower.feed.assigned) == 4)
+        wait_for(lambda: follower.feed.poll(0) == [] and len(follower.feed.assigned) == 4)
 
 
 def test_an_offset_that_aged_out_is_reported_once(admin, bus, topic):
