@@ -151,6 +151,18 @@ def test_a_topic_that_takes_less_than_tagloop_is_named_as_the_cause(
         bus.publish({topic: [(None, bytes(2000))]})
 
 
+def test_a_batch_that_is_too_large_for_its_topic_goes_in_parts_and_in_order(
+    production_settings, admin, bus
+):
+    topic = production_settings.topics.review
+    admin.create_topics({topic: {"configs": {"max.message.bytes": "1000"}}}, wait_for_metadata=True)
+    messages = [(b"key", b"%300d" % number) for number in range(40)]
+    bus.publish({topic: messages})
+    assert [(record.key, record.value) for record in read_all(bus, topic)] == messages
+    with pytest.raises(InputError, match=r"max\.message\.bytes"):
+        bus.publish({topic: [*messages, (b"key", bytes(2000))]})
+
+
 def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch, caplog):
     caplog.set_level("CRITICAL", "kafka")  # a captured record would keep its socket
     monkeypatch.setattr(kafka_clients, "CONNECT_TIMEOUT_MS", 100)

@@ -1,23 +1,19 @@
 """The production bus: Kafka, through kafka-python."""
 
-import random
 import threading
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
-from kafka.partitioner.default import murmur2
 from kafka.protocol.consumer import OffsetSpec
 
 from tagloop.bus.kafka_clients import as_outage, close_quietly, connect
 from tagloop.bus.kafka_consumer import ISOLATION, KafkaConsumer
+from tagloop.bus.kafka_sending import BATCH_BYTES, send
 from tagloop.bus.port import MAX_RECORD_BYTES, Consumer, Extent, Message, Partition, check_sizes
-from tagloop.errors import InputError
 from tagloop.settings import Settings
 
 MAX_BATCH_BYTES = MAX_RECORD_BYTES + 4096  # a record and its framing
-MAX_QUEUED_BYTES = 4 * 2**20
-QUEUED_RECORD_OVERHEAD = 500
 
 
 class KafkaBus:
@@ -57,24 +53,7 @@ class KafkaBus:
             self.create_topics(list(messages))
         producer = self._connected_producer()
         with as_outage(self._settings, lambda: self._close_producer(producer)):
-            sends, queued = [], 0
-            for topic, topic_messages in messages.items():
-                if not topic_messages:
-                    continue
-                # Java's partitioner, without the client's look-ups for each record. Messages
-                # that have no key stay together, and so keep their order.
-                partitions = len(producer.partitions_for(topic))
-                keyless = random.randrange(partitions)
-                for key, value in topic_messages:
-                    number = keyless if key is None else (murmur2(key) & 0x7FFFFFFF) % partitions
-                    key = b"" if key is None and value is None else key
-                    sends.append(producer.send(topic, value, key, partition=number))
-                    queued += len(value or b"") + QUEUED_RECORD_OVERHEAD
-                    if queued > MAX_QUEUED_BYTES:
-                        self._await(producer, sends)
-                        sends, queued = [], 0
-            if sends:
-                self._await(producer, sends)
+            send(producer, messages, 2 * self._settings.send_timeout)
 
     def consumer(self, topics: Collection[str], *, grouped: bool) -> Consumer:
         return KafkaConsumer(self, self._settings, topics, grouped=grouped)
@@ -120,23 +99,12 @@ class KafkaBus:
                 delivery_timeout_ms=timeout_ms,
                 max_block_ms=timeout_ms,
                 linger_ms=timeout_ms // 4,  # `flush` sends
-                batch_size=256 * 1024,
+                batch_size=BATCH_BYTES,
                 max_request_size=MAX_BATCH_BYTES,
                 allow_auto_create_topics=False,
                 metrics_enabled=False,
             )
             return self._producer
-
-    def _await(self, producer: Any, sends: Sequence[Any]) -> None:
-        """`flush` returns normally when sends have failed, so look at each."""
-        timeout = 2 * self._settings.send_timeout
-        producer.flush(timeout)
-        for send in sends:
-            if not send.succeeded():
-                try:
-                    send.get(timeout)
-                except errors.MessageSizeTooLargeError as error:
-                    raise InputError("Kafka refused a record: over max.message.bytes") from error
 
     def _close_producer(self, producer: Any) -> None:
         with self._producer_lock:
