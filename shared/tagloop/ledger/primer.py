@@ -57,3 +57,13 @@ following error when I However, I have a
 the on the to the in the of the, but I, and it. The .</p>
 
 <p>I ?</p>"""
+
+# How often each byte and each length of match occurs in English with markup, which spares a short
+# text from working that out and storing it. It is the head of a dictionary that
+# `zstandard.train_dictionary` made from this project's example history and docs.
+STATISTICS = bytes.fromhex(
+    "37a430ec010000003b10b89b3407fcff575555955c55157cb4eab56b774a89644a224d73c94e495a0aad5acd"
+    "b72d18fecc1df1ffede744be5c84feb7dd31185a00bd601c4300000006070b862775cc030004800029c3a2d5"
+    "c651cc18000031000000000000000000000000008012000000f4cba40345a4e148208ea324073ac810221a01"
+    "00000000010000000400000008000000"
+)
