@@ -5,6 +5,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -34,8 +36,26 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A kernel that allocates nothing, and so is spared the cost of counting references."""
-    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+    """Part of a kernel. It is inlined, and allocates nothing, so it counts no references."""
+    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def _prefetch(_: Any, array_type: Any, row_type: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        array = context.make_array(array_type)(context, builder, arguments[0])
+        row = context.cast(builder, arguments[1], row_type, numba.intp)
+        offset = builder.mul(row, builder.extract_value(array.strides, 0))
+        address = cgutils.pointer_add(builder, array.data, offset, cgutils.voidptr_t)
+        to_read, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+        shape = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        instruction = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(instruction, [address, to_read, keep_close, is_data])
+
+    return numba.void(array_type, row_type), generate
+
+
+# Within a kernel, starts to bring an array's row into the cache. Any row is safe, even past the end.
+prefetch: Callable[[NDArray[Any], Any], None] = numba.extending.intrinsic(_prefetch)
 
 
 def bounds_of(lengths: Any) -> Bounds:

@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from tagloop.kernels import Floats, Indexes, Ints, kernel, step
+from tagloop.kernels import Floats, Indexes, Ints, kernel, prefetch, step
 from tagloop.keyindex import empty_slots, probe
 from tagloop.methods.default.matching import (
     NAME_SIGNALS,
     WHOLE_HIT_RATE,
     chance_by_name,
+    has_whole_name,
     match_name,
 )
-from tagloop.methods.default.postings import WEIGHT
-from tagloop.methods.default.rows import COUNT, QUESTIONS, TAG, cells_of
+from tagloop.methods.default.postings import BEST, WEIGHT
+from tagloop.methods.default.rows import COUNT, QUESTIONS, START, TAG, cells_of
 from tagloop.methods.default.served import NameIndex, Tags
 from tagloop.methods.default.vectors import Vectors
 
 _CENTROID, _VOTES, _NAME = range(3)
+_TERMS_AHEAD, _CELLS_IN_A_LINE = 6, 4
 _TINY = np.float32(1e-12)
 
 
@@ -41,6 +43,14 @@ def index_terms(vectors: Vectors, question: int, all_slots: Ints) -> int:
     return size
 
 
+@step
+def prefetch_postings(vectors: Vectors, term: int, postings: Ints) -> None:
+    """Send for the postings of a term that comes a little after this one."""
+    start = vectors.heads[min(term + _TERMS_AHEAD, len(vectors.heads) - 1), START]
+    for cell in range(0, BEST + 1, _CELLS_IN_A_LINE):
+        prefetch(postings, start + cell)
+
+
 @kernel
 def find_candidates(
     vectors: Vectors, postings: Ints, tags: Tags, names: NameIndex, width: int
@@ -60,6 +70,7 @@ def find_candidates(
             touched[count], sums[tag, _VOTES] = tag, _TINY
             count += np.uint64(1)
         for term in range(vectors.bounds[question], vectors.bounds[question + 1]):
+            prefetch_postings(vectors, term, postings)
             weight = vectors.weights[term]
             vote = weight / np.float32(vectors.heads[term, QUESTIONS] + 2)
             for cell in cells_of(vectors.heads, term):
@@ -73,13 +84,14 @@ def find_candidates(
             if row >= 0:
                 for at in range(names.bounds[row], names.bounds[row + 1]):
                     tag = np.uint32(names.tags[at])
-                    match_name(vectors, question, slots, tags, names.tags[at], match)
-                    if match[WHOLE_HIT_RATE] > 0:
+                    if has_whole_name(vectors, term, slots, tags, names.tags[at]):
+                        is_unused = tags.sizes[tag] == 0
+                        match_name(vectors, question, slots, tags, names.tags[at], is_unused, match)
                         touched[count] = tag
                         count += np.uint64(sums[tag, _VOTES] == 0)
                         sums[tag, _VOTES] += _TINY
                         sums[tag, _NAME] = np.float32(0.1) + np.sqrt(match[WHOLE_HIT_RATE])
-                        if tags.sizes[tag] == 0:
+                        if is_unused:
                             sums[tag, _NAME] += 4 * chance_by_name(match)
         _shortlist(sums, touched[:count], tags, candidates[question], scores[question])
     return candidates, scores

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels import Floats, Ints, Keys, kernel
+from tagloop.kernels import Floats, Indexes, Ints, Keys, kernel, prefetch, step
 from tagloop.keyindex import KeyIndex
-from tagloop.methods.default.margins import VIEWS, Features, dot
+from tagloop.methods.default.margins import VIEWS, Features
 from tagloop.methods.default.served import Served
 from tagloop.methods.default.signals import COUNT_SIGNALS
 
@@ -43,17 +43,39 @@ class Fitted(NamedTuple):
         return numbers
 
 
+@step
+def _margins(found: Features, question: int, cells: Ints, shifts: Indexes, margins: Floats) -> None:
+    """A term at a time, since its weights for all tags lie together. A cell holds both views'."""
+    margins.fill(0)
+    terms = range(np.uint64(found.bounds[question]), np.uint64(found.bounds[question + 1]))
+    for feature in terms:
+        for shift in shifts:
+            prefetch(cells, found.places[feature] + shift)
+    for feature in terms:
+        first = found.places[feature]
+        wording, subject = found.values[feature, 0], found.values[feature, 1]
+        for place in range(len(shifts)):
+            both = cells[first + shifts[place]]
+            margins[0, place] += wording * np.float32(np.int16(both))
+            margins[1, place] += subject * np.float32(both >> 16)
+
+
 @kernel
 def fitted_signals(
     found: Features, fitted: Fitted, numbers: Ints, candidates: Ints, signals: Floats
 ) -> None:
+    cells = fitted.weights.ravel().view(np.int32)
+    shifts = np.empty(candidates.shape[1], np.uint32)
+    margins = np.empty((VIEWS, len(shifts)), np.float32)
     for question in range(len(candidates)):
         rows = signals[question]
         for place, tag in enumerate(candidates[question]):
+            shifts[place] = max(numbers[tag], 0) if tag >= 0 else 0
+        _margins(found, question, cells, shifts, margins)
+        for place, tag in enumerate(candidates[question]):
             if tag >= 0 and numbers[tag] >= 0:
-                wording, subject = dot(found, question, fitted.weights, numbers[tag])
-                rows[place, _MARGIN] = wording / WEIGHT_UNIT
-                rows[place, _MARGIN + 1] = subject / WEIGHT_UNIT
+                for view in range(VIEWS):
+                    rows[place, _MARGIN + view] = margins[view, place] / WEIGHT_UNIT
                 rows[place, IS_FITTED] = 1
                 for trend in range(TRENDS):
                     rows[place, _TREND + trend] = fitted.trends[numbers[tag], trend]

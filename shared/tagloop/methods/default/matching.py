@@ -70,10 +70,29 @@ def match_families(families: Bytes, tags: Tags, tag: int) -> tuple[float, float]
 
 
 @step
+def has_whole_name(vectors: Vectors, term: int, slots: Ints, tags: Tags, tag: int) -> bool:
+    """Whether the term is the name as one word, or its question has every word of the name."""
+    for part in range(NAME_WORDS):
+        key = tags.name_terms[tag, part]
+        if key != 0 and slots[probe(slots, vectors.keys, key)] < 0:
+            return bool(vectors.keys[term] == tags.name_terms[tag, JOINED])
+    return True
+
+
+@step
 def match_name(
-    vectors: Vectors, question: int, slots: Ints, tags: Tags, tag: int, signals: Floats
+    vectors: Vectors,
+    question: int,
+    slots: Ints,
+    tags: Tags,
+    tag: int,
+    with_phrases: bool,
+    signals: Floats,
 ) -> None:
-    """Fill in the name signals. `slots` index the question's terms."""
+    """Fill in the name signals. `slots` index the question's terms.
+
+    Phrases take a pass over the whole text, and do not bear on the shares or the hit rates.
+    """
     length = in_title = in_text = title_phrases = body_phrases = 0
     title_rate = text_rate = weight = earliness = np.float32(0)
     named = title_named = tags.sizes[tag]
@@ -103,7 +122,7 @@ def match_name(
         if part == JOINED or (part == 0 and tags.name_terms[tag, 1] == 0):
             title_phrases, body_phrases = titled, vectors.facts[term, IN_BODY]
             joined = part == JOINED
-    if length > 1 and in_text == length:
+    if with_phrases and length > 1 and in_text == length:
         title_phrases += _phrases(vectors, 2 * question, tags, tag, length)
         body_phrases += _phrases(vectors, 2 * question + 1, tags, tag, length)
     title_share = 1.0 if title_phrases else in_title / max(length, 1)

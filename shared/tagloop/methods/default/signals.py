@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagloop.kernels import Floats, Indexes, Ints, kernel, step
-from tagloop.methods.default.candidates import index_terms, slots_for_terms
+from tagloop.methods.default.candidates import index_terms, prefetch_postings, slots_for_terms
 from tagloop.methods.default.matching import NAME_SIGNALS, mark_families, match_families, match_name
 from tagloop.methods.default.postings import MOST_POSTINGS, WEIGHT
 from tagloop.methods.default.rows import (
@@ -71,6 +71,7 @@ def count_signals(
             places[found[width]] = width
             width += 1
         for term in range(vectors.bounds[question], vectors.bounds[question + 1]):
+            prefetch_postings(vectors, term, postings)
             _add_term(vectors, term, postings, tags, places, hits, rows)
         slots = all_slots[: index_terms(vectors, question, all_slots)]
         title, body = vectors.word_bounds[2 * question], vectors.word_bounds[2 * question + 1]
@@ -84,7 +85,7 @@ def count_signals(
             places[tag] = -1
             row[COSINE] *= tags.centroid_scales[tag]
             row[TITLE_COSINE] *= tags.centroid_scales[tag]
-            match_name(vectors, question, slots, tags, tag, row[FIRST_NAME_SIGNAL:])
+            match_name(vectors, question, slots, tags, tag, True, row[FIRST_NAME_SIGNAL:])
             row[TITLE_FAMILIES], row[TEXT_FAMILIES] = match_families(families, tags, tag)
             row[ROUGH_SCORE], row[RANK] = scores[question, place], 1 / (place + 1)
             row[LOG_PRIOR] = np.log(np.float32((tags.sizes[tag] + 0.5) / (tags.questions + 1)))

@@ -147,7 +147,8 @@ class _Svms:
             self._keys,
             sizes.astype(np.int32),
             np.stack(trends, axis=1).astype(np.float32),
-            _to_fixed_point(self._weights),
+            # NumPy allocates on huge pages, which matters to a table that is read at random.
+            _to_fixed_point(self._weights, np.empty(self._weights.shape, np.int16)),
         )
 
 
@@ -156,8 +157,7 @@ def _join_bounds(parts: Sequence[Bounds]) -> Bounds:
 
 
 @kernel
-def _to_fixed_point(weights: Floats) -> NDArray[np.int16]:
-    fixed = np.empty(weights.shape, np.int16)
+def _to_fixed_point(weights: Floats, fixed: NDArray[np.int16]) -> NDArray[np.int16]:
     for cell in range(len(weights)):
         for view in range(VIEWS):
             fixed[cell, view] = min(max(weights[cell, view] * WEIGHT_UNIT, -32767), 32767)
