@@ -49,15 +49,15 @@ class SuggestionBatch:
 
     def predictions(self) -> list[Prediction]:
         """The rows as Python values, with probabilities to four places."""
-        name = self.names.__getitem__
+        if not self.names:
+            return [Prediction([], [], 0) for _ in self.chosen]
+        names, width = self.names, self.ranked.shape[1]
+        tags = [names[tag] for tag in self.ranked.ravel().tolist()]
+        ranked = [tags[start : start + width] for start in range(0, len(tags), width)]
         probabilities = self.probabilities.astype(np.float64).round(4).tolist()
-        return [
-            Prediction(list(map(name, row)), row_probabilities, chosen)
-            if row[-1] >= 0
-            else Prediction(
-                list(map(name, row[: row.index(-1)])), row_probabilities[: row.index(-1)], chosen
-            )
-            for row, row_probabilities, chosen in zip(
-                self.ranked.tolist(), probabilities, self.chosen.tolist(), strict=True
-            )
-        ]
+        for row in np.flatnonzero(self.ranked[:, -1] < 0).tolist():
+            length = self.ranked[row].argmin()
+            del ranked[row][length:], probabilities[row][length:]
+        return list(
+            map(Prediction._make, zip(ranked, probabilities, self.chosen.tolist(), strict=True))
+        )

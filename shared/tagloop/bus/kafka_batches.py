@@ -56,13 +56,17 @@ def _varint(number: int) -> bytes:
     return bytes(encoded)
 
 
+@functools.lru_cache
+def _words(count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}I")
+
+
 def _murmur2(key: bytes) -> int:
-    words, rest = divmod(len(key), 4)
     digest = _SEED ^ len(key)
-    for word in struct.unpack_from(f"<{words}I", key):
+    for word in _words(len(key) // 4).unpack_from(key):
         word = word * _MIX & _WORD
         digest = (digest * _MIX ^ (word ^ word >> 24) * _MIX) & _WORD
-    if rest:
+    if rest := len(key) % 4:
         digest = (digest ^ int.from_bytes(key[-rest:], "little")) * _MIX & _WORD
     digest = (digest ^ digest >> 13) * _MIX & _WORD
     return (digest ^ digest >> 15) & 0x7FFFFFFF

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import orjson
 
 from tagloop.events.decoding import Confirmation
@@ -15,6 +16,7 @@ if TYPE_CHECKING:  # keeps numpy out of the commands that only pass events along
 KEPT_VALUE_BYTES = 100_000
 _KEPT_LABEL_LENGTH = 1000
 _SUGGESTIONS = 5
+_encode = msgspec.json.Encoder().encode  # orjson keeps kilobytes for each small result
 
 
 def event_key(site: str, question_id: str) -> bytes:
@@ -35,8 +37,8 @@ def prediction_event(
     """
     ranked, probabilities, chosen = prediction or ([], [], 0)
     suggestions: list[dict[str, Any]] = [
-        {"tag": tag, "probability": probability}
-        for tag, probability in zip(ranked[:_SUGGESTIONS], probabilities, strict=False)
+        {"tag": tag, "probability": probabilities[place]}
+        for place, tag in enumerate(ranked[:_SUGGESTIONS])
     ]
     event = {
         "site": site,
@@ -66,7 +68,7 @@ def encode_prediction(
     model: str | None,
     auto_threshold: float | None = None,
 ) -> bytes:
-    return orjson.dumps(prediction_event(site, id, prediction, model, auto_threshold))
+    return _encode(prediction_event(site, id, prediction, model, auto_threshold))
 
 
 def encode_confirmation(confirmation: Confirmation) -> bytes:

@@ -107,7 +107,7 @@ def check_tag(value: object, field: str = "tag") -> str:
 
 def check_tags(value: object) -> tuple[str, ...]:
     """A list of tags, normalized, without blanks and repeats."""
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         raise wrong_type("tags", "a list of strings", value)
     if len(value) > MAX_TAGS:
         raise EventError("tags", f"{len(value):,} tags is over the limit of {MAX_TAGS}")
@@ -136,7 +136,7 @@ def check_time(value: object, field: str = "at") -> float:
     """
     if isinstance(value, str):
         seconds = _parse_time(value, field)
-    elif isinstance(value, int | float) and not isinstance(value, bool):
+    elif isinstance(value, (float, int)) and not isinstance(value, bool):
         seconds = value
     else:
         raise wrong_type(field, "an ISO 8601 time or epoch seconds", value)

@@ -15,7 +15,7 @@ _GOOD_RATIO = 0.58
 class _Codec(threading.local):
     def __init__(self) -> None:
         parameters = zstandard.ZstdCompressionParameters.from_level(
-            1, source_size=4096, dict_size=len(PRIMER), format=_FRAMES
+            1, min_match=6, source_size=4096, dict_size=len(PRIMER), format=_FRAMES
         )
         english = zstandard.ZstdCompressionDict(STATISTICS + PRIMER)
         any_text = zstandard.ZstdCompressionDict(PRIMER, zstandard.DICT_TYPE_RAWCONTENT)

@@ -18,6 +18,7 @@ from tagloop.methods.default.vectors import Vectors
 
 _CENTROID, _VOTES, _NAME = range(3)
 _TERMS_AHEAD, _CELLS_IN_A_LINE = 6, 4
+_HIGHEST_CUT, _HALVINGS = 2.0, 8
 _TINY = np.float32(1e-12)
 
 
@@ -61,6 +62,7 @@ def find_candidates(
     scores = np.zeros((questions, width), np.float32)
     sums = np.zeros((len(tags.sizes), 4), np.float32)
     touched = np.empty(len(tags.sizes) + 1, np.uint32)
+    rough = np.empty(len(touched), np.float32)
     match = np.empty(NAME_SIGNALS, np.float32)
     all_slots = slots_for_terms(vectors)
     for question in range(questions):
@@ -93,24 +95,52 @@ def find_candidates(
                         sums[tag, _NAME] = np.float32(0.1) + np.sqrt(match[WHOLE_HIT_RATE])
                         if is_unused:
                             sums[tag, _NAME] += 4 * chance_by_name(match)
-        _shortlist(sums, touched[:count], tags, candidates[question], scores[question])
+        _score(sums, touched[:count], tags, rough)
+        _shortlist(touched[:count], rough[:count], candidates[question], scores[question])
     return candidates, scores
 
 
 @step
-def _shortlist(sums: Floats, touched: Indexes, tags: Tags, best: Ints, scores: Floats) -> None:
-    """Also clears the sums for the next question."""
+def _score(sums: Floats, touched: Indexes, tags: Tags, rough: Floats) -> None:
+    """Each touched tag's rough score. Also clears the sums for the next question."""
     top_cosine = top_votes = np.float32(1e-6)
     for tag in touched:
         sums[tag, _CENTROID] *= tags.centroid_scales[tag]
         top_cosine = max(top_cosine, sums[tag, _CENTROID])
         top_votes = max(top_votes, sums[tag, _VOTES])
-    for tag in touched:
+    for at, tag in enumerate(touched):
         score = sums[tag, _CENTROID] / top_cosine + sums[tag, _VOTES] / top_votes
-        score += sums[tag, _NAME] + tags.priors[tag]
+        rough[at] = score + (sums[tag, _NAME] + tags.priors[tag])
         sums[tag, _CENTROID] = sums[tag, _VOTES] = sums[tag, _NAME] = 0
-        if score > scores[-1]:
-            keep_best(best, scores, tag, score)
+
+
+@step
+def _shortlist(touched: Indexes, rough: Floats, best: Ints, scores: Floats) -> None:
+    """The best in order, found by counting, since a processor cannot guess a sort's branches."""
+    low, high = np.float32(0), np.float32(_HIGHEST_CUT)
+    for _ in range(_HALVINGS):
+        middle = (low + high) / np.float32(2)
+        is_too_high = _count_above(rough, middle) < len(best)
+        low, high = (low, middle) if is_too_high else (middle, high)
+    kept = np.uint64(0)
+    for at in range(len(touched)):
+        score = rough[at]
+        touched[kept], rough[kept] = touched[at], score
+        kept += np.uint64(score > low)
+    for at in range(kept):
+        place = _count_above(rough[:kept], rough[at])
+        while place < len(best) and best[place] >= 0:  # an earlier tag has the same score
+            place += 1
+        if place < len(best):
+            best[place], scores[place] = touched[at], rough[at]
+
+
+@step
+def _count_above(scores: Floats, least: np.float32) -> int:
+    count = np.int32(0)
+    for at in range(len(scores)):
+        count = np.int32(count + (scores[at] > least))
+    return int(count)
 
 
 @step
