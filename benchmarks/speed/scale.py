@@ -40,7 +40,7 @@ from tagloop_trainer.settle import ask
 
 SIZES = (100_000, 1_000_000)
 BACKLOG = 32_000  # confirming so many makes a refit due at any size
-SECONDS = 20
+SECONDS = 15
 SITE = "default"
 
 Figures = Iterator[tuple[str, str]]

@@ -18,6 +18,7 @@ from tagloop.bus import Message, TopicReader
 
 QUESTIONS_A_SECOND = 200
 CONFIRMED_EVERY = 4  # questions
+GIVE_UP_SECONDS = 40.0  # and count the probe as having taken that long
 PROBE_EVERY = 41  # questions; a prime, so that probes fall at every phase of the trainer's turns
 
 
@@ -59,6 +60,9 @@ class Traffic:
         now = time.perf_counter()
 
         def is_settled() -> bool:
+            for tag, (at, _) in list(self._probes.items()):
+                if time.perf_counter() > at + GIVE_UP_SECONDS and self._probes.pop(tag, None):
+                    self.learning_seconds.append(GIVE_UP_SECONDS)
             started = [*self._asked.values(), *(at for at, _ in list(self._probes.values()))]
             return min(started, default=now) >= now
 

@@ -54,7 +54,7 @@ def _prefetch(_: Any, array_type: Any, row_type: Any) -> Any:
     return numba.void(array_type, row_type), generate
 
 
-# Within a kernel, starts to bring an array's row into the cache. Any row is safe, even past the end.
+# Within a kernel, starts to bring an array's row into the cache. Safe even past the end.
 prefetch: Callable[[NDArray[Any], Any], None] = numba.extending.intrinsic(_prefetch)
 
 

@@ -9,6 +9,7 @@ import orjson
 from numpy.typing import NDArray
 
 from tagloop.methods.interface import Arrays
+from tagloop.room import with_room
 from tagloop.versions.catalog import DamagedError
 
 CHUNK_BYTES = 2 << 20
@@ -44,7 +45,7 @@ def unpack(name: str, chunks: Iterable[bytes | None]) -> tuple[Arrays, Any]:
     for label, dtype, shape in header["arrays"]:
         if np.dtype(dtype).kind not in _NUMERIC_KINDS:
             raise DamagedError(f"{name} holds something other than numbers")
-        arrays[label] = np.empty(shape, dtype)
+        arrays[label] = with_room(shape, dtype)
         stream.read_into(_bytes_of(arrays[label]))
     return arrays, header["notes"]
 

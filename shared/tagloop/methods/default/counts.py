@@ -9,7 +9,7 @@ import orjson
 from tagloop.kernels import Bounds, Ints, bounds_of
 from tagloop.keyindex import KeyIndex
 from tagloop.methods.default.names import NAME_TERMS, name_counts, name_terms, tag_keys
-from tagloop.methods.default.postings import BEST, select_postings
+from tagloop.methods.default.postings import BEST, mark_rows_with, select_postings
 from tagloop.methods.default.rows import HEAD_WIDTH, LENGTH, QUESTIONS, Block, Rows
 from tagloop.methods.default.tally import add_rows, row_digests, tally
 from tagloop.methods.interface import Arrays
@@ -18,7 +18,7 @@ from tagloop.text.terms import IN_TITLE, distinct_terms
 from tagloop.text.words import Words, word_keys
 
 _YOUNG = 20  # questions
-_SERVED_CELLS = 16_000_000  # at 16 bytes each; past it, the rarest terms are not served
+_SERVED_CELLS = 14_000_000  # at 16 bytes each; past it, the rarest terms are not served
 
 
 def pack_names(names: Sequence[str | None]) -> Any:
@@ -119,6 +119,8 @@ class TermCounts:
         costs = np.bincount(holders, np.minimum(heads[:, LENGTH], BEST) + 3, 101)
         self._least_served = max(1, int((np.cumsum(costs[::-1]) > _SERVED_CELLS).sum()))
         served = heads[:, QUESTIONS] >= self._least_served
+        # A tag with fewer questions than that would lose all its own words.
+        mark_rows_with(self._rows.block, self.sizes < self._least_served, served)
         tags = np.flatnonzero(self.sizes).astype(np.int32)
         served[self._rows.index.find(self.keys[tags])] = True
         return self._served(np.flatnonzero(served).astype(np.int32), tags)

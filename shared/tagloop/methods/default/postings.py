@@ -94,6 +94,15 @@ def select_postings(
     return Block(keys, heads, postings[:size])
 
 
+@kernel
+def mark_rows_with(counts: Block, tags: Flags, marked: Flags) -> None:
+    """Also mark the rows that have a cell for one of the tags."""
+    for row in range(len(marked)):
+        if not marked[row]:
+            for cell in cells_of(counts.heads, row):
+                marked[row] |= tags[counts.cells[cell, TAG]]
+
+
 @step
 def _keep_best(best: NDArray[np.float64], merit: float) -> None:
     place = len(best) - 1

@@ -7,6 +7,7 @@ import numpy as np
 from tagloop.kernels import Ints, Keys, bounds_of, kernel, step
 from tagloop.keyindex import KeyIndex
 from tagloop.methods.interface import Arrays
+from tagloop.room import and_its_room
 
 # Columns of a row's head: where its cells lie, and how many questions and titles hold the term.
 START, LENGTH, ROOM, QUESTIONS, TITLES = range(5)
@@ -30,7 +31,7 @@ class Rows:
 
     def __init__(self, block: Block) -> None:
         self.index = KeyIndex(block.keys)
-        self._heads, self._cells = block.heads, block.cells
+        self._heads, self._cells = block.heads, and_its_room(block.cells)
         self._used = len(block.cells)
         self._gaps = self._used - int(block.heads[:, ROOM].sum())
 
