@@ -16,7 +16,7 @@ from benchmarks.markdown import print_table
 from benchmarks.speed.api import SUGGEST, Client
 from benchmarks.speed.inputs import Event, read_events
 from benchmarks.speed.ledger import LEDGER, MODELS, redis_bytes
-from benchmarks.speed.measures import megabytes, resident_bytes, spread
+from benchmarks.speed.measures import megabytes, resident_bytes
 from benchmarks.speed.rig import Rig, running
 from benchmarks.speed.traffic import CONFIRMED_EVERY, Traffic
 from support.ports import free_port
@@ -46,11 +46,11 @@ def run(rig: Rig) -> None:
             while time.monotonic() < started + reading * apart:
                 client.post(SUGGEST, orjson.dumps(chance.choice(events)))
                 time.sleep(0.05)
-            answered, *_, p99, _ = spread(traffic.take()[0])
+            answered = len(traffic.take()[0])
             sizes = redis_bytes(deployment)
             stored = sizes[LEDGER], sizes[MODELS], sizes.total() - sizes[LEDGER] - sizes[MODELS]
             memory = map(megabytes, (*map(resident_bytes, processes), *stored))
-            yield [f"{reading * apart / 60:.3g}", *memory, answered, p99]
+            yield [f"{reading * apart / 60:.3g}", *memory, answered]
 
     with (
         running(*processes),
@@ -58,6 +58,6 @@ def run(rig: Rig) -> None:
         closing(Client(deployment.settings.port)) as client,
     ):
         traffic.warm_up()
-        header = ["minute", *ROLES, "Redis: questions", "models", "the rest", "answered", "p99"]
+        header = ["minute", *ROLES, "Redis: questions", "models", "the rest", "answered"]
         print_table("Soak", header, rows(traffic, client))
     deployment.command("verify")
