@@ -23,11 +23,11 @@ def test_a_new_tag_keeps_its_words_when_rare_terms_are_not_served(monkeypatch):
 
 
 def test_loaded_postings_grow_where_they_are():
-    cells = with_room((300_000, 4), np.int32)
+    cells = with_room((2_200_000, 4), np.int32)
     cells[:] = 7
     heads = np.zeros((1, HEAD_WIDTH), np.int32)
     heads[0, :3] = 0, len(cells), len(cells)
     rows = Rows(Block(np.array([1], np.uint64), heads, cells))
     rows.reserve(np.array([2], np.uint64), np.array([5000], np.int32), extend=False)
-    assert len(rows.block.cells) == 305_000
+    assert len(rows.block.cells) == 2_205_000
     assert np.shares_memory(rows.block.cells, cells)

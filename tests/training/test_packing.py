@@ -45,7 +45,7 @@ def test_objects_are_never_stored():
 
 
 def test_a_round_trip_makes_one_copy_only():
-    large = np.ones(64 << 20, np.uint8)
+    large = np.ones(30 << 20, np.uint8)  # tracing would count a larger one's unused room
     tracemalloc.start()
     try:
         unpack("part", pack("part", {"large": large}))
