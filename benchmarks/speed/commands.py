@@ -15,7 +15,7 @@ ROUNDS = 3
 
 
 def run(rig: Rig) -> None:
-    corpus = rig.corpora / "cooking"
+    corpus, replayed = rig.corpora / "cooking", rig.corpora / "devops" / "train.jsonl.gz"
     train, test = corpus / "train.jsonl.gz", corpus / "test.jsonl.gz"
     events = read_events(corpus)
     large = write_events(rig.folder / "large.jsonl", [with_large_body(events)])
@@ -40,9 +40,6 @@ def run(rig: Rig) -> None:
         for name, arguments in commands.items():
             yield [name, duration(median(timed(deployment.command, *arguments) for _ in rounds))]
         yield ["`import`", duration(timed(deployment.command, "import", train, "--site", "new"))]
-        yield [
-            f"`replay`, {len(events):,} questions",
-            duration(timed(deployment.command, "replay", test)),
-        ]
+        yield ["`replay` of `devops`", duration(timed(deployment.command, "replay", replayed))]
 
     print_table("Commands, on `cooking`", ["command", "time"], rows())

@@ -15,20 +15,26 @@ from support.waiting import wait_for
 from tagloop.versions.catalog import require_head
 
 CORPORA = ("cooking", "crypto", "devops", "so-java")
-SITES, QUESTIONS = 200, 1000
+SITES, SIZES = 200, (300, 1000)
 BACKLOG, SECONDS = 40_000, 20
 
 
 def run(rig: Rig) -> None:
+    columns = [measure(rig, size) for size in SIZES]
+    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
+    print_table(f"{rig.scaled(SITES)} sites", ["questions of each site", *SIZES], rows)
+
+
+def measure(rig: Rig, size: int) -> dict[str, str]:
     corpora = [read_events(rig.corpora / name, "train") for name in CORPORA]
     names = [f"site{number}" for number in range(rig.scaled(SITES))]
     deployment = rig.deployment()
     topics, store = deployment.settings.topics, deployment.store
     mixed: list[Event] = []
     for number, (site, corpus) in enumerate(zip(names, cycle(corpora))):
-        events = [event | {"site": site} for event in corpus[5 * number :][: QUESTIONS + 200]]
-        publish(deployment, topics.confirmations, events[:QUESTIONS])
-        mixed += events[QUESTIONS:]
+        events = [event | {"site": site} for event in corpus[5 * number :][: size + 200]]
+        publish(deployment, topics.confirmations, events[:size])
+        mixed += events[size:]
     random.Random(0).shuffle(mixed)
     drain(deployment)
     trainer = deployment.start("trainer")
@@ -44,11 +50,10 @@ def run(rig: Rig) -> None:
             traffic.warm_up()
             time.sleep(rig.scaled(SECONDS))
             answers, learning = (" / ".join(spread(each)[1:]) for each in traffic.take())
-            rows = [
-                ["worker, peak memory", megabytes(max(peak_bytes(worker), cost.peak_bytes))],
-                ["trainer, peak memory", megabytes(peak_bytes(trainer))],
-                ["questions a CPU second, all sites mixed", f"{1 / cost.cpu:,.0f}"],
-                ["question to prediction", answers],
-                ["confirmation to changed predictions", learning],
-            ]
-    print_table(f"{len(names)} sites of {QUESTIONS:,} questions", ["", "measured"], rows)
+            return {
+                "worker, peak memory": megabytes(max(peak_bytes(worker), cost.peak_bytes)),
+                "trainer, peak memory": megabytes(peak_bytes(trainer)),
+                "questions a CPU second, all sites mixed": f"{1 / cost.cpu:,.0f}",
+                "question to prediction": answers,
+                "confirmation to changed predictions": learning,
+            }
