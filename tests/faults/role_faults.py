@@ -5,7 +5,9 @@ import time
 
 from faults.tripwire import STEPS
 from support.waiting import wait_for
+from tagloop.ledger import list_sites
 from tagloop.versions.catalog import read_head
+from tagloop_trainer.lease import has_trainer
 
 
 def trip(deployment, step, signal_number):
@@ -54,6 +56,10 @@ def freeze_trainer_past_its_lease(cluster):
     frozen = trip(cluster, "trainer-before-the-head", signal.SIGSTOP)
     cluster.send()
     cluster.settle()
+    # It may have frozen on a quiet site, and then settling has not outlasted its lease.
+    time.sleep(cluster.settings.lease)
+    sites = list_sites(cluster.store)
+    cluster.until(lambda: all(has_trainer(cluster.store, site) for site in sites), "a takeover")
     _thaw_until_refused(cluster, frozen, "cannot be built on")
 
 
