@@ -61,7 +61,8 @@ class Traffic:
 
         def is_settled() -> bool:
             for tag, (at, _) in list(self._probes.items()):
-                if time.perf_counter() > at + GIVE_UP_SECONDS and self._probes.pop(tag, None):
+                if time.perf_counter() > at + GIVE_UP_SECONDS:
+                    self._probes.pop(tag, None)
                     self.learning_seconds.append(GIVE_UP_SECONDS)
             started = [*self._asked.values(), *(at for at, _ in list(self._probes.values()))]
             return min(started, default=now) >= now
