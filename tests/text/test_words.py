@@ -106,6 +106,18 @@ def test_keys_are_equal_exactly_when_stems_are_also_when_the_memory_of_stems_res
     assert len(pairs) == len(dict(pairs)) == len({key for _, key in pairs}) > 100
 
 
+def test_an_interrupt_leaves_no_word_without_its_stem(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    question = Question("quibbling quibbles zorblax")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(words_module, "hash_stems", interrupt)
+        word_keys([question], "porter")
+    first, second, third = word_keys([question], "porter").keys
+    assert first == second != third
+
+
 def test_terms_match_counters():
     generator = random.Random(1)
     batch = [Question(random_text(generator), random_text(generator)) for _ in range(100)]

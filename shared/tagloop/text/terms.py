@@ -8,9 +8,6 @@ from tagloop.kernels import Bounds, Ints, Keys, kernel, step
 from tagloop.keyindex import empty_slots, probe
 from tagloop.text.scan import mix
 
-# Changes whenever some text would give other terms, so that stored counts are rebuilt.
-ANALYZER = 1
-
 # Columns of `Terms.facts`. The place is that of the term's first use, counted in words.
 IN_TITLE, IN_BODY, PLACE, IS_PAIR = range(4)
 

@@ -17,6 +17,8 @@ from tagloop.text.characters import character_kinds
 from tagloop.text.normalize import normalize
 from tagloop.text.scan import hash_stems, scan, spell
 
+# Stored counts are rebuilt when this changes. Raise the number if any text would give other terms.
+ANALYZER = f"1+stemmer-{Stemmer.version()}"
 NO_STEMMING = "none"
 _LONGEST_STEMMED = 64
 _MOST_REMEMBERED = 1_000_000
@@ -48,6 +50,13 @@ class _Stems:
     def keys(self, text: Bytes, forms: Keys, spans: NDArray[np.int64]) -> Keys:
         if self._forms.size > _MOST_REMEMBERED:
             self._forms = KeyIndex()
+        try:
+            return self._look_up(text, forms, spans)
+        except BaseException:
+            self._forms = KeyIndex()  # or an interrupt would leave words without their stems
+            raise
+
+    def _look_up(self, text: Bytes, forms: Keys, spans: NDArray[np.int64]) -> Keys:
         known = self._forms.size
         rows = self._forms.add(forms)
         if self._forms.size > known:

@@ -15,7 +15,7 @@ from tagloop.methods.classic.term_counts import TermCounts, change_of
 from tagloop.methods.classic.vocabulary import select_terms
 from tagloop.methods.interface import FIT_WINDOW, Arrays
 from tagloop.questions import Tagged
-from tagloop.text.terms import ANALYZER
+from tagloop.text.words import ANALYZER
 
 FORMAT = 1
 

@@ -11,8 +11,7 @@ from tagloop.methods.default.served import Served
 from tagloop.methods.default.study import BATCH, Examples, Study
 from tagloop.methods.interface import FIT_WINDOW, Arrays
 from tagloop.questions import Tagged
-from tagloop.text.terms import ANALYZER
-from tagloop.text.words import check_language
+from tagloop.text.words import ANALYZER, check_language
 
 # Changes whenever the arrays or the signals do.
 _FORMAT = 1
