@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import uuid
 from types import SimpleNamespace
 
@@ -13,6 +14,9 @@ from support.processes import Tagloop
 from support.redis_server import RedisServer
 from tagloop.settings import Settings
 from tagloop.store import open_store
+
+# A background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def fail_if_skipped_in_ci(report):

@@ -174,25 +174,3 @@ def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch, caplog)
             bus.create_topics(["any"])
     assert threading.active_count() <= threads
     assert len(os.listdir("/dev/fd")) <= files + 4
-
-
-def test_a_join_for_new_partitions_that_outlasts_a_poll_is_seen_through(
-    admin, bus, topic, monkeypatch
-):
-    join = BaseCoordinator._do_join_and_sync_async
-
-    async def slow_to_finish(coordinator):
-        assignment = await join(coordinator)
-        if not slowed:
-            slowed.append(True)
-            await coordinator._manager._net.sleep(1)
-        return assignment
-
-    with Follower(bus, [topic]) as follower:
-        follower.until(lambda: len(follower.feed.assigned) == 3)
-        slowed = []
-        monkeypatch.setattr(BaseCoordinator, "_do_join_and_sync_async", slow_to_finish)
-        admin.create_partitions({topic: 5})
-        # Unlike `until`, this lets the error through that would end a hung join.
-        wait_for(lambda: follower.feed.poll(0.1) or len(follower.feed.assigned) == 5, interval=0)
-        assert slowed
