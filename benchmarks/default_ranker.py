@@ -18,12 +18,13 @@ from tqdm import tqdm
 
 from benchmarks.corpora import load
 from tagloop.methods.default.fitted import FIRST_SIGNALS
+from tagloop.methods.default.lessons import add_company
 from tagloop.methods.default.network import Network
-from tagloop.methods.default.ranker import DEFAULT_RANKER, Ranker, add_company
+from tagloop.methods.default.ranker import DEFAULT_RANKER, Ranker
 from tagloop.methods.default.study import Examples, Study
 from tagloop.questions import Question, Tagged
 
-UNITS = 48
+UNITS = 32
 EPOCHS = 12
 # A history's length, how many questions follow it, and how many such episodes a corpus gives.
 SHORT_EPISODES = (
@@ -105,13 +106,13 @@ def fit_ranker(histories: Sequence[Sequence[Tagged]]) -> Ranker:
     labels = np.concatenate([part.labels for part in found])
 
     def network(width: int | None, seed: int) -> Network:
-        signals = np.concatenate([part.signals[:, :, :width] for part in found])
-        untrained = Network.untrained(signals[candidates >= 0], UNITS, seed)
+        signals = np.concatenate([part.signals[:, :width] for part in found])
+        untrained = Network.untrained(signals.transpose(0, 2, 1)[candidates >= 0], UNITS, seed)
         return untrained.trained(signals, candidates, labels, epochs=EPOCHS, rate=0.004)
 
     first = network(FIRST_SIGNALS, 1)
     for part in found:
-        add_company(first, part.served, part.candidates, part.signals)
+        add_company(part.served.site, first.layers(), part.candidates, part.signals)
     return Ranker(first, network(None, 2))
 
 

@@ -11,7 +11,7 @@ class KeyIndex:
     def __init__(self, keys: Keys | None = None) -> None:
         self._keys = np.empty(0, np.uint64) if keys is None else keys
         self.size = len(self._keys)
-        self.slots = _place(self._keys, self.size)
+        self.slots = placed(self._keys, self.size)
 
     @property
     def keys(self) -> Keys:
@@ -32,7 +32,7 @@ class KeyIndex:
             room = self.size + max(self.size // 2, min(len(keys) - done, 1 << 16))
             self._keys = np.concatenate([self.keys, np.empty(room - self.size, np.uint64)])
             if 2 * room > len(self.slots):
-                self.slots = _place(self.keys, room)
+                self.slots = placed(self.keys, room)
 
 
 @step
@@ -57,7 +57,7 @@ def empty_slots(room: int) -> Ints:
 
 
 @kernel
-def _place(keys: Keys, room: int) -> Ints:
+def placed(keys: Keys, room: int) -> Ints:
     slots = empty_slots(room)
     for row in range(len(keys)):
         slots[probe(slots, keys, keys[row])] = row
@@ -72,7 +72,7 @@ def _find_all(slots: Ints, known: Keys, keys: Keys) -> Ints:
     return rows
 
 
-@step
+@kernel
 def _add(slots: Ints, known: Keys, size: int, keys: Keys, rows: Ints, done: int) -> tuple[int, int]:
     """Add `keys[done:]` until `known` is full; return how far it got, and the new size."""
     for index in range(done, len(keys)):

@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
+new_tuple = tuple.__new__  # makes a named tuple in a third of the time that its class takes
+
 
 class Text(Protocol):
     """Anything with a title and a body."""

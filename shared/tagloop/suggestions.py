@@ -1,13 +1,15 @@
 """What every method returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tagloop.questions import new_tuple
+
 SUGGESTIONS = 5
+PLACES = 4  # of a probability
 
 
 class Suggestion(NamedTuple):
@@ -38,26 +40,28 @@ class Evidence(NamedTuple):
     name_appears: bool
 
 
-@dataclass(frozen=True)
-class SuggestionBatch:
+class SuggestionBatch(NamedTuple):
     """A row for each question, best tag first, `max(SUGGESTIONS, max_tags)` wide."""
 
     names: Sequence[str]
     ranked: NDArray[np.int32]  # indexes into `names`; -1 pads a short row
-    probabilities: NDArray[np.float32]
+    probabilities: NDArray[np.float64]  # rounded to `PLACES`
     chosen: NDArray[np.int32]  # how many of the row's tags are proposed
 
     def predictions(self) -> list[Prediction]:
-        """The rows as Python values, with probabilities to four places."""
-        if not self.names:
-            return [Prediction([], [], 0) for _ in self.chosen]
-        names, width = self.names, self.ranked.shape[1]
-        tags = [names[tag] for tag in self.ranked.ravel().tolist()]
-        ranked = [tags[start : start + width] for start in range(0, len(tags), width)]
-        probabilities = self.probabilities.astype(np.float64).round(4).tolist()
-        for row in np.flatnonzero(self.ranked[:, -1] < 0).tolist():
-            length = self.ranked[row].argmin()
-            del ranked[row][length:], probabilities[row][length:]
-        return list(
-            map(Prediction._make, zip(ranked, probabilities, self.chosen.tolist(), strict=True))
-        )
+        """The rows as Python values."""
+        names, ranked, probabilities, chosen = self
+        width = ranked.shape[1]
+        rows: list[Prediction] = []
+        tags = [names[tag] for tag in ranked.ravel().tolist()] if names else []
+        for start, chances, count, last in zip(
+            range(0, ranked.size, width),
+            probabilities.tolist(),
+            chosen.tolist(),
+            ranked[:, -1].tolist(),
+            strict=True,
+        ):
+            if last < 0:
+                del chances[ranked[len(rows)].argmin() :]
+            rows.append(new_tuple(Prediction, (tags[start : start + len(chances)], chances, count)))
+        return rows

@@ -7,7 +7,7 @@ from tagloop import methods
 from tagloop.errors import InputError
 from tagloop.methods.interface import Model
 from tagloop.methods.options import Options
-from tagloop.questions import Question, normalize_tags
+from tagloop.questions import Question, new_tuple, normalize_tags
 from tagloop.suggestions import Prediction
 
 
@@ -56,13 +56,13 @@ class Tagger:
 
 
 def _questions(records: Iterable[Mapping[str, Any]], *, with_tags: bool) -> list[Question]:
-    if isinstance(records, Mapping | str):
+    if not isinstance(records, list) and isinstance(records, Mapping | str):
         raise InputError(f"expected a list of questions, got one {type(records).__name__}")
     questions: list[Question] = []
     for record in records:
         try:
             title, body = _text(record, "title"), _text(record, "body")
-            questions.append(Question(title, body, _tags(record) if with_tags else ()))
+            questions.append(new_tuple(Question, (title, body, _tags(record) if with_tags else ())))
         except InputError as error:
             raise InputError(f"question {len(questions) + 1}: {error}") from None
     return questions

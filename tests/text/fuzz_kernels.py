@@ -2,15 +2,19 @@
 
 import random
 
+import numba
 import numpy as np
 import pytest
 
 from tagloop.kernels import bounds_of
+from tagloop.kernels.lanes import load, total
 from tagloop.methods import live_method
 from tagloop.questions import Question
 from tagloop.text.characters import character_kinds
-from tagloop.text.scan import hash_stems, scan, spell
+from tagloop.text.keys import form_keys, spell
+from tagloop.text.scan import PADDING, scan
 from tagloop.text.terms import distinct_terms
+from tagloop.text.words import Words
 
 PIECES = [
     *'<>/="`&;#+ \n\0]([!-abp7é猫タ😀\u0301',
@@ -31,14 +35,14 @@ def fuzz_scanner(generator):
             else odd_text(generator).encode()[: generator.randint(0, 90)]
             for _ in range(2 * generator.randint(0, 2))
         ]
-        text = np.frombuffer(b"".join(texts), np.uint8)
+        text = np.frombuffer(b"".join([*texts, PADDING]), np.uint8)
         text_bounds = bounds_of(list(map(len, texts)))
-        keys, spans, bounds = scan(text, text_bounds, character_kinds())
+        spans, bounds = scan(text, np.diff(text_bounds), character_kinds())
         owners = np.repeat(np.arange(len(texts)), np.diff(bounds))
         assert (spans[:, 0] >= text_bounds[owners]).all()
         assert (spans[:, 1] <= text_bounds[owners + 1]).all()
-        hash_stems(spell(text, spans), len(keys))
-        distinct_terms(keys, bounds)
+        spell(text, spans)
+        distinct_terms(Words(form_keys(text, spans), bounds))
 
 
 def fuzz_model(generator, size):
@@ -46,6 +50,8 @@ def fuzz_model(generator, size):
     tags = [odd_text(generator).strip() or "x" for _ in range(generator.choice([1, 3, 150]))]
 
     def question():
+        if generator.random() < 0.03:  # more terms of equal weight than are read
+            return Question("", " ".join(f"w{number}" for number in range(300)), (tags[0],))
         chosen = generator.choices(tags, k=generator.choice([1, 1, 2, 5, 40]))
         return Question(odd_text(generator), odd_text(generator), tuple(dict.fromkeys(chosen)))
 
@@ -70,6 +76,8 @@ def fuzz_model(generator, size):
 if __name__ == "__main__":
     with pytest.raises(IndexError):  # or nothing below could fail
         spell(np.frombuffer(b"ab", np.uint8), np.array([[0, 3]]))
+    with pytest.raises(IndexError):
+        numba.njit(lambda values: total(load(values, 1)))(np.zeros(16, np.float32))
     fuzz_scanner(random.Random(0))
     for seed, size in enumerate([1, 2, 5, 60, 60, 200, 1200, 1200]):
         fuzz_model(random.Random(seed), size)

@@ -1,7 +1,6 @@
 import random
 import re
 import unicodedata
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,8 +8,9 @@ import pytest
 from tagloop.errors import InputError
 from tagloop.keyindex import KeyIndex
 from tagloop.questions import Question
-from tagloop.text import words as words_module
-from tagloop.text.terms import IN_BODY, IN_TITLE, IS_PAIR, distinct_terms
+from tagloop.text import normalize as normalize_module
+from tagloop.text import stems as stems_module
+from tagloop.text.terms import distinct_terms
 from tagloop.text.words import word_keys, words
 
 
@@ -96,7 +96,7 @@ def test_plain_words_match_a_regular_expression(seed):
 
 
 def test_keys_are_equal_exactly_when_stems_are_also_when_the_memory_of_stems_restarts(monkeypatch):
-    monkeypatch.setattr(words_module, "_MOST_REMEMBERED", 20)
+    monkeypatch.setattr(stems_module, "_MOST_REMEMBERED", 20)
     generator = random.Random(0)
     pairs = set()
     for _ in range(50):
@@ -112,7 +112,7 @@ def test_an_interrupt_leaves_no_word_without_its_stem(monkeypatch):
 
     question = Question("quibbling quibbles zorblax")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(words_module, "hash_stems", interrupt)
+        patch.setattr(stems_module, "_learn", interrupt)
         word_keys([question], "porter")
     first, second, third = word_keys([question], "porter").keys
     assert first == second != third
@@ -121,15 +121,42 @@ def test_an_interrupt_leaves_no_word_without_its_stem(monkeypatch):
 def test_terms_match_counters():
     generator = random.Random(1)
     batch = [Question(random_text(generator), random_text(generator)) for _ in range(100)]
-    terms = distinct_terms(*word_keys(batch, "english"))
+    keys, in_title, bounds = distinct_terms(word_keys(batch, "english"))
     for index, (title, body) in enumerate(words(batch, "english")):
-        pairs = Counter(zip(["^", *title], [*title, "$"], strict=True)) if title else {}
-        expected = [(title.count(word), body.count(word), 0) for word in {*title, *body}]
-        expected += [(count, 0, 1) for count in pairs.values()]
-        facts = terms.facts[terms.bounds[index] : terms.bounds[index + 1]]
-        assert sorted(map(tuple, facts[:, [IN_TITLE, IN_BODY, IS_PAIR]].tolist())) == sorted(
-            expected
-        )
+        pairs = set(zip(["^", *title], [*title, "$"], strict=True)) if title else set()
+        span = slice(*bounds[index : index + 2])
+        assert len(set(keys[span])) == len(keys[span]) == len({*title, *body, *pairs})
+        assert in_title[span].sum() == len({*title, *pairs})
+
+
+def test_words_are_the_same_wherever_a_window_of_the_scanner_ends():
+    text = "<p>Use C++17, c# or page#top &amp; naïve `a<b>` [x](http://y.z) " + "long" * 40 + " end"
+    expected = body_words(text)
+    assert expected.startswith("use c++ 17 c# or page top naïve a x long")
+    for blanks in range(130):
+        for at in (3, 24, 43):
+            assert body_words(text[:at] + " " * blanks + text[at:]) == expected
+
+
+def test_long_words_that_differ_in_one_letter_have_other_keys():
+    spellings = [f"{'x' * at}y{'x' * (size - at)}" for size in range(40) for at in range(size + 1)]
+    keys = word_keys([Question(" ".join(spellings), " ".join(spellings).upper())], "none").keys
+    assert len(set(keys)) == len(spellings)
+    assert (keys[: len(spellings)] == keys[len(spellings) :]).all()
+
+
+def test_folding_a_few_characters_alone_equals_folding_the_text(monkeypatch):
+    generator = random.Random(0)
+    odd = [chr(code) for code in range(0x80, 0x20000) if unicodedata.category(chr(code)) != "Cn"]
+    changing = [each for each in odd if unicodedata.normalize("NFKD", each).casefold() != each]
+    joining = [each for each in odd if unicodedata.combining(each)] + [*"ㄱㅏ가ᅡᆨ\xad\u200dαIi="]
+    pools = [odd, [each for each in changing if not "가" <= each <= "힣"], joining, "aeiAE "]
+    texts = [
+        "".join(generator.choice(generator.choice(pools)) for _ in range(4)) for _ in range(30_000)
+    ]
+    alone = [normalize_module.normalize(text).lower() for text in texts]
+    monkeypatch.setattr(normalize_module, "_FEW_BYTES", -1)
+    assert alone == [normalize_module.normalize(text).lower() for text in texts]
 
 
 def test_a_key_index_numbers_keys_like_a_dictionary():

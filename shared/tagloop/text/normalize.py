@@ -1,5 +1,6 @@
 """Gives equivalent spellings the same bytes. The scanner deals with ASCII case."""
 
+import functools
 import html
 import re
 import unicodedata
@@ -15,16 +16,44 @@ _IGNORED = re.compile(
 _MARK = r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f])"
 _STACKED_MARKS = re.compile(f"({_MARK}{{30}}){_MARK}+")
 _LONG_LINE = 1000
+_ASCII = bytes(range(128))
+_FEW_BYTES = 400  # beyond ASCII; up to it, folding each character once is quicker than the whole
 
 
 def normalize(text: str) -> bytes:
     """UTF-8 with entities decoded, and with case and Unicode forms folded beyond ASCII."""
     if "&" in text:
         text = _ENTITY.sub(_decode_entity, text)
-    if not text.isascii():
-        # Most long texts are ASCII but for a few lines.
-        text = "\n".join([line if line.isascii() else _fold(line) for line in text.split("\n")])
-    return text.encode()
+    if text.isascii():
+        return text.encode()
+    encoded = text.encode(errors="ignore")  # only lone surrogates, which are ignored anyway
+    unusual = encoded.translate(None, _ASCII)
+    if len(unusual) > _FEW_BYTES:
+        return _fold_lines(text)
+    for character in set(unusual.decode()):
+        folded = _fold_alone(character)
+        if folded is None:
+            return _fold_lines(text)
+        if folded != character:
+            encoded = encoded.replace(character.encode(), folded.encode())
+    return encoded
+
+
+@functools.lru_cache(4096)
+def _fold_alone(character: str) -> str | None:
+    """None if it may combine with its neighbours, as marks and Hangul letters do."""
+    folded = _fold(character)
+    combines = any(
+        unicodedata.category(part)[0] == "M" or "\u1100" <= part <= "\u11ff"
+        for part in character + folded
+    )
+    return None if combines else folded
+
+
+def _fold_lines(text: str) -> bytes:
+    # Most long texts are ASCII but for a few lines.
+    lines = [line if line.isascii() else _fold(line) for line in text.split("\n")]
+    return "\n".join(lines).encode()
 
 
 def _fold(line: str) -> str:

@@ -12,7 +12,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from tagloop.kernels import Keys, bounds_of
 from tagloop.methods.options import Options
 from tagloop.questions import Question, Tagged, Text
-from tagloop.text.words import check_language, words
+from tagloop.text.stems import check_language
+from tagloop.text.words import words
 
 TITLE_BOOST = 3
 # Stop words in prose, but in a question they say what kind of answer is wanted.

@@ -1,7 +1,6 @@
 """Naive Bayes as a site's live model."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +11,7 @@ from tagloop.methods.classic.declared import TagNames
 from tagloop.methods.classic.scored import ScoredModel
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Question, Text
-from tagloop.suggestions import Evidence, SuggestionBatch
+from tagloop.suggestions import PLACES, Evidence, SuggestionBatch
 from tagloop.text.spellings import spelt_words
 from tagloop.text.words import words
 
@@ -55,7 +54,7 @@ class LiveCountModel:
             for tag, chance in named.items():
                 column = column_of.setdefault(tag, len(batch.names) + len(column_of))
                 _propose(batch, row, column, chance, 1 if one_tag else max_tags)
-        return replace(batch, names=[*batch.names, *column_of])
+        return batch._replace(names=[*batch.names, *column_of])
 
     def _unused_named(self, questions: Sequence[Text]) -> list[dict[str, float]]:
         """For each question, the chances of the declared tags that it names and nobody has used."""
@@ -108,6 +107,6 @@ def _propose(batch: SuggestionBatch, row: int, column: int, chance: float, max_t
     place = int((probabilities >= chance).sum())
     if place < len(ranked):
         ranked[place:] = [column, *ranked[place:-1]]
-        probabilities[place:] = [chance, *probabilities[place:-1]]
+        probabilities[place:] = [round(chance, PLACES), *probabilities[place:-1]]
         if place < batch.chosen[row] or chance >= NAMED_IN_TITLE:
             batch.chosen[row] = min(max(batch.chosen[row], place) + 1, max_tags)

@@ -12,7 +12,7 @@ from tagloop.methods.classic.bags import Analyzer
 from tagloop.methods.classic.calibration import CANDIDATES, CHUNK, Reals, Scorer
 from tagloop.methods.options import Options
 from tagloop.questions import Tagged, Text
-from tagloop.suggestions import SUGGESTIONS, SuggestionBatch
+from tagloop.suggestions import PLACES, SUGGESTIONS, SuggestionBatch
 
 
 class ClassicMethod(ABC):
@@ -48,7 +48,7 @@ class ScoredModel:
     def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
         width = max(SUGGESTIONS, max_tags)
         ranked = np.full((len(questions), width), -1, np.int32)
-        probabilities = np.zeros((len(questions), width), np.float32)
+        probabilities = np.zeros((len(questions), width))
         chosen = np.zeros(len(questions), np.int32)
         filled = min(width, len(self._allowed))
         for start in range(0, len(questions) if filled else 0, CHUNK):
@@ -57,6 +57,6 @@ class ScoredModel:
             columns, best = calibration.best_tags(scores, max(width, CANDIDATES))
             chances = np.maximum(calibration.probabilities(best, self._weights), 1e-30)
             ranked[rows, :filled] = self._allowed[columns[:, :filled]]
-            probabilities[rows, :filled] = chances[:, :filled]
+            probabilities[rows, :filled] = chances[:, :filled].astype(float).round(PLACES)
             chosen[rows] = count_by_expected_f1(chances, 1 if self._one_tag else max_tags)
         return SuggestionBatch(self._scorer.names, ranked, probabilities, chosen)

@@ -51,7 +51,7 @@ class RecountedModel:
         if not questions:
             return batch
         most = np.minimum((batch.ranked >= 0).sum(axis=1), max_tags)
-        return replace(batch, chosen=np.minimum(self.counter(questions), most).astype(np.int32))
+        return batch._replace(chosen=np.minimum(self.counter(questions), most).astype(np.int32))
 
 
 def learn_counter(history: Sequence[Tagged], language: str, options: Options) -> Counter:

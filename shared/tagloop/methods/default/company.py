@@ -2,11 +2,25 @@
 
 import numpy as np
 
-from tagloop.kernels import Floats, Ints, Keys, kernel, step
+from tagloop.kernels import Floats, step
+from tagloop.kernels.lanes import (
+    Lanes,
+    bits,
+    first_lanes,
+    gather,
+    largest,
+    load,
+    log,
+    spread,
+    store,
+    total,
+)
+from tagloop.kernels.machine import lowest_bit
 from tagloop.methods.default.fitted import FIRST_SIGNALS
 from tagloop.methods.default.names import NAME_WORDS
-from tagloop.methods.default.rows import COUNT, TAG, Block, cells_of
-from tagloop.methods.default.served import Tags
+from tagloop.methods.default.rows import COUNT, TAG, cells_of
+from tagloop.methods.default.served import Site
+from tagloop.methods.default.signals import CANDIDATES, Field, lane_of, mark_lanes
 
 SIGNALS = FIRST_SIGNALS + 10
 (
@@ -23,69 +37,74 @@ SIGNALS = FIRST_SIGNALS + 10
 ) = range(FIRST_SIGNALS, SIGNALS)
 
 _LIKELY = 0.06
-
-
-@kernel
-def company_signals(
-    postings: Block, tags: Tags, candidates: Ints, probabilities: Floats, signals: Floats
-) -> None:
-    together = np.zeros(len(tags.sizes), np.float32)
-    for question in range(len(candidates)):
-        found, chances, rows = candidates[question], probabilities[question], signals[question]
-        total, best = np.float32(0), np.float32(0)
-        for chance in chances:
-            total, best = total + chance, max(best, chance)
-        for place, chance in enumerate(chances):
-            row = rows[place]
-            row[LOGIT] = np.log((chance + np.float32(1e-4)) / (np.float32(1.0001) - chance))
-            row[PROBABILITY], row[OTHERS], row[BEHIND_BEST] = chance, total - chance, best - chance
-            if chance > _LIKELY:
-                _add_companion(postings, tags, found, found[place], chance, together, rows)
+_NAMES = CANDIDATES  # the field's first rows take the pairs, and the next the names
 
 
 @step
-def _add_companion(
-    postings: Block,
-    tags: Tags,
-    found: Ints,
-    companion: int,
-    chance: np.float32,
-    together: Floats,
-    rows: Floats,
-) -> None:
-    pairs_row = tags.rows[companion]
-    if pairs_row < 0:
-        return
-    for cell in cells_of(postings.heads, pairs_row):
-        together[postings.cells[cell, TAG]] = postings.cells[cell, COUNT]
-    companion_length = _shared_words(tags.name_terms, companion, companion)
-    for place, tag in enumerate(found):
-        if tag < 0 or tag == companion:
-            continue
-        expected = tags.priors[tag] * np.float32(tags.sizes[companion])
-        rows[place, FOLLOWS] += chance * together[tag] / np.float32(tags.sizes[companion] + 2)
-        rows[place, LEADS] += chance * together[tag] / np.float32(tags.sizes[tag] + 2)
-        rows[place, AFFINITY] += (
-            chance * (together[tag] - expected) / (together[tag] + expected + np.float32(2))
-        )
-        shared = _shared_words(tags.name_terms, companion, tag)
-        if shared:
-            rows[place, NAME_INSIDE] += chance * (
-                shared >= _shared_words(tags.name_terms, tag, tag)
-            )
-            rows[place, NAME_AROUND] += chance * (shared >= companion_length)
-            rows[place, NAME_OVERLAP] += chance
-    for cell in cells_of(postings.heads, pairs_row):
-        together[postings.cells[cell, TAG]] = 0
+def company_signals(site: Site, field: Field, chances: Lanes, signals: Floats) -> None:
+    store(signals, LOGIT, log((chances + 1e-4) / (1.0001 - chances)))
+    store(signals, PROBABILITY, chances)
+    store(signals, OTHERS, total(chances) - chances)
+    store(signals, BEHIND_BEST, largest(chances) - chances)
+    tags = site.tags
+    likely = bits((chances > _LIKELY) * (gather(tags.rows, field.tags) >= 0))
+    _gather_pairs(site, field, likely)
+    sizes, priors = gather(tags.sizes, field.tags), gather(tags.priors, field.tags)
+    follows = leads = affinity = inside = around = overlap = spread(0)
+    lengths = _gather_names(site, field)
+    while likely:
+        place, likely = lowest_bit(likely), likely & (likely - np.uint64(1))
+        companion, together = np.uint32(field.tags[place]), load(field.postings, place)
+        others = 1 - (first_lanes(place + 1) - first_lanes(place))
+        chance, expected = signals[PROBABILITY, place] * others, priors * tags.sizes[companion]
+        follows += chance * together / (tags.sizes[companion] + 2)
+        leads += chance * together / (sizes + 2)
+        affinity += chance * (together - expected) / (together + expected + 2)
+        shared, length = _shared_words(field, place)
+        chance *= shared > 0
+        inside += chance * (shared >= lengths)
+        around += chance * (shared >= length)
+        overlap += chance
+    store(signals, FOLLOWS, follows)
+    store(signals, LEADS, leads)
+    store(signals, AFFINITY, affinity)
+    store(signals, NAME_INSIDE, inside)
+    store(signals, NAME_AROUND, around)
+    store(signals, NAME_OVERLAP, overlap)
 
 
 @step
-def _shared_words(name_terms: Keys, first: int, second: int) -> int:
-    shared = 0
-    for place in range(NAME_WORDS):
-        word = name_terms[np.uint32(first), place]
-        if word == 0:
-            break
-        for other in range(NAME_WORDS):
-            shared += word == name_terms[np.uint32(second), other]
-    return shared
+def _gather_pairs(site: Site, field: Field, likely: np.uint64) -> None:
+    """For each likely place, how many of its tag's questions each candidate has too."""
+    mark_lanes(field, True)
+    while likely:
+        place, likely = lowest_bit(likely), likely & (likely - np.uint64(1))
+        store(field.postings, place, 0)
+        for cell in cells_of(site.heads, site.tags.rows[field.tags[place]]):
+            field.postings[place, lane_of(field, site.cells[cell, TAG])] = site.cells[cell, COUNT]
+    mark_lanes(field, False)
+
+
+@step
+def _gather_names(site: Site, field: Field) -> Lanes:
+    """Note the names' words, by as much of their keys as a float holds; return their lengths."""
+    for place, tag in enumerate(field.tags):
+        for part in range(NAME_WORDS):
+            word = site.tags.name_terms[np.uint32(tag), part]
+            field.postings[_NAMES + part, place] = np.int32(word >> np.uint64(40))
+    lengths = spread(0)
+    for part in range(NAME_WORDS):
+        lengths += load(field.postings, _NAMES + part) > 0
+    return lengths
+
+
+@step
+def _shared_words(field: Field, place: int) -> tuple[Lanes, int]:
+    """How many words each name shares with the one at `place`, and how many that has."""
+    shared, length = spread(0), 0
+    while length < NAME_WORDS and field.postings[_NAMES + length, place] > 0:
+        word = field.postings[_NAMES + length, place]
+        for part in range(NAME_WORDS):
+            shared += load(field.postings, _NAMES + part) == word
+        length += 1
+    return shared, length

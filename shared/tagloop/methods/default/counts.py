@@ -14,7 +14,7 @@ from tagloop.methods.default.rows import HEAD_WIDTH, LENGTH, QUESTIONS, Block, R
 from tagloop.methods.default.tally import add_rows, row_digests, tally
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Tagged
-from tagloop.text.terms import IN_TITLE, distinct_terms
+from tagloop.text.terms import distinct_terms
 from tagloop.text.words import Words, word_keys
 
 _YOUNG = 20  # questions
@@ -73,16 +73,16 @@ class TermCounts:
         return numbers, bounds_of([len(question.tags) for question in questions])
 
     def fold_words(self, words: Words, tags: Ints, tag_bounds: Bounds, signs: Ints) -> Arrays:
-        terms = distinct_terms(*words)
+        keys, in_title, bounds = distinct_terms(words)
         numbers = np.arange(len(signs), dtype=np.int32)
         tag_questions = numbers.repeat(np.diff(tag_bounds))
         index = KeyIndex()
-        use_rows = index.add(np.concatenate([terms.keys, self.keys[tags]]))
+        use_rows = index.add(np.concatenate([keys, self.keys[tags]]))
         block = tally(
             index.keys,
             use_rows,
-            np.concatenate([numbers.repeat(np.diff(terms.bounds)), tag_questions]),
-            np.concatenate([terms.facts[:, IN_TITLE] > 0, np.zeros(len(tags), np.bool_)]),
+            np.concatenate([numbers.repeat(np.diff(bounds)), tag_questions]),
+            np.concatenate([in_title, np.zeros(len(tags), np.bool_)]),
             tags,
             tag_bounds,
             signs,

@@ -1,23 +1,23 @@
 """Which words a suggestion rests on, found by scoring the question again without each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from tagloop.kernels import Flags, Floats, Ints, Keys, bounds_of
+from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, bounds_of, kernel, step
+from tagloop.kernels.boxes import Box
 from tagloop.methods.default.names import JOINED, NAME_WORDS, name_terms, tag_keys
-from tagloop.methods.default.rows import QUESTIONS
-from tagloop.methods.default.served import Served
-from tagloop.methods.default.vectors import vectorize
+from tagloop.methods.default.scoring import Scorer, rank_tags
+from tagloop.methods.default.served import Served, Site
+from tagloop.methods.default.signals import CANDIDATES
+from tagloop.methods.default.vectors import Vector, room_for_vector, vectorize
 from tagloop.questions import Text
 from tagloop.suggestions import Evidence
 from tagloop.text.spellings import spelt_words
-from tagloop.text.terms import IS_PAIR
 from tagloop.text.words import Words, word_keys
 
-Scorer = Callable[[Words], tuple[Ints, Floats]]
-
+_PLACES = 9  # of a probability, whose small changes matter here
 _MOST_TRIED = 64  # the question's heaviest words
 _MOST_SCORED = 2_000_000  # words in all the trials, which bounds the cost of a huge body
 _MOST_SHOWN = 5
@@ -25,20 +25,22 @@ _COMMON = 0.25  # of the questions
 _LEAST_SHARE = 0.1  # of the strongest word's effect
 
 
-def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) -> list[Evidence]:
+def explain(
+    question: Text, tags: Sequence[str], served: Served, scorer: Box[Scorer]
+) -> list[Evidence]:
     text = word_keys([question], served.language)
-    vectors = vectorize(served, text)
+    keys, weights, holders = weighed_terms(scorer, *text)
     names = name_terms(tags, served.language)
-    in_name = np.isin(vectors.keys, names)
-    heaviness = vectors.weights + in_name
-    is_word = vectors.facts[:, IS_PAIR] == 0
-    is_filler = ~in_name & (vectors.heads[:, QUESTIONS] > max(_COMMON * served.tags.questions, 30))
+    in_name, is_word = np.isin(keys, names), np.isin(keys, text.keys)
+    is_filler = ~in_name & (holders > max(_COMMON * served.tags.questions, 30))
     most = min(_MOST_TRIED, _MOST_SCORED // (len(text.keys) + 1) + 1)
-    tried = vectors.keys[is_word][np.argsort(-heaviness[is_word], kind="stable")[:most]]
+    tried = keys[is_word][np.argsort(-(weights + in_name)[is_word], kind="stable")[:most]]
 
     def log_odds(removals: Sequence[Keys]) -> Floats:
         """Of each tag (columns), with each set of words taken out (rows)."""
-        candidates, chances = score(_without(text, removals))
+        candidates, chances, _ = rank_tags(
+            scorer, *_without(text, removals), 1, CANDIDATES, _PLACES
+        )
         is_tag = np.append(served.keys, np.uint64(0))[candidates][:, :, None] == tag_keys(tags)
         chance = (chances[:, :, None] * is_tag).sum(axis=1).clip(1e-6, 1 - 1e-6)
         return np.asarray(np.log(chance / (1 - chance)), np.float32)
@@ -46,15 +48,13 @@ def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) 
     whole, *without_one = log_odds([tried[:0], *tried[:, None]])
     effects = (whole - np.reshape(without_one, (len(tried), len(tags)))).T
     # "I" and "the" move every probability a little. They are shown only where they do the most.
-    faint = np.isin(tried, vectors.keys[is_filler]) & (
-        effects < effects.max(1, initial=0)[:, None] / 2
-    )
+    faint = np.isin(tried, keys[is_filler]) & (effects < effects.max(1, initial=0)[:, None] / 2)
     strongest = [_strongest(tried, tag_effects) for tag_effects in effects * ~faint]
     if tags:
         # Words that each count for a tag can, all gone at once, hurt its rivals more.
         holds = log_odds(strongest).diagonal() < whole
         strongest = [
-            keys if held else keys[:1] for keys, held in zip(strongest, holds, strict=True)
+            words if held else words[:1] for words, held in zip(strongest, holds, strict=True)
         ]
     spellings = defaultdict(list)
     for word, key in dict(zip(spelt_words(question), text.keys.tolist(), strict=True)).items():
@@ -63,6 +63,20 @@ def explain(question: Text, tags: Sequence[str], served: Served, score: Scorer) 
         Evidence([word for key in keys.tolist() for word in spellings[key]], bool(named))
         for keys, named in zip(strongest, _named(names, text.keys), strict=True)
     ]
+
+
+@kernel
+def weighed_terms(scorer: Box[Scorer], keys: Keys, bounds: Bounds) -> tuple[Keys, Floats, Ints]:
+    """The terms of one question, with their weights and holders."""
+    words = Words(keys, bounds)
+    room = room_for_vector(words)
+    count = _count_terms(scorer.content.site, words, room)
+    return room.terms.keys[:count], room.weights[:count], room.holders[:count]
+
+
+@step
+def _count_terms(site: Site, words: Words, room: Vector) -> int:
+    return len(vectorize(site, words, 0, room).terms.keys)
 
 
 def _without(text: Words, removals: Sequence[Keys]) -> Words:

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from tagloop.methods.default.counts import TermCounts
+from tagloop.methods.default.lessons import add_company
 from tagloop.methods.default.model import DefaultModel
-from tagloop.methods.default.ranker import Ranker, add_company, default_ranker
+from tagloop.methods.default.ranker import Ranker, default_ranker
 from tagloop.methods.default.served import Served
 from tagloop.methods.default.study import BATCH, Examples, Study
 from tagloop.methods.interface import FIT_WINDOW, Arrays
 from tagloop.questions import Tagged
-from tagloop.text.words import ANALYZER, check_language
+from tagloop.text.stems import check_language
+from tagloop.text.words import ANALYZER
 
 # Changes whenever the arrays or the signals do.
-_FORMAT = 1
+_FORMAT = 2
 _LEAST_FOR_SVMS = 50
 _LEAST_FOR_RANKER = 300
 _HELD_BACK = 0.3  # of the history
@@ -82,5 +84,5 @@ def _adapted_ranker(examples: Examples) -> Ranker:
     served, candidates, signals, labels = examples
     first, second = default_ranker()
     first = first.trained(signals, candidates, labels, epochs=_EPOCHS, rate=_RATE)
-    add_company(first, served, candidates, signals)
+    add_company(served.site, first.layers(), candidates, signals)
     return Ranker(first, second.trained(signals, candidates, labels, epochs=_EPOCHS, rate=_RATE))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagloop.kernels import Flags, Ints, Keys, kernel, step
+from tagloop.kernels.lanes import Lanes, largest, log, spread
 from tagloop.methods.default.rows import (
     COUNT,
     HEAD_WIDTH,
@@ -31,8 +32,8 @@ _LEAST_LIFT = 1.2
 
 
 @step
-def inverse_frequency(holders: int, questions: int) -> np.float32:
-    return np.float32(np.log(np.float32(questions + 1) / np.float32(holders + 1)) + np.float32(0.5))
+def inverse_frequency(holders: Lanes, questions: int) -> Lanes:
+    return log((questions + 1) / (holders + 1)) + 0.5
 
 
 @kernel
@@ -71,7 +72,7 @@ def select_postings(
                 _keep_best(best, merits[offset])
             least = max(best[BEST - 1], 1e-9)
         start, spare = size, MOST_POSTINGS - BEST
-        rarity = inverse_frequency(holders, questions)
+        rarity = largest(inverse_frequency(spread(holders), questions))
         for offset, cell in enumerate(cells_of(counts.heads, row)):
             tag, count = counts.cells[cell, TAG], counts.cells[cell, COUNT]
             if crowded and merits[offset] < least:

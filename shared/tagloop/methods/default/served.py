@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagloop.kernels import Flags, Floats, Ints, Keys
-from tagloop.keyindex import KeyIndex
+from tagloop.keyindex import KeyIndex, placed
 from tagloop.methods.default.counts import lengthened, unpack_names
 from tagloop.methods.default.names import JOINED, NAME_TERMS, NAME_WORDS, name_terms, tag_keys
 from tagloop.methods.default.postings import add_squares
@@ -21,6 +21,7 @@ class Tags(NamedTuple):
     """What kernels know of the tags, by tag number."""
 
     questions: int
+    each_question: float  # how many tags it has, on average
     sizes: Ints
     priors: Floats
     centroid_scales: Floats
@@ -37,6 +38,17 @@ class NameIndex(NamedTuple):
     keys: Keys
     bounds: Ints
     tags: Ints
+
+
+class Site(NamedTuple):
+    """What kernels read: the postings with their `KeyIndex`, the tags and their names."""
+
+    slots: Ints
+    keys: Keys
+    heads: Ints
+    cells: Ints
+    tags: Tags
+    names: NameIndex
 
 
 class Served:
@@ -59,6 +71,11 @@ class Served:
         self._take_tags(served)
         self._add_squares(served["keys"], 1)
         self._derive(names_changed=True)
+
+    @property
+    def site(self) -> Site:
+        """Valid until the next change."""
+        return Site(self.postings.index.slots, *self.postings.block, self.tags, self._name_index)
 
     def apply(self, change: Arrays) -> None:
         names_changed = self._take_tags(change)
@@ -118,6 +135,7 @@ class Served:
         commonest = commonest[:_ALWAYS_CONSIDERED]
         self.tags = Tags(
             self._questions,
+            float(sizes.sum() / max(self._questions, 1)),
             sizes,
             (sizes / max(self._questions, 1)).astype(np.float32),
             (1 / np.sqrt(parts["squares"] + 1.0)).astype(np.float32),
@@ -128,7 +146,7 @@ class Served:
         )
         if names_changed:
             declared = np.arange(len(sizes)) >= len(self._counted_names)
-            self.name_index = _index_names(parts["name_terms"], (sizes > 0) | declared)
+            self._name_index = _index_names(parts["name_terms"], (sizes > 0) | declared)
 
 
 def _index_names(name_terms: Keys, wanted: Flags) -> NameIndex:
@@ -143,4 +161,6 @@ def _index_names(name_terms: Keys, wanted: Flags) -> NameIndex:
     rows = index.add(keys[keys != 0])
     filed = np.concatenate([tags, tags])[keys != 0][np.argsort(rows)]
     bounds = np.concatenate([[0], np.bincount(rows).cumsum()])
-    return NameIndex(index.slots, index.keys, bounds.astype(np.int32), filed.astype(np.int32))
+    # Most terms name no tag, and sparse slots tell so at the first try.
+    slots = placed(index.keys, 8 * index.size)
+    return NameIndex(slots, index.keys, bounds.astype(np.int32), filed.astype(np.int32))

@@ -1,24 +1,34 @@
-"""What the counts say about each candidate. None of it depends on the site's words or tags."""
+"""What the counts say about each candidate. None of it depends on the site's words or tags.
+
+A question's signals are a table with a row for each signal, and a lane for each candidate.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tagloop.kernels import Floats, Indexes, Ints, kernel, step
-from tagloop.methods.default.candidates import index_terms, prefetch_postings, slots_for_terms
-from tagloop.methods.default.matching import NAME_SIGNALS, mark_families, match_families, match_name
-from tagloop.methods.default.postings import MOST_POSTINGS, WEIGHT
-from tagloop.methods.default.rows import (
-    COUNT,
-    QUESTIONS,
-    TAG,
-    TITLE_COUNT,
-    TITLES,
-    cells_of,
+from tagloop.kernels import Bytes, Floats, Ints, maker, step
+from tagloop.kernels.lanes import (
+    LANES,
+    copysign,
+    gather,
+    largest,
+    load,
+    log,
+    magnitude,
+    maximum,
+    spread,
+    sqrt,
+    store,
 )
-from tagloop.methods.default.served import Tags
-from tagloop.methods.default.vectors import Vectors
-from tagloop.text.scan import FAMILIES
-from tagloop.text.terms import IN_TITLE, IS_PAIR
+from tagloop.methods.default.matching import NAME_SIGNALS, mark_families, match_families, match_name
+from tagloop.methods.default.postings import WEIGHT
+from tagloop.methods.default.rows import COUNT, TAG, TITLE_COUNT
+from tagloop.methods.default.served import Site, Tags
+from tagloop.methods.default.vectors import MOST_HEAVY, Vector, postings_of
+from tagloop.text.keys import FAMILIES
+
+CANDIDATES = LANES
 
 # From the postings. A term's vote is the smoothed share of its questions that have the tag.
 (
@@ -50,96 +60,130 @@ FIRST_NAME_SIGNAL = 2 * _SUMS
 ) = range(FIRST_NAME_SIGNAL + NAME_SIGNALS, FIRST_NAME_SIGNAL + NAME_SIGNALS + 10)
 COUNT_SIGNALS = TAGS_EACH + 1
 
-_ONE = np.float32(1)
+_RANKS = 1 / np.arange(1, CANDIDATES + 1, dtype=np.float32)
+# A term's postings, laid out by candidate. Each column has a lane to spare, for all other tags.
+_COUNTS, _TITLE_COUNTS, _WEIGHTS = (column * 2 * LANES for column in range(3))
 
 
-@kernel
-def count_signals(
-    vectors: Vectors, postings: Ints, tags: Tags, candidates: Ints, scores: Floats, signals: Floats
-) -> None:
-    """Fill the first columns of `signals` (questions × candidates × signals), given as zeros."""
-    places = np.full(len(tags.sizes), -1, np.int8)
-    hits = np.empty(MOST_POSTINGS + 1, np.uint32)
-    all_slots = slots_for_terms(vectors)
-    families = np.zeros(FAMILIES, np.uint8)
-    site_size = np.log(np.float32(min(tags.questions, 100_000) + 1))
-    tags_each = min(tags.priors.sum(), 4)
-    for question in range(len(candidates)):
-        found, rows = candidates[question], signals[question]
-        width = 0
-        while width < len(found) and found[width] >= 0:
-            places[found[width]] = width
-            width += 1
-        for term in range(vectors.bounds[question], vectors.bounds[question + 1]):
-            prefetch_postings(vectors, term, postings)
-            _add_term(vectors, term, postings, tags, places, hits, rows)
-        slots = all_slots[: index_terms(vectors, question, all_slots)]
-        title, body = vectors.word_bounds[2 * question], vectors.word_bounds[2 * question + 1]
-        title_length = np.log(np.float32(min(body - title, 30) + 1))
-        body_length = np.log(
-            np.float32(min(vectors.word_bounds[2 * question + 2] - body, 2000) + 1)
-        )
-        mark_families(vectors, question, families, True)
-        for place in range(width):
-            tag, row = found[place], rows[place]
-            places[tag] = -1
-            row[COSINE] *= tags.centroid_scales[tag]
-            row[TITLE_COSINE] *= tags.centroid_scales[tag]
-            match_name(vectors, question, slots, tags, tag, True, row[FIRST_NAME_SIGNAL:])
-            row[TITLE_FAMILIES], row[TEXT_FAMILIES] = match_families(families, tags, tag)
-            row[ROUGH_SCORE], row[RANK] = scores[question, place], 1 / (place + 1)
-            row[LOG_PRIOR] = np.log(np.float32((tags.sizes[tag] + 0.5) / (tags.questions + 1)))
-            row[YOUTH] = 1 / np.sqrt(np.float32(tags.sizes[tag] + 1))
-            row[TITLE_LENGTH], row[BODY_LENGTH] = title_length, body_length
-            row[SITE_SIZE], row[TAGS_EACH] = site_size, tags_each
-        mark_families(vectors, question, families, False)
-        for column in range(_SUMS):
-            best = np.float32(1e-6)
-            for place in range(width):
-                best = max(best, rows[place, column])
-            for place in range(width):
-                value = rows[place, column]
-                rows[place, _RELATIVE + column] = max(value, np.float32(0)) / best
-                rows[place, column] = np.copysign(np.sqrt(abs(value)), value)
+class Field(NamedTuple):
+    """One question's candidates, and room to gather their postings."""
+
+    tags: Ints  # the places after the last candidate hold tag 0
+    size: int
+    lanes: Bytes  # by tag: its lane, counted from the right, or zero for any other tag
+    postings: Ints
+    families: Bytes
+
+
+@maker
+def room_for_field(tags: int) -> Field:
+    postings = np.empty((MOST_HEAVY, 3 * 2 * LANES), np.int32)
+    marks = np.zeros(tags + FAMILIES, np.uint8)
+    return Field(np.empty(CANDIDATES, np.int32), 0, marks[:tags], postings, marks[tags:])
 
 
 @step
-def _add_term(
-    vectors: Vectors,
-    term: int,
-    postings: Ints,
-    tags: Tags,
-    places: NDArray[np.int8],
-    hits: Indexes,
-    rows: Floats,
-) -> None:
-    # Gathering the candidates' postings first avoids a branch that cannot be predicted.
-    count = np.uint64(0)
-    for cell in cells_of(vectors.heads, term):
-        hits[count] = cell
-        count += np.uint64(places[np.uint32(postings[cell, TAG])] >= 0)
-    weight, holders = vectors.weights[term], np.float32(vectors.heads[term, QUESTIONS])
-    per_holder = _ONE / (holders + np.float32(2))
-    per_title = _ONE / np.float32(vectors.heads[term, TITLES] + 2)
-    per_expected = np.float32(tags.questions) / holders
-    in_title = vectors.facts[term, IN_TITLE] > 0
-    best_column = BEST_PAIR_VOTE if vectors.facts[term, IS_PAIR] else BEST_TITLE_VOTE
-    for hit in range(count):
-        cell = hits[hit]
-        tag = np.uint32(postings[cell, TAG])
-        place, together = np.uint8(places[tag]), np.float32(postings[cell, COUNT])
-        vote = (together + tags.priors[tag]) * per_holder
-        ratio = (together * per_expected + np.float32(20)) / np.float32(tags.sizes[tag] + 20)
-        centroid = weight * np.float32(postings[cell, WEIGHT])
-        rows[place, BAYES] += weight * np.log(ratio)
-        rows[place, COSINE] += centroid
-        rows[place, VOTES] += weight * vote
-        rows[place, SQUARED_VOTES] += weight * vote * vote
-        rows[place, COVERAGE] += weight * weight
-        if in_title:
-            vote = (np.float32(postings[cell, TITLE_COUNT]) + vote + vote) * per_title
-            rows[place, TITLE_COSINE] += centroid
-            rows[place, best_column] = max(rows[place, best_column], vote)
-            rows[place, TITLE_NOISY_OR] += (_ONE - rows[place, TITLE_NOISY_OR]) * vote * vote
+def field_of(candidates: Ints, room: Field) -> Field:
+    """Valid until `room` is used again. The candidates are padded with -1."""
+    count = 0
+    for place in range(CANDIDATES):
+        room.tags[place] = max(candidates[place], 0)
+        count += candidates[place] >= 0
+    return Field(room.tags, count, *room[2:])
+
+
+@step
+def mark_lanes(field: Field, on: bool) -> None:
+    for place in range(field.size):
+        field.lanes[np.uint32(field.tags[place])] = (LANES - place) * on
+
+
+@step
+def lane_of(field: Field, tag: np.int32) -> np.uint64:
+    """While the lanes are marked. A tag that is no candidate has the one after the last."""
+    return np.uint64(LANES) - np.uint64(field.lanes[np.uint32(tag)])
+
+
+@step
+def count_signals(site: Site, vector: Vector, field: Field, rough: Floats, signals: Floats) -> None:
+    """Fill the first `COUNT_SIGNALS` rows."""
+    tags, terms = site.tags, vector.terms
+    _gather_postings(site, vector, field)
+    signals[FIRST_NAME_SIGNAL:COUNT_SIGNALS].fill(0)
+    mark_families(terms, field.families, True)
+    for place in range(field.size):
+        tag = np.uint32(field.tags[place])
+        match_name(vector, tags, tag, True, signals[FIRST_NAME_SIGNAL:], place)
+        kin = match_families(field.families, tags, tag)
+        signals[TITLE_FAMILIES, place], signals[TEXT_FAMILIES, place] = kin
+    mark_families(terms, field.families, False)
+    _sum_postings(tags, vector, field, signals)
+    for row in range(_SUMS):
+        sums = load(signals, row)
+        store(signals, _RELATIVE + row, maximum(sums, 0) / max(largest(sums), np.float32(1e-6)))
+        store(signals, row, copysign(sqrt(magnitude(sums)), sums))
+    sizes = gather(tags.sizes, field.tags)
+    store(signals, ROUGH_SCORE, load(rough, 0))
+    store(signals, RANK, load(_RANKS, 0))
+    store(signals, LOG_PRIOR, log((sizes + 0.5) / (tags.questions + 1)))
+    store(signals, YOUTH, 1 / sqrt(sizes + 1))
+    store(signals, TITLE_LENGTH, log(spread(min(len(terms.title), 30) + 1)))
+    store(signals, BODY_LENGTH, log(spread(min(len(terms.body), 2000) + 1)))
+    store(signals, SITE_SIZE, log(spread(min(tags.questions, 100_000) + 1)))
+    store(signals, TAGS_EACH, min(tags.each_question, 4))
+
+
+@step
+def _gather_postings(site: Site, vector: Vector, field: Field) -> None:
+    mark_lanes(field, True)
+    for index, term in enumerate(vector.heavy):
+        found = field.postings[index]
+        for column in (_COUNTS, _TITLE_COUNTS, _WEIGHTS):
+            store(found, column, 0)
+        for cell in postings_of(vector, np.uint32(term)):
+            lane = lane_of(field, site.cells[cell, TAG])
+            found[lane + np.uint64(_COUNTS)] = site.cells[cell, COUNT]
+            found[lane + np.uint64(_TITLE_COUNTS)] = site.cells[cell, TITLE_COUNT]
+            found[lane + np.uint64(_WEIGHTS)] = site.cells[cell, WEIGHT]
+    mark_lanes(field, False)
+
+
+@step
+def _sum_postings(tags: Tags, vector: Vector, field: Field, signals: Floats) -> None:
+    priors, per_size = gather(tags.priors, field.tags), 1 / (gather(tags.sizes, field.tags) + 20)
+    bayes = cosine = title_cosine = votes = squared_votes = coverage = spread(0)
+    best_title = best_pair = best_body = noisy_or = spread(0)
+    for index, heavy in enumerate(vector.heavy):
+        term, found = np.uint32(heavy), field.postings[index]
+        weight, holders = vector.weights[term], np.float32(vector.holders[term])
+        together = load(found, _COUNTS)
+        present, centroid = together > 0, weight * load(found, _WEIGHTS)
+        vote = present * (together + priors) * (np.float32(1) / (holders + np.float32(2)))
+        ratio = (together * (np.float32(tags.questions) / holders) + 20) * per_size
+        bayes += weight * present * log(ratio)
+        cosine += centroid
+        votes += weight * vote
+        squared_votes += weight * vote * vote
+        coverage += weight * weight * present
+        if heavy >= vector.terms.first_of_body:
+            best_body = maximum(best_body, vote)
+            continue
+        per_title = np.float32(1) / np.float32(vector.titles[term] + 2)
+        vote = (load(found, _TITLE_COUNTS) + vote + vote) * per_title
+        title_cosine += centroid
+        noisy_or += (1 - noisy_or) * vote * vote
+        if heavy < vector.terms.first_pair:
+            best_title = maximum(best_title, vote)
         else:
-            rows[place, BEST_BODY_VOTE] = max(rows[place, BEST_BODY_VOTE], vote)
+            best_pair = maximum(best_pair, vote)
+    scales = gather(tags.centroid_scales, field.tags)
+    store(signals, BAYES, bayes)
+    store(signals, COSINE, cosine * scales)
+    store(signals, TITLE_COSINE, title_cosine * scales)
+    store(signals, VOTES, votes)
+    store(signals, SQUARED_VOTES, squared_votes)
+    store(signals, COVERAGE, coverage)
+    store(signals, BEST_TITLE_VOTE, best_title)
+    store(signals, BEST_PAIR_VOTE, best_pair)
+    store(signals, BEST_BODY_VOTE, best_body)
+    store(signals, TITLE_NOISY_OR, noisy_or)

@@ -9,16 +9,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tagloop.kernels import Bounds, Flags, Floats, Ints, bounds_of, kernel
-from tagloop.methods.default.candidates import find_candidates
 from tagloop.methods.default.counts import TermCounts
-from tagloop.methods.default.fitted import WEIGHT_UNIT, Fitted, fitted_signals
-from tagloop.methods.default.margins import VIEWS, Features, descend, features
-from tagloop.methods.default.ranker import CANDIDATES, candidate_signals
+from tagloop.methods.default.fitted import Fitted, to_cells
+from tagloop.methods.default.lessons import first_signals, svm_lessons
+from tagloop.methods.default.margins import VIEWS, Features, descend
 from tagloop.methods.default.served import Served
-from tagloop.methods.default.vectors import vectorize
+from tagloop.methods.default.signals import CANDIDATES
 from tagloop.questions import Tagged
 from tagloop.text.words import Words, word_keys
 
@@ -80,16 +78,13 @@ class Study:
     def _examples(
         self, earlier: Served, fitted: Fitted, part: _Part, unfitted_share: float
     ) -> Examples:
-        vectors = vectorize(earlier, part.words)
-        candidates, signals = candidate_signals(earlier, vectors, CANDIDATES)
         # Tags that come after a fit, and sites without one, have no margins. Show the ranker both.
-        random = np.random.default_rng(0)
-        numbers = fitted.numbers(earlier)
-        is_young = earlier.tags.sizes[candidates] <= 10
-        hidden = is_young & (random.random(candidates.shape) < 0.15)
-        hidden |= random.random((len(candidates), 1)) < unfitted_share
-        found = features(vectors, earlier.tags.questions, fitted.table_size)
-        fitted_signals(found, fitted, numbers, np.where(hidden, np.int32(-1), candidates), signals)
+        random, questions = np.random.default_rng(0), len(part.tag_bounds) - 1
+        hidden_if_young = random.random((questions, CANDIDATES)) < 0.15
+        unfitted = random.random(questions) < unfitted_share
+        candidates, signals = first_signals(
+            earlier.site, fitted.svms(earlier), part.words, hidden_if_young, unfitted
+        )
         now = {name: tag for tag, name in enumerate(self.served.names)}
         renumbered = np.array([*(now.get(name, -1) for name in earlier.names), -1], np.int32)
         labels = _label(renumbered[candidates], part.tags, part.tag_bounds, False)
@@ -104,22 +99,14 @@ class _Svms:
         # Common tags take neighbouring numbers, and so share cache lines.
         order = np.lexsort((served.keys, -served.tags.sizes))
         numbers = np.append(np.argsort(order), -1).astype(np.int32)
-        found, candidates = [], []
-        for part in parts:
-            vectors = vectorize(served, part.words)
-            found.append(features(vectors, served.tags.questions, table_size))
-            cells = served.postings.block.cells
-            rivals, _ = find_candidates(vectors, cells, served.tags, served.name_index, CANDIDATES)
-            candidates.append(numbers[rivals])
+        lessons = [svm_lessons(served.site, part.words, table_size) for part in parts]
+        found, bounds, rivals = zip(*lessons, strict=True)
         self._keys = served.keys[order]
         self._tags = numbers[np.concatenate([part.tags for part in parts])]
         self._tag_bounds = _join_bounds([part.tag_bounds for part in parts])
-        self._features = Features(
-            np.concatenate([part.places for part in found]),
-            np.concatenate([part.values for part in found]),
-            _join_bounds([part.bounds for part in found]),
-        )
-        self._candidates = np.concatenate(candidates)
+        self._features = Features(*map(np.concatenate, zip(*found, strict=True)))
+        self._bounds = _join_bounds(bounds)
+        self._candidates = numbers[np.concatenate(rivals)]
         self._labels = _label(self._candidates, self._tags, self._tag_bounds, True)
         self._weights = np.zeros((table_size + len(order), VIEWS), np.float32)
         self._duals = np.zeros((*self._candidates.shape, VIEWS), np.float32)
@@ -128,9 +115,8 @@ class _Svms:
     def train(self, start: int, end: int, epochs: int) -> None:
         for _ in range(epochs):
             order = self._random.permutation(np.arange(start, end, dtype=np.int32))
-            descend(
-                self._features, self._candidates, self._labels, order, self._weights, self._duals
-            )
+            lessons = self._features, self._bounds, self._candidates, self._labels
+            descend(*lessons, order, self._weights, self._duals)
 
     def fitted(self, end: int) -> Fitted:
         """The SVMs as they stand, with the tags' use in the first `end` questions."""
@@ -146,22 +132,14 @@ class _Svms:
         return Fitted(
             self._keys,
             sizes.astype(np.int32),
-            np.stack(trends, axis=1).astype(np.float32),
+            np.array(trends, np.float32),
             # NumPy allocates on huge pages, which matters to a table that is read at random.
-            _to_fixed_point(self._weights, np.empty(self._weights.shape, np.int16)),
+            to_cells(self._weights, np.empty(len(self._weights), np.int16)),
         )
 
 
 def _join_bounds(parts: Sequence[Bounds]) -> Bounds:
     return bounds_of(np.concatenate([np.diff(bounds) for bounds in parts]))
-
-
-@kernel
-def _to_fixed_point(weights: Floats, fixed: NDArray[np.int16]) -> NDArray[np.int16]:
-    for cell in range(len(weights)):
-        for view in range(VIEWS):
-            fixed[cell, view] = min(max(weights[cell, view] * WEIGHT_UNIT, -32767), 32767)
-    return fixed
 
 
 @kernel

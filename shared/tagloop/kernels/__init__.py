@@ -1,0 +1,53 @@
+"""How kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Flags: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int32]
+Indexes: TypeAlias = NDArray[np.uint32]  # unsigned, which spares kernels the check for negatives
+Keys: TypeAlias = NDArray[np.uint64]
+# Item i of a batch owns `bounds[i]:bounds[i + 1]` of the arrays beside it.
+Bounds: TypeAlias = NDArray[np.int64]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Sums may be reordered, so that loops vectorize; infinities keep their meaning.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL while running."""
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Part of a kernel, which Python cannot call.
+
+    It is inlined, and allocates nothing, so it counts no references. For that reason a kernel must
+    not take an array from a step, though another step may.
+    """
+    compiler = numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compiler(function))
+
+
+def maker(function: Function) -> Function:
+    """Part of a kernel that allocates arrays."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def bounds_of(lengths: Any) -> Bounds:
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds

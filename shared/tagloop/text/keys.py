@@ -1,0 +1,81 @@
+"""Words as 64-bit keys: a form is a word as it is written, and a stem is what models know."""
+
+import numpy as np
+
+from tagloop.kernels import Bytes, Keys, kernel, step
+from tagloop.kernels.machine import eight_bytes
+from tagloop.text.scan import Spans
+
+_NEWLINE = ord("\n")
+_LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+_SEED = np.uint64(0xCBF29CE484222325)
+_PRIME = np.uint64(0x9E3779B97F4A7C15)
+_TOP_BIT, _TOP_BITS = np.uint64(1 << 63), np.uint64(0x8080808080808080)
+_FAMILY_LETTERS = 4
+_FAMILY_SHIFT = np.uint64(50)
+FAMILIES = 1 << 14
+
+
+@step
+def mix(key: np.uint64) -> np.uint64:
+    """Spread every bit of a key over all the others."""
+    key = (key ^ (key >> np.uint64(32))) * _PRIME
+    return key ^ (key >> np.uint64(29))
+
+
+@step
+def _lower_chunk(text: Bytes, at: int, end: int) -> np.uint64:
+    """Up to eight bytes of a word. Its ASCII bytes are lower case once their 32 is set."""
+    chunk = eight_bytes(text, at)
+    chunk |= (~chunk & _TOP_BITS) >> np.uint64(2)
+    return chunk << np.uint64(8 * max(at + 8 - end, 0))
+
+
+@kernel
+def form_keys(text: Bytes, spans: Spans) -> Keys:
+    """Never zero, and blind to ASCII case. They are not stored, so the recipe may change."""
+    keys = np.empty(len(spans), np.uint64)
+    for word in range(len(spans)):
+        start, end = spans[word, 0], spans[word, 1]
+        key = mix(_lower_chunk(text, start, end)) + np.uint64(end - start)
+        at = start + 8
+        while at + 8 < end:
+            key, at = mix(mix(key) ^ _lower_chunk(text, at, end)), at + 8
+        keys[word] = mix(mix(key) ^ _lower_chunk(text, max(start, end - 8), end)) | _TOP_BIT
+    return keys
+
+
+@kernel
+def spell(text: Bytes, spans: Spans) -> Bytes:
+    """The spans in lower case, each ended by a newline."""
+    size = len(spans)
+    for index in range(len(spans)):
+        size += spans[index, 1] - spans[index, 0]
+    lines = np.empty(size, np.uint8)
+    size = 0
+    for index in range(len(spans)):
+        for at in range(spans[index, 0], spans[index, 1]):
+            lines[size] = _LOWER[text[at]]
+            size += 1
+        lines[size] = _NEWLINE
+        size += 1
+    return lines
+
+
+@step
+def stem_key(lines: Bytes, at: int) -> tuple[np.uint64, int]:
+    """The key of the line at `at`, and where the next begins. See `family` for its top bits."""
+    key = start = _SEED
+    letters = 0
+    while at < len(lines) and lines[at] != _NEWLINE:
+        key = (key ^ np.uint64(_LOWER[lines[at]])) * _PRIME
+        letters += lines[at] & 0xC0 != 0x80
+        start = key if letters <= _FAMILY_LETTERS else start
+        at += 1
+    return (mix(start) << _FAMILY_SHIFT) | (mix(key) >> (np.uint64(64) - _FAMILY_SHIFT)), at + 1
+
+
+@step
+def family(stem: np.uint64) -> np.uint64:
+    """A number below `FAMILIES`, shared by stems that begin alike: gravity, gravitation."""
+    return stem >> _FAMILY_SHIFT

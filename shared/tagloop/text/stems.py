@@ -1,0 +1,112 @@
+"""Stems each distinct word once, and remembers its key."""
+
+import numpy as np
+import Stemmer
+
+from tagloop.errors import InputError
+from tagloop.kernels import Bounds, Bytes, Keys, kernel, step
+from tagloop.kernels.machine import prefetch
+from tagloop.keyindex import empty_slots, probe
+from tagloop.text.keys import form_keys, spell, stem_key
+from tagloop.text.scan import scan
+
+NO_STEMMING = "none"
+_LONGEST_STEMMED = 64
+_MOST_REMEMBERED = 1_000_000
+_FORM, _STEM = range(2)  # columns of the hash table; a form of zero marks a free row
+_WORDS_AHEAD = 16
+
+
+def check_language(language: str) -> None:
+    languages = [*Stemmer.algorithms(), NO_STEMMING]
+    if language not in languages:
+        raise InputError(f"unknown language {language!r}; choose from {', '.join(languages)}")
+
+
+class Stems:
+    """For one thread, since a stemmer is not thread-safe."""
+
+    def __init__(self, language: str) -> None:
+        check_language(language)
+        self._stemmer = None if language == NO_STEMMING else Stemmer.Stemmer(language, 0)
+        self._table, self._size = _empty_table(0), 0
+
+    def spellings(self, lines: Bytes) -> list[str]:
+        """The stems of the words that `spell` gave."""
+        forms = lines.tobytes().decode().split("\n")[:-1]
+        if self._stemmer is None:
+            return forms
+        stem = self._stemmer.stemWord
+        return [form if len(form) > _LONGEST_STEMMED else stem(form) for form in forms]
+
+    def keys(self, text: bytes, lengths: Bounds, kinds: Bytes) -> tuple[Keys, Bounds]:
+        """The stems' keys for the words that `scan` finds."""
+        if self._size > _MOST_REMEMBERED:
+            self._table, self._size = _empty_table(0), 0
+        keys, bounds, new, lines = _look_up(self._table, text, lengths, kinds)
+        if len(new):
+            stems = self.spellings(lines)
+            self._size += len(stems)
+            if 2 * self._size > len(self._table):
+                self._table = _copy(self._table, _empty_table(self._size))
+            _learn(self._table, keys, new, "\n".join(stems).encode())
+        return keys, bounds
+
+
+def _empty_table(words: int) -> Keys:
+    return np.zeros((2 << max(words, 1000).bit_length(), 2), np.uint64)
+
+
+@step
+def _row(table: Keys, form: np.uint64) -> np.uint64:
+    mask = np.uint64(len(table) - 1)
+    row = form & mask
+    while table[row, _FORM] != form and table[row, _FORM] != 0:
+        row = (row + np.uint64(1)) & mask
+    return row
+
+
+@kernel
+def _look_up(
+    table: Keys, joined: bytes, lengths: Bounds, kinds: Bytes
+) -> tuple[Keys, Bounds, Bounds, Bytes]:
+    """A word that the table lacks keeps its form's key. Also lists those, and spells each once."""
+    text = np.frombuffer(joined, np.uint8)
+    spans, bounds = scan(text, lengths, kinds)
+    keys = form_keys(text, spans)
+    new, count = np.empty(len(keys), np.int64), 0
+    for word in range(len(keys)):
+        prefetch(table, keys[min(word + _WORDS_AHEAD, len(keys) - 1)] & np.uint64(len(table) - 1))
+        row = _row(table, keys[word])
+        if table[row, _FORM] != 0:
+            keys[word] = table[row, _STEM]
+        else:
+            new[count], count = word, count + 1
+    slots, distinct = empty_slots(count), 0
+    for word in new[:count]:
+        slot = probe(slots, keys, keys[word])
+        if slots[slot] < 0:
+            slots[slot] = word
+            spans[distinct, 0], spans[distinct, 1] = spans[word, 0], spans[word, 1]
+            distinct += 1
+    return keys, bounds, new[:count], spell(text, spans[:distinct])
+
+
+@kernel
+def _learn(table: Keys, keys: Keys, new: Bounds, stems: bytes) -> None:
+    lines, at = np.frombuffer(stems, np.uint8), 0
+    for word in new:
+        row = _row(table, keys[word])
+        if table[row, _FORM] == 0:
+            table[row, _FORM] = keys[word]
+            table[row, _STEM], at = stem_key(lines, at)
+        keys[word] = table[row, _STEM]
+
+
+@kernel
+def _copy(table: Keys, larger: Keys) -> Keys:
+    for old in range(len(table)):
+        if table[old, _FORM] != 0:
+            row = _row(larger, table[old, _FORM])
+            larger[row, _FORM], larger[row, _STEM] = table[old, _FORM], table[old, _STEM]
+    return larger
