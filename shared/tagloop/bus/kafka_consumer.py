@@ -32,9 +32,6 @@ class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
         # When changed partitions began the join, and it outlasts a poll, the client forgets that
         # it is joining, and never reads or beats again. It remembers a join that was asked for.
         self._client._coordinator.request_rejoin()
-        # A join that new metadata set off is forgotten halfway if a poll ends meanwhile, and
-        # the client then waits for ever. One that was asked for is seen through.
-        self._client._coordinator.request_rejoin()
         if not self.joining:
             self.joining, self.began = True, time.monotonic()
 
