@@ -61,6 +61,19 @@ def test_any_folds_equal_a_recount_also_on_a_copy_that_follows(live, seed):
     assert counts.differences(counted(live, present[1:]))
 
 
+def test_a_dump_stays_as_it_was_through_later_folds_and_dumps(live):
+    counts = counted(live, HISTORY[:100])
+    dumps = []
+    for start in (100, 130, 160):
+        dumps.append((dumped := counts.dump(), stored(dumped)))
+        live.load_counts(dumped).serve()
+        for at in range(start, start + 30):
+            counts.fold([HISTORY[at - 100]], [HISTORY[at]])
+    for dumped, copy in dumps:
+        assert all((dumped[name] == copy[name]).all() for name in copy)
+    assert counts.differences(counted(live, HISTORY[90:190])) == []
+
+
 def test_a_retag_is_a_difference(live):
     first, second = Question("Rye", "", ("a",)), Question("Oolong", "", ("b",))
     swapped = [first._replace(tags=("b",)), second._replace(tags=("a",))]

@@ -3,20 +3,18 @@ import threading
 
 import pytest
 from msgspec.structs import replace
-from training_site import Faulty, made_up, suggested
+from training_site import Faulty, copy_of, made_up, restore, suggested
 
 from support.waiting import wait_for
 from tagloop.errors import InputError, UnavailableError
 from tagloop.ledger import Ledger
-from tagloop.store import Table, Transaction
+from tagloop.store import Transaction
 from tagloop.versions import catalog
 from tagloop.versions.catalog import HEAD, encode_head, model_table
 from tagloop.versions.loader import ModelLoader
 from tagloop.versions.parts import parts_table
 from tagloop_trainer.lease import HEARTBEATS, has_trainer
 from tagloop_trainer.trainer import Trainer
-
-TABLES = ("model", "model-parts", "log", "log-marks", "questions", "counters")
 
 
 class Killed(BaseException):
@@ -32,19 +30,6 @@ def lapse_leases(store):
 def patient(settings):
     """Settings under which no heartbeat comes during a test."""
     return settings.model_copy(update={"lease": 3600})
-
-
-def copy_of(site):
-    tables = [Table(site.name, name) for name in TABLES]
-    return {t: {k: v for page in site.store.scan(t) for k, v in page.items()} for t in tables}
-
-
-def restore(site, copy):
-    transaction = Transaction()
-    transaction.drop(site.name)
-    for table, values in copy.items():
-        transaction.put(table, values)
-    assert site.store.commit(transaction)
 
 
 @pytest.mark.parametrize("confirmations", [1, 10], ids=["change", "base"])

@@ -6,11 +6,12 @@ from collections import Counter
 
 from tagloop.ledger import Change, Ledger, register_site
 from tagloop.questions import Question
-from tagloop.store import Transaction
+from tagloop.store import Table, Transaction
 from tagloop.versions.catalog import read_head
 from tagloop.versions.parts import parts_table
 from tagloop_trainer.verify import verify
 
+TABLES = ("model", "model-parts", "log", "log-marks", "questions", "counters")
 TOPICS = {
     "bread": "dough yeast flour crust knead loaf oven",
     "coffee": "espresso grind roast bean brew filter crema",
@@ -101,6 +102,19 @@ class Site:
                 tags.add(tag)
             counts.update(tags)
         return dict(counts)
+
+
+def copy_of(site):
+    tables = [Table(site.name, name) for name in TABLES]
+    return {t: {k: v for page in site.store.scan(t) for k, v in page.items()} for t in tables}
+
+
+def restore(site, copy):
+    transaction = Transaction()
+    transaction.drop(site.name)
+    for table, values in copy.items():
+        transaction.put(table, values)
+    assert site.store.commit(transaction)
 
 
 def suggested(loaded, title):

@@ -3,16 +3,15 @@
 import logging
 import time
 
-from msgspec.structs import replace
-
 from tagloop.ledger import START, Ledger, LogGapError, Position
 from tagloop.methods import live_method
 from tagloop.methods.interface import Arrays
 from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
-from tagloop.versions.catalog import Chain, DamagedError, Fitting, Head, next_id, read_head
+from tagloop.versions.catalog import Chain, DamagedError, Fitting, Head, read_head
 from tagloop.versions.packing import size_of
-from tagloop.versions.parts import COUNTS, SERVED
+from tagloop.versions.parts import COUNTS, SERVED, pack_change
+from tagloop_trainer.bases import NewBase
 from tagloop_trainer.counting import (
     Progress,
     counted_entries,
@@ -25,7 +24,7 @@ from tagloop_trainer.publisher import OvertakenError, Publisher
 
 log = logging.getLogger(__name__)
 
-FOLD_BATCH = 2000
+FOLD_BATCH = 4000
 MOVED_SHARE = 0.1  # of the base's questions, after which its served weights lag too much
 LARGEST_CHANGE = 64 << 20
 # A base costs by its size, so a larger one may have a longer chain, and erases less often.
@@ -33,10 +32,19 @@ CHAIN_LENGTH, BASE_BYTES_FOR_A_LINK = 200, 100_000
 CHAIN_BYTES = 8 << 20
 ERASE_SECONDS, BASE_BYTES_FOR_A_SECOND = 1.0, 2_000_000
 
+QUICK_BASE_BYTES = 32 << 20  # a larger base is written beside the folds
+
 
 class Folder:
+    """Unless it `is_service`, it finishes every base within `catch_up`."""
+
     def __init__(
-        self, ledger: Ledger, settings: SiteSettings, publisher: Publisher, progress: Progress
+        self,
+        ledger: Ledger,
+        settings: SiteSettings,
+        publisher: Publisher,
+        progress: Progress,
+        is_service: bool,
     ) -> None:
         self.method = live_method(settings.method, settings.language)
         self._settings = settings
@@ -48,11 +56,27 @@ class Folder:
         self._position = START
         self._tip: str | None = None  # the stored version that the counts equal, if any
         self._has_removed = False  # since that version
+        self._is_service = is_service
+        self._new_base: NewBase | None = None
+        self._base_request: bytes | None = None  # the latest
+        self._begun_for: bytes | None = None  # the one that was open when `_new_base` began
+        self.answered_request: bytes | None = None
+
+    @property
+    def has_base_to_publish(self) -> bool:
+        return self._new_base is not None and self._new_base.is_written
 
     def catch_up(
-        self, head: Head | None, rules: Rules, *, rebuild: bool, rebase: bool, damaged: bool
+        self,
+        head: Head | None,
+        rules: Rules,
+        *,
+        rebuild: bool,
+        base_request: bytes | None,
+        damaged: bool,
     ) -> Head | None:
         """Publish all that is in the log now. `damaged` says that the served side is."""
+        self._base_request = base_request
         end = self._ledger.log.head()
         if head is None:
             has_tags = end != START or rules.declared
@@ -67,16 +91,35 @@ class Folder:
                 raise LogGapError("the log does not hold the model's last update")
             if rules.synonyms_digest != head.synonyms:
                 head = self._rename(head, rules)
-            elif rebase or damaged or (head.erase_by and head.erase_by <= time.time()):
+            elif damaged or (self._is_base_due(head, end) and not self._can_go_on(head, end)):
                 head = self._rebase(head, end, keep_fallback=damaged)
             while self._position.batch < end.batch:
                 head = self._advance(head, end)
+            if self.has_base_to_publish:
+                head = self._publish_base(head, head.chain)
+            elif not self._new_base and self._can_go_on(head, end) and self._is_base_due(head, end):
+                self._begin_base(head).write_beside()
         except (DamagedError, LogGapError) as error:
             stored = read_head(self._ledger.store, self._ledger.site)
             if stored is None or stored.chain.tip != head.chain.tip:
                 raise OvertakenError("the version was replaced while it was read") from error
             return self._rebuild(head, rules, str(error))
         return head
+
+    def _is_base_due(self, head: Head, end: Position) -> bool:
+        chain = head.chain
+        return (
+            self._base_request not in (None, self.answered_request)
+            or (head.erase_by is not None and head.erase_by <= time.time())
+            or end.updates - chain.base_updates > MOVED_SHARE * chain.base_questions
+            or chain.length >= CHAIN_LENGTH + chain.base_bytes // BASE_BYTES_FOR_A_LINK
+            or chain.change_bytes >= max(CHAIN_BYTES, chain.base_bytes // 2)
+        )
+
+    def _can_go_on(self, head: Head, end: Position) -> bool:
+        """Whether folds go on while a base is written. An import is quicker as a base alone."""
+        is_import = end.updates - self._position.updates > MOVED_SHARE * head.chain.base_questions
+        return self._is_service and head.chain.base_bytes > QUICK_BASE_BYTES and not is_import
 
     def _load(self, head: Head) -> None:
         if self._tip != head.chain.tip:
@@ -87,6 +130,7 @@ class Folder:
 
     def forget(self) -> None:
         """Free the counts. The next `catch_up` loads them again."""
+        self._drop_base()
         self._counts, self._tip, self._has_removed = self.method.load_counts(None), None, False
 
     @FOLD_SECONDS.labels("rebuild").time()
@@ -98,6 +142,7 @@ class Folder:
         # Updates that are skipped here, and never folded, may be removals.
         self._has_removed = head is not None and head.position != self._position
         self._counts = recount(self.method, self._ledger, self._position, rules, self._progress)
+        self._begin_base(head)
         return self._publish_base(head, fallback=None)
 
     @FOLD_SECONDS.labels("base").time()
@@ -105,38 +150,32 @@ class Folder:
         self._tip = None
         recount_renamed(self._counts, self._ledger, self._position, self._synonyms, rules)
         self._synonyms = rules
+        self._begin_base(head)
         return self._publish_base(head, head.chain)
 
     @FOLD_SECONDS.labels("base").time()
     def _rebase(self, head: Head, end: Position, keep_fallback: bool = False) -> Head:
         while self._position.batch < end.batch:
             self._fold()
+        self._begin_base(head)
         return self._publish_base(head, head.fallback if keep_fallback else head.chain)
 
     def _advance(self, head: Head, end: Position) -> Head:
-        """Publish the next batch of updates as a change, or all of them as a base."""
-        chain = head.chain
-        if (
-            end.updates - chain.base_updates > MOVED_SHARE * chain.base_questions
-            or chain.length >= CHAIN_LENGTH + chain.base_bytes // BASE_BYTES_FOR_A_LINK
-            or chain.change_bytes >= max(CHAIN_BYTES, chain.base_bytes // 2)
-        ):
-            return self._rebase(head, end)
+        """Publish the next batch of updates as a change, or if that is too large, all as a base."""
         started = time.perf_counter()
         change = self._fold()
         sides = {COUNTS: change, SERVED: self._counts.serve_change(change)}
         if max(map(size_of, sides.values())) > LARGEST_CHANGE:
             return self._rebase(head, end)
-        longer = replace(
-            chain,
-            tip=next_id(chain.tip),
-            length=chain.length + 1,
-            change_bytes=chain.change_bytes + size_of(sides[SERVED]),
-        )
-        erase_by = head.erase_by
-        if self._has_removed and erase_by is None:
+        chain, values = pack_change(head.chain, sides, self._position)
+        erase_by = None
+        if self._has_removed:
             erase_by = time.time() + ERASE_SECONDS + chain.base_bytes / BASE_BYTES_FOR_A_SECOND
-        head = self._publish(head, longer, head.fallback, erase_by, sides)
+        if new := self._new_base:
+            new.chain, more = pack_change(new.chain, sides, self._position)
+            new.erase_by, values = new.erase_by or erase_by, values | more
+        erase_by = head.erase_by or erase_by
+        head = self._publish(self._publisher, head, chain, head.fallback, erase_by, values)
         FOLD_SECONDS.labels("change").observe(time.perf_counter() - started)
         return head
 
@@ -155,34 +194,46 @@ class Folder:
         self._progress(len(updates))
         return change
 
+    def _begin_base(self, head: Head | None) -> NewBase:
+        self._drop_base()
+        self._begun_for = self._base_request
+        self._new_base = NewBase(
+            self._publisher,
+            self.method,
+            self._counts,
+            self._position,
+            self._synonyms,
+            head.chain.tip if head else None,
+            # Every earlier version holds the words that are to go.
+            with_twin=bool(head and (self._has_removed or head.erase_by)),
+        )
+        return self._new_base
+
     def _publish_base(self, head: Head | None, fallback: Chain | None) -> Head:
-        served = self._counts.serve()
-        previous = head.chain.tip if head else None
-        if head and (self._has_removed or head.erase_by):
-            # Every earlier version holds the words that are to go, so fall back on a twin.
-            fallback = self._start_chain(previous, served)
-            previous = fallback.tip
-        chain = self._start_chain(previous, served)
-        del served
-        notes = {"position": list(self._position), "synonyms": self._synonyms.chain_ends}
-        self._publisher.write_part(chain.base, COUNTS, self._counts.dump(), notes)
-        head = self._publish(head, chain, fallback, erase_by=None)
+        new = self._new_base
+        assert new is not None
+        try:
+            chain, twin = new.finish(self._progress)
+            head = self._publish(new.publisher, head, chain, twin or fallback, new.erase_by)
+        finally:
+            self._drop_base()
+        self.answered_request = self._begun_for
         self._publisher.collect()
         return head
 
-    def _start_chain(self, previous: str | None, served: Arrays) -> Chain:
-        base = next_id(previous)
-        self._publisher.write_part(base, SERVED, served)
-        self._progress(0)
-        return Chain(base, self._counts.questions, self._position.updates, size_of(served), base)
+    def _drop_base(self) -> None:
+        if self._new_base:
+            self._new_base.close()
+        self._new_base = None
 
     def _publish(
         self,
+        publisher: Publisher,
         parent: Head | None,
         chain: Chain,
         fallback: Chain | None,
         erase_by: float | None,
-        change: dict[str, Arrays] | None = None,
+        changes: dict[str, bytes] | None = None,
     ) -> Head:
         def successor(current: Head | None) -> Head:
             signature, now = self.method.signature, time.time()
@@ -203,6 +254,6 @@ class Folder:
                 erase_by=erase_by,
             )
 
-        head = self._publisher.publish(parent.chain.tip if parent else None, successor, change)
+        head = publisher.publish(parent.chain.tip if parent else None, successor, changes)
         self._tip, self._has_removed = chain.tip, False
         return head

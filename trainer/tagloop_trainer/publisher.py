@@ -1,7 +1,6 @@
 """A trainer's writes to one site: each fenced by its lease, and the head always last."""
 
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from tagloop.errors import TagloopError
@@ -12,7 +11,7 @@ from tagloop.versions.catalog import HEAD, HOLDER, Head, encode_head, intact_hea
 from tagloop.versions.packing import pack
 from tagloop.versions.parts import COUNTS, FIT, SEEN, SERVED, changes_of, parts_table
 
-LAST_CHUNK = "last-chunk"
+LAST_FIT_CHUNK, LAST_BASE_CHUNK = "last-chunk", "last-base-chunk"
 REMOVALS_AT_ONCE = 128
 
 
@@ -21,6 +20,8 @@ class OvertakenError(TagloopError):
 
 
 class Publisher:
+    """For one thread at a time."""
+
     def __init__(self, store: Store, site: str, fence: bytes) -> None:
         self._store = store
         self._site = site
@@ -28,6 +29,20 @@ class Publisher:
         self._parts = parts_table(site)
         self._fence = fence
         self._last_chunk: bytes | None = None  # of the parts that await their head
+        self._marker = LAST_FIT_CHUNK
+        self._is_closed = False
+        self._unfinished: set[str] = set()  # owners that `collect` spares
+
+    def for_base(self, owners: Iterable[str]) -> "Publisher":
+        """Another, to write and publish a base with. `collect` spares that until it is closed."""
+        other = Publisher(self._store, self._site, self._fence)
+        other._marker, other._unfinished = LAST_BASE_CHUNK, self._unfinished
+        self._unfinished.update(owners)
+        return other
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._unfinished.clear()
 
     def write_part(self, owner: str, part: str, arrays: Arrays, notes: Any = None) -> None:
         """Store arrays that nothing names yet. If no head ever does, `collect` removes them."""
@@ -36,8 +51,8 @@ class Publisher:
             key = f"{name}/{number}"
             transaction = self._transaction()
             transaction.put(self._parts, {key: chunk})
-            transaction.put(self._model, {LAST_CHUNK: key.encode()})
-            if not self._store.commit(transaction):
+            transaction.put(self._model, {self._marker: key.encode()})
+            if self._is_closed or not self._store.commit(transaction):
                 raise OvertakenError(f"{name} was cut short")
             self._last_chunk = key.encode()
 
@@ -45,12 +60,12 @@ class Publisher:
         self,
         parent: str | None,
         successor: Callable[[Head | None], Head],
-        change: dict[str, Arrays] | None = None,
+        changes: Mapping[str, bytes] | None = None,
     ) -> Head:
         """Move the head, if the chain still ends at `parent` and the log has what was folded.
 
         `successor` is given the head as it is now, since an operator may have chosen another
-        fit. A `change` (its two sides) is stored in the same commit.
+        fit. Packed `changes` are stored in the same commit.
         """
         refused: object = self
         while True:
@@ -62,11 +77,7 @@ class Publisher:
             transaction = self._transaction()
             transaction.expect(self._model, {HEAD: stored})
             UpdateLog(self._store, self._site).require(transaction, head.position)
-            notes = {"id": head.chain.tip, "parent": parent, "position": list(head.position)}
-            for side, arrays in (change or {}).items():
-                key = f"{head.chain.base}/{changes_of(side)}/{head.chain.length - 1}"
-                (whole,) = pack(key, arrays, notes, chunk_bytes=sys.maxsize)
-                transaction.put(self._parts, {key: whole})
+            transaction.put(self._parts, changes or {})
             transaction.put(self._model, {HEAD: encode_head(head)})
             if self._store.commit(transaction):
                 self._last_chunk = None
@@ -88,7 +99,12 @@ class Publisher:
             keys = self._store.keys(self._parts)
             (stored,) = self._store.get(self._model, [HEAD])
             kept = _named_parts(intact_head(stored))
-            unnamed = [key for key in keys if key.rpartition("/")[0] not in kept]
+            unnamed = [
+                key
+                for key in keys
+                if key.rpartition("/")[0] not in kept
+                and key.partition("/")[0] not in self._unfinished
+            ]
             for first in range(0, len(unnamed), REMOVALS_AT_ONCE):
                 transaction = self._transaction()
                 transaction.expect(self._model, {HEAD: stored})
@@ -104,7 +120,7 @@ class Publisher:
         transaction = Transaction()
         transaction.expect(self._model, {HOLDER: self._fence})
         if self._last_chunk:  # a store that lost its last second has lost chunks
-            transaction.expect(self._model, {LAST_CHUNK: self._last_chunk})
+            transaction.expect(self._model, {self._marker: self._last_chunk})
         return transaction
 
 

@@ -52,7 +52,7 @@ class SiteTrainer:
         self._store = store
         self._ledger = Ledger(store, site)
         self._publisher = Publisher(store, site, fence)
-        self._folder = Folder(self._ledger, settings, self._publisher, progress)
+        self._folder = Folder(self._ledger, settings, self._publisher, progress, is_service)
         self._refitter = Refitter(
             self._ledger, self._folder.method, self._publisher, settings.max_tags
         )
@@ -70,6 +70,7 @@ class SiteTrainer:
         return (
             (slots, last_batch) != self._handled
             or self._refitter.has_result
+            or self._folder.has_base_to_publish
             or time.monotonic() >= self._next_turn
         )
 
@@ -97,11 +98,13 @@ class SiteTrainer:
             before,
             self._rules,
             rebuild=bool(slots[WANT_REBUILD]),
-            rebase=bool(slots[WANT_BASE]),
+            base_request=slots[WANT_BASE],
             damaged=bool(before and before.chain.base.encode() == slots[DAMAGED_BASE]),
         )
-        for request in (WANT_REBUILD, WANT_BASE, DAMAGED_BASE):
+        for request in (WANT_REBUILD, DAMAGED_BASE):
             self._publisher.answer(request, slots[request])
+        if head is None or slots[WANT_BASE] == self._folder.answered_request:
+            self._publisher.answer(WANT_BASE, slots[WANT_BASE])
 
         has_chores = False
         if head:

@@ -54,7 +54,7 @@ class Counts(Protocol):
         """Repeat a change that `fold` returned, on counts loaded from before it."""
 
     def dump(self) -> Arrays:
-        """Everything, for `load_counts`. The arrays are valid until the next fold."""
+        """Everything, for `load_counts`. Later folds leave these arrays as they are."""
 
     def serve(self) -> Arrays:
         """All that a worker needs, for `load_model`."""
@@ -78,7 +78,7 @@ class LiveMethod(Method, Protocol):
         """Names method, analyzer and format. Arrays made under another must be rebuilt."""
 
     def load_counts(self, dumped: Arrays | None) -> Counts:
-        """Counts from `Counts.dump`, or empty ones. Takes over the (writable) arrays."""
+        """Counts from `Counts.dump`, or empty ones. Only a change to them writes to its arrays."""
 
     def load_model(self, served: Arrays) -> LiveModel:
         """A model from `Counts.serve`. Takes over the (writable) arrays."""

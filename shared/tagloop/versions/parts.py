@@ -4,17 +4,19 @@ A key is `owner/part/number`. The owner is a base or a fit. A part is cut into n
 except that a base's changes are one value each, numbered along the chain.
 """
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tagloop.methods.interface import Arrays
 from tagloop.store import Store, Table
-from tagloop.versions.catalog import DEFAULT_FIT, Chain, DamagedError
-from tagloop.versions.packing import CHUNK_BYTES, unpack
+from tagloop.versions.catalog import DEFAULT_FIT, Chain, DamagedError, next_id
+from tagloop.versions.packing import CHUNK_BYTES, pack, size_of, unpack
 
 SERVED, COUNTS = "served", "counts"  # the two sides of a base
 FIT, SEEN = "fit", "seen"  # a fit, and fingerprints of the questions that it learned from
@@ -53,6 +55,21 @@ def read_seen(store: Store, site: str, fit: str) -> NDArray[np.uint64]:
     if fit == DEFAULT_FIT:
         return np.empty(0, np.uint64)
     return read_part(store, site, fit, SEEN)[0][SEEN]
+
+
+def pack_change(
+    chain: Chain, sides: Mapping[str, Arrays], position: Sequence[Any]
+) -> tuple[Chain, dict[str, bytes]]:
+    """The chain with one more change, and the values to store for it."""
+    notes = {"id": next_id(chain.tip), "parent": chain.tip, "position": list(position)}
+    values = {}
+    for side, arrays in sides.items():
+        key = f"{chain.base}/{changes_of(side)}/{chain.length}"
+        (values[key],) = pack(key, arrays, notes, chunk_bytes=sys.maxsize)
+    change_bytes = chain.change_bytes + size_of(sides[SERVED])
+    return replace(
+        chain, tip=notes["id"], length=chain.length + 1, change_bytes=change_bytes
+    ), values
 
 
 def read_changes(

@@ -48,13 +48,11 @@ class TermCounts:
         self.keys = np.zeros(0, np.uint64)
         self._name_terms = np.zeros((0, NAME_TERMS), np.uint64)
         self._numbers: dict[str, int] = {}
-        self._least_served = 1
         if dumped is None:
             heads, cells = np.zeros((0, HEAD_WIDTH), np.int32), np.zeros((0, 3), np.int32)
             self._rows = Rows(Block(np.zeros(0, np.uint64), heads, cells))
         else:
             self._rows = Rows(Block.of(dumped))
-            self._least_served = int(dumped["least_served"][0])
             self._apply_tags(dumped)
 
     def fold(self, removed: Sequence[Tagged], added: Sequence[Tagged]) -> Arrays:
@@ -109,7 +107,6 @@ class TermCounts:
         return {
             **self._rows.packed()._asdict(),
             **self._tag_arrays(np.flatnonzero(self.sizes).astype(np.int32)),
-            "least_served": np.array([self._least_served]),
         }
 
     def serve(self) -> Arrays:
@@ -117,10 +114,10 @@ class TermCounts:
         holders = np.minimum(heads[:, QUESTIONS], 100)
         # A row's key and head take as much memory as three postings.
         costs = np.bincount(holders, np.minimum(heads[:, LENGTH], BEST) + 3, 101)
-        self._least_served = max(1, int((np.cumsum(costs[::-1]) > _SERVED_CELLS).sum()))
-        served = heads[:, QUESTIONS] >= self._least_served
+        least = max(1, int((np.cumsum(costs[::-1]) > _SERVED_CELLS).sum()))
+        served = heads[:, QUESTIONS] >= least
         # A tag with fewer questions than that would lose all its own words.
-        mark_rows_with(self._rows.block, self.sizes < self._least_served, served)
+        mark_rows_with(self._rows.block, self.sizes < least, served)
         tags = np.flatnonzero(self.sizes).astype(np.int32)
         served[self._rows.index.find(self.keys[tags])] = True
         return self._served(np.flatnonzero(served).astype(np.int32), tags)

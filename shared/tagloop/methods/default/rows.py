@@ -1,5 +1,6 @@
 """A sparse terms × tags table whose rows change in place."""
 
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,11 @@ class Rows:
         self._heads, self._cells = block.heads, and_its_room(block.cells)
         self._used = len(block.cells)
         self._gaps = self._used - int(block.heads[:, ROOM].sum())
+        self._lent: weakref.ref[Ints] | None = None  # the cells that `packed` gave
+
+    @property
+    def _is_lent(self) -> bool:
+        return self._lent is not None and self._lent() is not None
 
     @property
     def block(self) -> Block:
@@ -42,7 +48,7 @@ class Rows:
 
     def reserve(self, keys: Keys, lengths: Ints, *, extend: bool) -> Ints:
         """Make room in each key's row for that many cells (more, if `extend`); return the rows."""
-        if self._gaps > self._used // 4:
+        if self._gaps > self._used // 4 and not self._is_lent:
             self._close_gaps(keep_room=True)
         rows = self.index.add(keys)
         self._grow("_heads", self.index.size)
@@ -63,10 +69,15 @@ class Rows:
         _overwrite(self._heads, self._cells, rows, block)
 
     def packed(self) -> Block:
-        """The table without gaps or empty rows. Its cells are valid until the next change."""
+        """The table without gaps or empty rows, which `extend`ing rows leaves as it is.
+
+        Its cells are no copy: no row has room now, so each moves away before it changes.
+        """
+        if self._is_lent:
+            self._cells = self._cells[: self._used].copy()
         self._close_gaps(keep_room=False)
         keys, heads, cells = self.block
-        in_use = heads[:, QUESTIONS] != 0
+        in_use, self._lent = heads[:, QUESTIONS] != 0, weakref.ref(cells)
         return Block(keys[in_use], heads[in_use], cells)
 
     def _close_gaps(self, *, keep_room: bool) -> None:
