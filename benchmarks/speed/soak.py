@@ -21,6 +21,7 @@ from benchmarks.speed.rig import Rig, running
 from benchmarks.speed.traffic import CONFIRMED_EVERY, Traffic
 from support.ports import free_port
 from tagloop.evaluation.tables import Cell
+from tagloop.versions.catalog import require_head
 
 CORPUS = "cooking"
 READINGS, SECONDS_APART = 10, 120
@@ -50,7 +51,8 @@ def run(rig: Rig) -> None:
             sizes = redis_bytes(deployment)
             stored = sizes[LEDGER], sizes[MODELS], sizes.total() - sizes[LEDGER] - sizes[MODELS]
             memory = map(megabytes, (*map(resident_bytes, processes), *stored))
-            yield [f"{reading * apart / 60:.3g}", *memory, answered]
+            fits = len(require_head(deployment.store, "default")[1].fitting.fits)
+            yield [f"{reading * apart / 60:.3g}", *memory, fits, answered]
 
     with (
         running(*processes),
@@ -58,6 +60,6 @@ def run(rig: Rig) -> None:
         closing(Client(deployment.settings.port)) as client,
     ):
         traffic.warm_up()
-        header = ["minute", *ROLES, "Redis: questions", "models", "the rest", "answered"]
+        header = ["minute", *ROLES, "Redis: questions", "models", "the rest", "fits", "answered"]
         print_table("Soak", header, rows(traffic, client))
     deployment.command("verify")

@@ -86,7 +86,7 @@ def _tags(record: Mapping[str, Any]) -> tuple[str, ...]:
     tags = record.get("tags")
     if tags is None:
         return ()
-    if isinstance(tags, Iterable) and not isinstance(tags, str):
+    if isinstance(tags, list) or (isinstance(tags, Iterable) and not isinstance(tags, str)):
         listed = list(tags)
         if all(isinstance(tag, str) for tag in listed):
             return normalize_tags(listed)

@@ -39,12 +39,19 @@ def recount(history):
     return counts, +title_counts
 
 
+def unpacked(postings):
+    counts = (postings[:, 1] & -65536).view(np.float32)
+    titles = np.rint(counts * (postings[:, 0] >> 23) / 255)
+    return np.stack([postings[:, 0] & (2**23 - 1), counts, titles], axis=1).astype(int)
+
+
 def read(arrays):
+    cells = unpacked(arrays["cells"]) if "tag_keys" in arrays else arrays["cells"]
     names = dict(zip(arrays["tags"].tolist(), unpack_names(arrays), strict=True))
     counts, title_counts = Counter(), Counter()
     for key, head in zip(arrays["keys"].tolist(), arrays["heads"].tolist(), strict=True):
         counts[key, None], title_counts[key, None] = head[QUESTIONS], head[TITLES]
-        for tag, count, titles, *_ in arrays["cells"][head[START] :][: head[LENGTH]].tolist():
+        for tag, count, titles in cells[head[START] :][: head[LENGTH]].tolist():
             counts[key, names[tag]], title_counts[key, names[tag]] = count, titles
     return counts, +title_counts
 
@@ -89,7 +96,8 @@ def test_postings_are_each_terms_best_cells():
             for tag, size in sizes.items()
             if exact[key, tag]
         }
-        kept = {tag for tag in lifts if served[key, tag] == exact[key, tag]}
+        kept = {tag for tag in lifts if served[key, tag]}
+        assert all(served[key, tag] == pytest.approx(exact[key, tag], rel=0.004) for tag in kept)
         if len(lifts) <= BEST:
             assert kept == set(lifts)
             continue

@@ -1,9 +1,12 @@
 """What only large sites meet, brought down to a test's size."""
 
 import numpy as np
+import pytest
 
+from tagloop.errors import InputError
 from tagloop.methods import live_method
 from tagloop.methods.default import counts as counts_module
+from tagloop.methods.default import rows as rows_module
 from tagloop.methods.default.rows import HEAD_WIDTH, Block, Rows
 from tagloop.questions import Question
 from tagloop.room import with_room
@@ -31,3 +34,18 @@ def test_loaded_postings_grow_where_they_are():
     rows.reserve(np.array([2], np.uint64), np.array([5000], np.int32), extend=False)
     assert len(rows.block.cells) == 2_205_000
     assert np.shares_memory(rows.block.cells, cells)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "cause"),
+    [
+        (rows_module, "_MOST_CELLS", "over 20 cells"),
+        (counts_module, "MOST_TAGS", "20 tags at most"),
+    ],
+)
+def test_counts_past_a_limit_are_refused_and_not_wrapped_round(monkeypatch, module, limit, cause):
+    monkeypatch.setattr(module, limit, 20)
+    counts = live_method().load_counts(None)
+    counts.fold((), [Question("quokka", "", ("marsupials",))])
+    with pytest.raises(InputError, match=cause):
+        counts.fold((), [Question("wombat", "", (f"tag{number}",)) for number in range(20)])

@@ -8,7 +8,7 @@ from tagloop.ledger import Change
 from tagloop.ledger.draft import Draft
 from tagloop.ledger.entry import TOPIC, Guess
 from tagloop.ledger.quality import Scored
-from tagloop.questions import Question
+from tagloop.questions import Question, new_tuple
 from tagloop.suggestions import Prediction
 from tagloop_worker.intake import QUESTION
 
@@ -34,7 +34,9 @@ class SiteBatch:
             self.ids.append(change.id)
             self._never_confirmed.append(entry.tags_stamp is None)
             if entry.title_stamp in (stamp, None) and entry.body_stamp in (stamp, None):
-                self.questions.append(Question(change.title or "", change.body or ""))
+                self.questions.append(
+                    new_tuple(Question, (change.title or "", change.body or "", ()))
+                )
             else:  # a partial or a late edit
                 self.questions.append(entry.question())
 

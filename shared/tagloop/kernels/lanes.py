@@ -113,6 +113,12 @@ def _store(emit: Emitter, array: Any, at: Any, value: Any) -> None:
     emit.builder.store(vector, emit.vector_address(array, at, LANES), align=1)
 
 
+def _as_encoded(emit: Emitter, array: Any, at: Any, shift: Any, mask: Any) -> Any:
+    shifts, masks = (emit.repeat(emit.cast(each, numba.int32), LANES) for each in (shift, mask))
+    encodings = emit.builder.and_(emit.builder.shl(emit.load(array, at, LANES), shifts), masks)
+    return emit.builder.bitcast(encodings, _FLOATS)
+
+
 def _gather(emit: Emitter, array: Any, indexes: Any) -> Any:
     builder = emit.builder
     vector = ir.Constant(ir.VectorType(emit.context.get_data_type(array[1].dtype), LANES), None)
@@ -129,6 +135,8 @@ load: Callable[[NDArray[Any], Any], Lanes] = instruction(_LANES, _load)
 store: Callable[[Floats | Ints, Any, Lanes], None] = instruction(numba.void, _store)
 # The array's elements at the first sixteen indexes, none of which may be negative.
 gather: Callable[[NDArray[Any], Ints], Lanes] = instruction(_LANES, _gather)
+# Takes `array[at:] << shift & mask` for the encodings of floats.
+load_encoded: Callable[[Ints, int, int, Any], Lanes] = instruction(_LANES, _as_encoded)
 maximum, minimum = _function(_either(">")), _function(_either("<"))
 sqrt, floor, rounded, magnitude, copysign = map(
     _builtin, ("sqrt", "floor", "rint", "fabs", "copysign")

@@ -15,8 +15,7 @@ from tagloop.methods.default.matching import (
     has_whole_name,
     match_name,
 )
-from tagloop.methods.default.postings import WEIGHT
-from tagloop.methods.default.rows import COUNT, TAG
+from tagloop.methods.default.packed import count_of, tag_of, weight_of
 from tagloop.methods.default.served import Site
 from tagloop.methods.default.vectors import Vector, is_filler, postings_of
 
@@ -56,12 +55,12 @@ def find_candidates(site: Site, vector: Vector, ballot: Ballot, best: Ints, scor
         weight = vector.weights[term]
         vote = weight / np.float32(vector.holders[term] + 2)
         for cell in postings_of(vector, term):
-            tag = np.uint32(site.cells[cell, TAG])
+            tag = tag_of(site.cells, cell)
             votes = sums[tag, _VOTES]
             touched[count] = tag
             count += np.uint64(votes == 0)
-            sums[tag, _VOTES] = votes + vote * np.float32(site.cells[cell, COUNT])
-            sums[tag, _CENTROID] += weight * np.float32(site.cells[cell, WEIGHT])
+            sums[tag, _VOTES] = votes + vote * count_of(site.cells, cell)
+            sums[tag, _CENTROID] += weight * weight_of(site.cells, cell)
     found = int(np.int64(_add_names(site, vector, ballot, count)))
     _score(site, ballot, found)
     return sort_greatest(touched, ballot.scores, found, best, scores)

@@ -18,9 +18,9 @@ from tagloop.kernels.lanes import (
 from tagloop.kernels.machine import lowest_bit
 from tagloop.methods.default.fitted import FIRST_SIGNALS
 from tagloop.methods.default.names import NAME_WORDS
-from tagloop.methods.default.rows import COUNT, TAG, cells_of
+from tagloop.methods.default.rows import cells_of
 from tagloop.methods.default.served import Site
-from tagloop.methods.default.signals import CANDIDATES, Field, lane_of, mark_lanes
+from tagloop.methods.default.signals import CANDIDATES, Field, laid_out, lay_out, mark_lanes
 
 SIGNALS = FIRST_SIGNALS + 10
 (
@@ -54,7 +54,7 @@ def company_signals(site: Site, field: Field, chances: Lanes, signals: Floats) -
     lengths = _gather_names(site, field)
     while likely:
         place, likely = lowest_bit(likely), likely & (likely - np.uint64(1))
-        companion, together = np.uint32(field.tags[place]), load(field.postings, place)
+        companion, together = np.uint32(field.tags[place]), laid_out(field, place)[0]
         others = 1 - (first_lanes(place + 1) - first_lanes(place))
         chance, expected = signals[PROBABILITY, place] * others, priors * tags.sizes[companion]
         follows += chance * together / (tags.sizes[companion] + 2)
@@ -79,9 +79,7 @@ def _gather_pairs(site: Site, field: Field, likely: np.uint64) -> None:
     mark_lanes(field, True)
     while likely:
         place, likely = lowest_bit(likely), likely & (likely - np.uint64(1))
-        store(field.postings, place, 0)
-        for cell in cells_of(site.heads, site.tags.rows[field.tags[place]]):
-            field.postings[place, lane_of(field, site.cells[cell, TAG])] = site.cells[cell, COUNT]
+        lay_out(site.cells, cells_of(site.heads, site.tags.rows[field.tags[place]]), field, place)
     mark_lanes(field, False)
 
 

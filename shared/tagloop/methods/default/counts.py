@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import orjson
 
+from tagloop.errors import InputError
 from tagloop.kernels import Bounds, Ints, bounds_of
 from tagloop.keyindex import KeyIndex
 from tagloop.methods.default.names import NAME_TERMS, name_counts, name_terms, tag_keys
+from tagloop.methods.default.packed import MOST_TAGS
 from tagloop.methods.default.postings import BEST, mark_rows_with, select_postings
 from tagloop.methods.default.rows import HEAD_WIDTH, LENGTH, QUESTIONS, Block, Rows
 from tagloop.methods.default.tally import add_rows, row_digests, tally
@@ -18,7 +20,7 @@ from tagloop.text.terms import distinct_terms
 from tagloop.text.words import Words, word_keys
 
 _YOUNG = 20  # questions
-_SERVED_CELLS = 14_000_000  # at 16 bytes each; past it, the rarest terms are not served
+_SERVED_CELLS = 20_000_000  # at 8 bytes each; past it, the rarest terms are not served
 
 
 def pack_names(names: Sequence[str | None]) -> Any:
@@ -112,8 +114,8 @@ class TermCounts:
     def serve(self) -> Arrays:
         heads = self._rows.block.heads
         holders = np.minimum(heads[:, QUESTIONS], 100)
-        # A row's key and head take as much memory as three postings.
-        costs = np.bincount(holders, np.minimum(heads[:, LENGTH], BEST) + 3, 101)
+        # A row's key and head take as much memory as five postings.
+        costs = np.bincount(holders, np.minimum(heads[:, LENGTH], BEST) + 5, 101)
         least = max(1, int((np.cumsum(costs[::-1]) > _SERVED_CELLS).sum()))
         served = heads[:, QUESTIONS] >= least
         # A tag with fewer questions than that would lose all its own words.
@@ -177,6 +179,8 @@ class TermCounts:
         if not names:
             return
         length = max(len(self.names), max(names) + 1)
+        if length > MOST_TAGS:
+            raise InputError(f"a site can have {MOST_TAGS:,} tags at most")
         self.names += [None] * (length - len(self.names))
         for tag, name in names.items():
             self.names[tag], self._numbers[name] = name, tag

@@ -12,6 +12,7 @@ import numpy as np
 
 from tagloop.kernels import Bounds, Flags, Floats, Indexes, Ints, kernel, maker, step
 from tagloop.kernels.lanes import LANES, first_lanes, load, spread, sqrt, store, total
+from tagloop.kernels.machine import prefetch
 from tagloop.methods.default.vectors import Vector, is_filler
 from tagloop.text.keys import family, mix
 from tagloop.text.terms import most_terms
@@ -128,7 +129,8 @@ def descend(
 ) -> None:
     """One pass over the questions in `order`. A dual of -1 marks a settled candidate."""
     one = np.float32(1)
-    for question in order:
+    for turn, question in enumerate(order):
+        _send_for(found, bounds, candidates, order, turn, weights, duals)
         features = range(np.uint64(bounds[question]), np.uint64(bounds[question + 1]))
         for place in range(candidates.shape[1]):
             tag, dual = candidates[question, place], duals[question, place]
@@ -151,6 +153,33 @@ def descend(
                     weights[cell, 1] += sign * second * found.subject[feature]
             elif min(wording, subject) > _SETTLED:
                 dual[0] = -1
+
+
+@step
+def _send_for(
+    found: Features,
+    bounds: Bounds,
+    candidates: Ints,
+    order: Ints,
+    turn: int,
+    weights: Floats,
+    duals: Floats,
+) -> None:
+    """Prefetch for the next questions, each a stage further: most of descent is waiting."""
+    last = len(order) - 1
+    first, second = order[min(turn + 1, last)], order[min(turn + 2, last)]
+    prefetch(bounds, order[min(turn + 3, last)])
+    prefetch(candidates, second)
+    for place in range(0, candidates.shape[1] + 1, 8):
+        prefetch(duals[second], place)
+    for feature in range(bounds[second], bounds[second + 1] + LANES, LANES):
+        prefetch(found.places, feature)
+        prefetch(found.wording, feature)
+        prefetch(found.subject, feature)
+    for place, tag in enumerate(candidates[first]):
+        if tag >= 0 and duals[first, place, 0] >= 0:
+            for feature in range(np.uint64(bounds[first]), np.uint64(bounds[first + 1])):
+                prefetch(weights, found.places[feature] + np.uint32(tag))
 
 
 @step

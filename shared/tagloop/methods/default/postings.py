@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tagloop.kernels import Flags, Ints, Keys, kernel, step
 from tagloop.kernels.lanes import Lanes, largest, log, spread
+from tagloop.methods.default.packed import POSTING_WORDS, put_posting, tag_of, weight_of
 from tagloop.methods.default.rows import (
     COUNT,
     HEAD_WIDTH,
@@ -21,10 +22,8 @@ from tagloop.methods.default.rows import (
     cells_of,
 )
 
-# A posting is a cell with one more column: the term's weight in the tag's centroid, in fixed
-# point, so that a centroid's length is kept exactly as rows are replaced.
-WEIGHT = 3
-WEIGHT_UNIT = 64
+# Weights are whole numbers, so that a centroid's length is kept exactly as rows are replaced.
+_WEIGHT_UNIT = 64
 
 BEST = 20
 MOST_POSTINGS = BEST + 8  # the rest are for young tags, whose counts are too low to compete
@@ -45,7 +44,7 @@ def select_postings(
     for row in rows:
         room += min(counts.heads[row, LENGTH], MOST_POSTINGS)
     keys, heads = np.empty(len(rows), np.uint64), np.empty((len(rows), HEAD_WIDTH), np.int32)
-    postings = np.empty((room, 4), np.int32)
+    postings = np.empty((room, POSTING_WORDS), np.int32)
     # A trace of the tag's key breaks ties the same way whatever order the counts came in.
     log_rarity = np.empty(len(tag_sizes))
     for tag, tag_size in enumerate(tag_sizes):
@@ -84,8 +83,7 @@ def select_postings(
             title_count = counts.cells[cell, TITLE_COUNT]
             excess = max(1 - holders * tag_sizes[tag] / (count * (questions + 1.0)), 0.0)
             weight = math.sqrt(count + 2.0 * title_count) * rarity * excess
-            postings[size, TAG], postings[size, COUNT] = tag, count
-            postings[size, TITLE_COUNT], postings[size, WEIGHT] = title_count, weight * WEIGHT_UNIT
+            put_posting(postings, size, tag, count, title_count, int(weight * _WEIGHT_UNIT))
             size += 1
         keys[index] = counts.keys[row]
         heads[index, START], heads[index, LENGTH] = start, size - start
@@ -119,5 +117,5 @@ def add_squares(squares: NDArray[np.int64], postings: Block, rows: Ints, sign: i
     """Add the rows' squared weights to each tag's total, or take them out."""
     for row in rows:
         for cell in cells_of(postings.heads, row):
-            weight = np.int64(postings.cells[cell, WEIGHT])
-            squares[postings.cells[cell, TAG]] += sign * weight * weight
+            weight = np.int64(weight_of(postings.cells, cell))
+            squares[tag_of(postings.cells, cell)] += sign * weight * weight

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagloop.errors import InputError
 from tagloop.kernels import Ints, Keys, bounds_of, kernel, step
 from tagloop.keyindex import KeyIndex
 from tagloop.methods.interface import Arrays
@@ -15,6 +16,7 @@ START, LENGTH, ROOM, QUESTIONS, TITLES = range(5)
 HEAD_WIDTH = 5
 # Columns of a cell: a tag, and how many of its questions and titles hold the term.
 TAG, COUNT, TITLE_COUNT = range(3)
+_MOST_CELLS = 2**31 - 1  # their places are 32-bit
 
 
 class Block(NamedTuple):
@@ -57,6 +59,10 @@ class Rows:
         cramped = needed > heads[:, ROOM]
         # Only a row that has grown before is likely to grow again.
         room = needed[cramped] + (heads[cramped, LENGTH] // 3 if extend else 0)
+        if self._used + room.sum() > _MOST_CELLS:
+            raise InputError(
+                f"the site's counts need over {_MOST_CELLS:,} cells, which is the limit"
+            )
         starts = (self._used + bounds_of(room)).astype(np.int32)
         self._grow("_cells", int(starts[-1]))
         _move(self._heads, self._cells, rows[cramped], starts)

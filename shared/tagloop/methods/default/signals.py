@@ -10,6 +10,7 @@ import numpy as np
 from tagloop.kernels import Bytes, Floats, Ints, maker, step
 from tagloop.kernels.lanes import (
     LANES,
+    Lanes,
     copysign,
     gather,
     largest,
@@ -22,8 +23,7 @@ from tagloop.kernels.lanes import (
     store,
 )
 from tagloop.methods.default.matching import NAME_SIGNALS, mark_families, match_families, match_name
-from tagloop.methods.default.postings import WEIGHT
-from tagloop.methods.default.rows import COUNT, TAG, TITLE_COUNT
+from tagloop.methods.default.packed import read_postings, tag_of
 from tagloop.methods.default.served import Site, Tags
 from tagloop.methods.default.vectors import MOST_HEAVY, Vector, postings_of
 from tagloop.text.keys import FAMILIES
@@ -61,8 +61,8 @@ FIRST_NAME_SIGNAL = 2 * _SUMS
 COUNT_SIGNALS = TAGS_EACH + 1
 
 _RANKS = 1 / np.arange(1, CANDIDATES + 1, dtype=np.float32)
-# A term's postings, laid out by candidate. Each column has a lane to spare, for all other tags.
-_COUNTS, _TITLE_COUNTS, _WEIGHTS = (column * 2 * LANES for column in range(3))
+# A row's postings are laid out by candidate, each word with a lane to spare for all other tags.
+_FIRSTS, _SECONDS = 0, 2 * LANES
 
 
 class Field(NamedTuple):
@@ -77,7 +77,7 @@ class Field(NamedTuple):
 
 @maker
 def room_for_field(tags: int) -> Field:
-    postings = np.empty((MOST_HEAVY, 3 * 2 * LANES), np.int32)
+    postings = np.empty((MOST_HEAVY, 4 * LANES), np.int32)
     marks = np.zeros(tags + FAMILIES, np.uint8)
     return Field(np.empty(CANDIDATES, np.int32), 0, marks[:tags], postings, marks[tags:])
 
@@ -99,16 +99,31 @@ def mark_lanes(field: Field, on: bool) -> None:
 
 
 @step
-def lane_of(field: Field, tag: np.int32) -> np.uint64:
-    """While the lanes are marked. A tag that is no candidate has the one after the last."""
-    return np.uint64(LANES) - np.uint64(field.lanes[np.uint32(tag)])
+def lay_out(cells: Ints, postings: range, field: Field, row: int) -> None:
+    """Put the candidates' postings into a row of the field, while its lanes are marked."""
+    found = field.postings[row]
+    store(found, _FIRSTS, 0)
+    store(found, _SECONDS, 0)
+    for cell in postings:
+        lane = np.uint64(LANES) - np.uint64(field.lanes[tag_of(cells, cell)])
+        found[lane + np.uint64(_FIRSTS)] = cells[cell, 0]
+        found[lane + np.uint64(_SECONDS)] = cells[cell, 1]
+
+
+@step
+def laid_out(field: Field, row: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The candidates' counts, title counts and weights in that row."""
+    return read_postings(field.postings[row], _FIRSTS, _SECONDS)
 
 
 @step
 def count_signals(site: Site, vector: Vector, field: Field, rough: Floats, signals: Floats) -> None:
     """Fill the first `COUNT_SIGNALS` rows."""
     tags, terms = site.tags, vector.terms
-    _gather_postings(site, vector, field)
+    mark_lanes(field, True)
+    for index, term in enumerate(vector.heavy):
+        lay_out(site.cells, postings_of(vector, np.uint32(term)), field, index)
+    mark_lanes(field, False)
     signals[FIRST_NAME_SIGNAL:COUNT_SIGNALS].fill(0)
     mark_families(terms, field.families, True)
     for place in range(field.size):
@@ -134,30 +149,15 @@ def count_signals(site: Site, vector: Vector, field: Field, rough: Floats, signa
 
 
 @step
-def _gather_postings(site: Site, vector: Vector, field: Field) -> None:
-    mark_lanes(field, True)
-    for index, term in enumerate(vector.heavy):
-        found = field.postings[index]
-        for column in (_COUNTS, _TITLE_COUNTS, _WEIGHTS):
-            store(found, column, 0)
-        for cell in postings_of(vector, np.uint32(term)):
-            lane = lane_of(field, site.cells[cell, TAG])
-            found[lane + np.uint64(_COUNTS)] = site.cells[cell, COUNT]
-            found[lane + np.uint64(_TITLE_COUNTS)] = site.cells[cell, TITLE_COUNT]
-            found[lane + np.uint64(_WEIGHTS)] = site.cells[cell, WEIGHT]
-    mark_lanes(field, False)
-
-
-@step
 def _sum_postings(tags: Tags, vector: Vector, field: Field, signals: Floats) -> None:
     priors, per_size = gather(tags.priors, field.tags), 1 / (gather(tags.sizes, field.tags) + 20)
     bayes = cosine = title_cosine = votes = squared_votes = coverage = spread(0)
     best_title = best_pair = best_body = noisy_or = spread(0)
     for index, heavy in enumerate(vector.heavy):
-        term, found = np.uint32(heavy), field.postings[index]
+        term = np.uint32(heavy)
         weight, holders = vector.weights[term], np.float32(vector.holders[term])
-        together = load(found, _COUNTS)
-        present, centroid = together > 0, weight * load(found, _WEIGHTS)
+        together, in_titles, weights = laid_out(field, index)
+        present, centroid = together > 0, weight * weights
         vote = present * (together + priors) * (np.float32(1) / (holders + np.float32(2)))
         ratio = (together * (np.float32(tags.questions) / holders) + 20) * per_size
         bayes += weight * present * log(ratio)
@@ -169,7 +169,7 @@ def _sum_postings(tags: Tags, vector: Vector, field: Field, signals: Floats) -> 
             best_body = maximum(best_body, vote)
             continue
         per_title = np.float32(1) / np.float32(vector.titles[term] + 2)
-        vote = (load(found, _TITLE_COUNTS) + vote + vote) * per_title
+        vote = (in_titles + vote + vote) * per_title
         title_cosine += centroid
         noisy_or += (1 - noisy_or) * vote * vote
         if heavy < vector.terms.first_pair:

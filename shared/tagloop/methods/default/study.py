@@ -94,7 +94,7 @@ class Study:
 class _Svms:
     def __init__(self, served: Served, parts: Sequence[_Part]) -> None:
         # A title has a term for every word and every pair, so short questions need more room.
-        room = sum(2 * len(part.words.keys) + 100 * len(part.tag_bounds) for part in parts)
+        room = sum(len(part.words.keys) + 100 * len(part.tag_bounds) for part in parts)
         table_size = min(1 << room.bit_length(), _LARGEST_TABLE)
         # Common tags take neighbouring numbers, and so share cache lines.
         order = np.lexsort((served.keys, -served.tags.sizes))

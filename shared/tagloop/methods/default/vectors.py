@@ -19,7 +19,7 @@ from tagloop.kernels.lanes import (
 from tagloop.kernels.machine import prefetch
 from tagloop.kernels.selection import keep_greatest
 from tagloop.keyindex import probe
-from tagloop.methods.default.postings import BEST, inverse_frequency
+from tagloop.methods.default.postings import MOST_POSTINGS, inverse_frequency
 from tagloop.methods.default.rows import LENGTH, QUESTIONS, START, TITLES
 from tagloop.methods.default.served import Site
 from tagloop.text.terms import Terms, room_for_terms, terms_of
@@ -31,7 +31,7 @@ MOST_HEAVY = 96  # where many weigh the same
 _TITLE_FAVOUR = 3
 _MOST_USES = 63
 _FILLER_SHARE, _FILLER_LEAST = 5, 30  # in over a fifth of the questions, and in over 30
-_CELLS_IN_A_LINE = 4
+_CELLS_IN_A_LINE = 8
 
 
 class Vector(NamedTuple):
@@ -81,7 +81,7 @@ def vectorize(site: Site, words: Words, question: int, room: Vector) -> Vector:
     count = keep_greatest(room.heavy, room.merits, len(terms.keys), _HEAVY)
     heavy = room.heavy[: min(count, MOST_HEAVY)]
     for term in heavy:
-        for cell in range(0, BEST + 1, _CELLS_IN_A_LINE):
+        for cell in range(0, MOST_POSTINGS, _CELLS_IN_A_LINE):
             prefetch(site.cells, min(room.starts[term] + cell, room.ends[term] - 1))
     return Vector(terms, *room[1:-1], heavy)
 
