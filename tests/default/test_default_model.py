@@ -1,4 +1,6 @@
+import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -122,6 +124,21 @@ def test_the_tagger_takes_any_iterables_and_missing_fields():
     assert (first.tags, second.tags) == (["bread"], ["eggs"])
     assert [suggestion.tag for suggestion in first.suggestions] == ["bread", "eggs"]
     assert tagger.suggest([]) == []
+
+
+def test_a_tagger_in_use_can_be_pickled_and_shared_by_threads():
+    tagger = Tagger.train(question._asdict() for question in made_up_questions(400))
+    asked = [question._asdict() for question in made_up_questions(600, seed=1)]
+    expected = tagger.suggest(asked)
+    assert pickle.loads(pickle.dumps(tagger)).suggest(asked) == expected
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(tagger.suggest, [asked] * 8)) == [expected] * 8
+
+
+def test_the_rare_words_of_a_long_body_are_the_ones_that_count():
+    common = " ".join(f"usual{number}" for number in range(300))
+    history = [Question("Help", f"{common} rare{n % 20}", (f"tag{n % 20}",)) for n in range(200)]
+    assert tags_for(live_method().train(history), "Help", f"{common} rare7") == ["tag7"]
 
 
 @pytest.mark.parametrize(

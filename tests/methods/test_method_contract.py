@@ -55,6 +55,7 @@ def test_predictions_are_well_formed(name, max_tags):
         assert set(ranked) <= set(TOPICS)
         assert probabilities == sorted(probabilities, reverse=True)
         assert all(0 <= probability <= 1 for probability in probabilities)
+        assert probabilities == [round(probability, 4) for probability in probabilities]
         assert 1 <= chosen <= min(max_tags, len(ranked))
 
 

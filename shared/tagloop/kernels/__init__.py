@@ -21,8 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
-    # Sums may be reordered, so that loops vectorize; infinities keep their meaning.
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    # Sums may be reordered, so that loops vectorize; infinities and divisions stay exact.
+    "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
 }
 

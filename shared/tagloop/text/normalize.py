@@ -1,4 +1,4 @@
-"""Gives equivalent spellings the same bytes. The scanner deals with ASCII case."""
+"""Gives equivalent spellings the same bytes. Keys are blind to ASCII case."""
 
 import functools
 import html

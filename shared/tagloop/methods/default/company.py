@@ -16,11 +16,11 @@ from tagloop.kernels.lanes import (
     total,
 )
 from tagloop.kernels.machine import lowest_bit
+from tagloop.methods.default.field import CANDIDATES, Field, laid_out, lay_out, mark_lanes
 from tagloop.methods.default.fitted import FIRST_SIGNALS
 from tagloop.methods.default.names import NAME_WORDS
 from tagloop.methods.default.rows import cells_of
 from tagloop.methods.default.served import Site
-from tagloop.methods.default.signals import CANDIDATES, Field, laid_out, lay_out, mark_lanes
 
 SIGNALS = FIRST_SIGNALS + 10
 (

@@ -7,10 +7,10 @@ import numpy as np
 
 from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, bounds_of, kernel, step
 from tagloop.kernels.boxes import Box
+from tagloop.methods.default.field import CANDIDATES
 from tagloop.methods.default.names import JOINED, NAME_WORDS, name_terms, tag_keys
 from tagloop.methods.default.scoring import Scorer, rank_tags
 from tagloop.methods.default.served import Served, Site
-from tagloop.methods.default.signals import CANDIDATES
 from tagloop.methods.default.vectors import Vector, room_for_vector, vectorize
 from tagloop.questions import Text
 from tagloop.suggestions import Evidence

@@ -18,9 +18,10 @@ from tagloop.kernels.lanes import (
 )
 from tagloop.kernels.machine import count_bits
 from tagloop.keyindex import KeyIndex
+from tagloop.methods.default.field import Field
 from tagloop.methods.default.margins import VIEWS, Features
 from tagloop.methods.default.served import Served
-from tagloop.methods.default.signals import COUNT_SIGNALS, Field
+from tagloop.methods.default.signals import COUNT_SIGNALS
 
 # A candidate that the fit does not know keeps zeros here; the ranker is trained for that too.
 IS_FITTED = COUNT_SIGNALS

@@ -6,12 +6,12 @@ from tagloop.kernels import Bounds, Flags, Floats, Ints, kernel, step
 from tagloop.kernels.lanes import LANES, first_lanes, gather, load
 from tagloop.methods.default.candidates import find_candidates
 from tagloop.methods.default.company import SIGNALS, company_signals
+from tagloop.methods.default.field import CANDIDATES, Field, field_of, room_for_field
 from tagloop.methods.default.fitted import Svms, fitted_signals, number_candidates
 from tagloop.methods.default.margins import Features, add_features, most_features, room_for_features
 from tagloop.methods.default.network import Layers, probabilities
 from tagloop.methods.default.scoring import Desk, describe, desk_for
 from tagloop.methods.default.served import Site
-from tagloop.methods.default.signals import CANDIDATES, Field, field_of, room_for_field
 from tagloop.methods.default.vectors import vectorize
 from tagloop.text.words import Words
 

@@ -1,4 +1,4 @@
-"""The default model at work: words, candidates, signals, probabilities, a choice."""
+"""The default model at work: keeps its parts current, and hands them to the kernel."""
 
 from collections.abc import Collection, Sequence
 
@@ -23,6 +23,10 @@ class DefaultModel:
         self._served = served
         self._boxed: Box[Scorer] | None = None  # made again after each change
         self.use_fit(None)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A box cannot be copied or pickled, as a `Tagger` sent to another process is."""
+        return vars(self) | {"_boxed": None}
 
     def apply(self, served_change: Arrays) -> None:
         self._boxed = None

@@ -1,4 +1,4 @@
-"""One posting in two 32-bit words, since postings are most of a worker's memory and of its reading.
+"""A posting in two 32-bit words, since postings are most of what a worker holds and reads.
 
 The first holds the tag, under a byte for the share of the count that is in titles. The second
 holds the count and the term's weight in the tag's centroid, each as the top half of a float32:

@@ -12,19 +12,13 @@ from tagloop.kernels.selection import sort_greatest
 from tagloop.methods.choice import best_count
 from tagloop.methods.default.candidates import Ballot, find_candidates, room_for_ballot
 from tagloop.methods.default.company import SIGNALS, company_signals
+from tagloop.methods.default.field import CANDIDATES, Field, field_of, room_for_field
 from tagloop.methods.default.fitted import Svms, fitted_signals, number_candidates
 from tagloop.methods.default.margins import Features, add_features, room_for_features
 from tagloop.methods.default.matching import chance_by_name
 from tagloop.methods.default.network import Layers, probabilities
 from tagloop.methods.default.served import Site
-from tagloop.methods.default.signals import (
-    CANDIDATES,
-    FIRST_NAME_SIGNAL,
-    Field,
-    count_signals,
-    field_of,
-    room_for_field,
-)
+from tagloop.methods.default.signals import FIRST_NAME_SIGNAL, count_signals
 from tagloop.methods.default.vectors import Vector, room_for_vector, vectorize
 from tagloop.text.words import Words
 
