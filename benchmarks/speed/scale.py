@@ -131,6 +131,7 @@ def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) 
 
     with running(worker, trainer), Traffic(deployment, stream, probes=True) as traffic:
         traffic.warm_up()
+        traffic.take()  # the probes that were sent while the trainer loaded its counts
         time.sleep(deployment.rig.scaled(SECONDS))
         yield from taken("steady")
 

@@ -1,6 +1,7 @@
 """The trainer as a role. Sites take their turns side by side, so a large one delays no other."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -23,10 +24,13 @@ log = logging.getLogger(__name__)
 TURNS_AT_ONCE = 4
 SECONDS_AFTER_FAILURE = 10.0
 SECONDS_TO_FINISH = 2.0
+# A fold gives up the GIL hundreds of times, and beside a refit waits this long to get it back.
+SWITCH_SECONDS = 0.0005
 
 
 def run_trainer(settings: Settings, stop: threading.Event) -> None:
     """Train every site that has no other trainer, until `stop` is set."""
+    sys.setswitchinterval(SWITCH_SECONDS)
     with closing(open_store(settings)) as store:
         # Before any lease is taken, and abandoned on a signal: a first compilation is slow.
         warming = in_background(lambda: warm(live_method(settings.method, settings.language)))

@@ -32,7 +32,7 @@ def explain(
     keys, weights, holders = weighed_terms(scorer, *text)
     names = name_terms(tags, served.language)
     in_name, is_word = np.isin(keys, names), np.isin(keys, text.keys)
-    is_filler = ~in_name & (holders > max(_COMMON * served.tags.questions, 30))
+    is_vague = (holders == 0) | (holders > max(_COMMON * served.tags.questions, 30))
     most = min(_MOST_TRIED, _MOST_SCORED // (len(text.keys) + 1) + 1)
     tried = keys[is_word][np.argsort(-(weights + in_name)[is_word], kind="stable")[:most]]
 
@@ -47,8 +47,10 @@ def explain(
 
     whole, *without_one = log_odds([tried[:0], *tried[:, None]])
     effects = (whole - np.reshape(without_one, (len(tried), len(tags)))).T
-    # "I" and "the" move every probability a little. They are shown only where they do the most.
-    faint = np.isin(tried, keys[is_filler]) & (effects < effects.max(1, initial=0)[:, None] / 2)
+    # "I", "the" and unknown words move every probability a little. Unless they are in the tag's
+    # name, they are shown only where they do the most.
+    faint = np.isin(tried, keys[is_vague]) & ~(tried[:, None] == names[:, None]).any(axis=2)
+    faint &= effects < effects.max(1, initial=0)[:, None] / 2
     strongest = [_strongest(tried, tag_effects) for tag_effects in effects * ~faint]
     if tags:
         # Words that each count for a tag can, all gone at once, hurt its rivals more.
