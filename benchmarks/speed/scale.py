@@ -141,9 +141,11 @@ def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) 
         time.sleep(5)
         yield from taken("across a new base")
 
+        wanted = require_head(store, SITE)[1].questions + len(backlog)
         publish(deployment, deployment.settings.topics.confirmations, map(as_confirmation, backlog))
         started = time.perf_counter()
-        traffic.take()  # its probes wait behind the burst
+        wait_for(lambda: require_head(store, SITE)[1].questions >= wanted, "the burst's folds")
+        traffic.take()  # until the worker has followed them
         yield (
             f"a burst of {len(backlog):,} confirmations shows",
             duration(time.perf_counter() - started),
