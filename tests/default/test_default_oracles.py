@@ -13,9 +13,10 @@ from tagloop.kernels.lanes import LANES, store
 from tagloop.methods.default import counts as counts_module
 from tagloop.methods.default import signals as rows
 from tagloop.methods.default.counts import TermCounts, unpack_names
+from tagloop.methods.default.descent import descend
 from tagloop.methods.default.fitted import MARGIN, UNFITTED, Svms, to_cells
 from tagloop.methods.default.lessons import first_signals, svm_lessons
-from tagloop.methods.default.margins import Features, descend
+from tagloop.methods.default.margins import Features
 from tagloop.methods.default.names import tag_keys
 from tagloop.methods.default.network import Network, probabilities
 from tagloop.methods.default.postings import BEST, MOST_POSTINGS

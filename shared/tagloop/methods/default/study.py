@@ -12,10 +12,11 @@ import numpy as np
 
 from tagloop.kernels import Bounds, Flags, Floats, Ints, bounds_of, kernel
 from tagloop.methods.default.counts import TermCounts
+from tagloop.methods.default.descent import descend
 from tagloop.methods.default.field import CANDIDATES
 from tagloop.methods.default.fitted import Fitted, to_cells
 from tagloop.methods.default.lessons import first_signals, svm_lessons
-from tagloop.methods.default.margins import VIEWS, Features, descend
+from tagloop.methods.default.margins import VIEWS, Features
 from tagloop.methods.default.served import Served
 from tagloop.questions import Tagged
 from tagloop.text.words import Words, word_keys
