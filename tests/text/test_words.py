@@ -1,16 +1,19 @@
 import random
 import re
 import unicodedata
+from collections import Counter
 
+import numba
 import numpy as np
 import pytest
 
 from tagloop.errors import InputError
+from tagloop.kernels import step
 from tagloop.keyindex import KeyIndex
 from tagloop.questions import Question
 from tagloop.text import normalize as normalize_module
 from tagloop.text import stems as stems_module
-from tagloop.text.terms import distinct_terms
+from tagloop.text.terms import distinct_terms, room_for_terms, terms_of
 from tagloop.text.words import word_keys, words
 
 
@@ -118,14 +121,34 @@ def test_an_interrupt_leaves_no_word_without_its_stem(monkeypatch):
     assert first == second != third
 
 
+@step
+def count_terms(found, question, room):
+    terms = terms_of(found, question, room)
+    return len(terms.keys), terms.first_pair, terms.first_of_body
+
+
+@numba.njit
+def uses_of_terms(found, question):
+    room = room_for_terms(found)
+    count, first_pair, first_of_body = count_terms(found, question, room)
+    return [
+        (room.in_title[term], room.in_body[term], first_pair <= term < first_of_body)
+        for term in range(count)
+    ]
+
+
 def test_terms_match_counters():
     generator = random.Random(1)
     batch = [Question(random_text(generator), random_text(generator)) for _ in range(100)]
-    keys, in_title, bounds = distinct_terms(word_keys(batch, "english"))
+    found = word_keys(batch, "english")
+    keys, in_title, bounds = distinct_terms(found)
     for index, (title, body) in enumerate(words(batch, "english")):
-        pairs = set(zip(["^", *title], [*title, "$"], strict=True)) if title else set()
+        pairs = Counter(zip(["^", *title], [*title, "$"], strict=True)) if title else {}
+        expected = [(title.count(word), body.count(word), 0) for word in {*title, *body}]
+        expected += [(count, 0, 1) for count in pairs.values()]
+        assert sorted(uses_of_terms(found, index)) == sorted(expected)
         span = slice(*bounds[index : index + 2])
-        assert len(set(keys[span])) == len(keys[span]) == len({*title, *body, *pairs})
+        assert len(set(keys[span])) == len(keys[span]) == len(expected)
         assert in_title[span].sum() == len({*title, *pairs})
 
 
