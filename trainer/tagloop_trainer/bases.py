@@ -32,15 +32,17 @@ class NewBase:
         previous: str | None,
         *,
         with_twin: bool,
+        request: bytes | None,
     ) -> None:
         def chain_after(tip: str | None) -> Chain:
             base = next_id(tip)
             return Chain(base, counts.questions, position.updates, 0, base)
 
-        self.twin = chain_after(previous) if with_twin else None
-        self.chain = chain_after(self.twin.tip if self.twin else previous)
+        self._twin = chain_after(previous) if with_twin else None
+        self.chain = chain_after(self._twin.tip if self._twin else previous)
         self.erase_by: float | None = None  # set if a question is removed meanwhile
-        self._owners = [chain.base for chain in (self.twin, self.chain) if chain]
+        self.request = request  # for a base, if one was open when this began
+        self._owners = [chain.base for chain in (self._twin, self.chain) if chain]
         self._method = method
         self._dumped = counts.dump()
         self._notes = {"position": list(position), "synonyms": synonyms.chain_ends}
@@ -66,7 +68,7 @@ class NewBase:
             self._writing.result()
         else:
             self._write(progress)
-        twin = self.twin and replace(self.twin, base_bytes=self._served_bytes)
+        twin = self._twin and replace(self._twin, base_bytes=self._served_bytes)
         return replace(self.chain, base_bytes=self._served_bytes), twin
 
     def close(self) -> None:

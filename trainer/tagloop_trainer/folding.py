@@ -58,7 +58,6 @@ class Folder:
         self._is_service = is_service
         self._new_base: NewBase | None = None
         self._base_request: bytes | None = None  # the latest
-        self._begun_for: bytes | None = None  # the one that was open when `_new_base` began
         self.answered_request: bytes | None = None
 
     @property
@@ -195,7 +194,6 @@ class Folder:
 
     def _begin_base(self, head: Head | None) -> NewBase:
         self._drop_base()
-        self._begun_for = self._base_request
         self._new_base = NewBase(
             self._publisher,
             self.method,
@@ -205,6 +203,7 @@ class Folder:
             head.chain.tip if head else None,
             # Every earlier version holds the words that are to go.
             with_twin=bool(head and (self._has_removed or head.erase_by)),
+            request=self._base_request,
         )
         return self._new_base
 
@@ -216,7 +215,7 @@ class Folder:
             head = self._publish(new.publisher, head, chain, twin or fallback, new.erase_by)
         finally:
             self._drop_base()
-        self.answered_request = self._begun_for
+        self.answered_request = new.request
         self._publisher.collect()
         return head
 

@@ -21,15 +21,21 @@ def _count_above(scores: Floats, count: int, least: np.float32) -> int:
 
 
 @step
+def greatest(scores: Floats, count: int) -> np.float32:
+    """The lanes after the last score must hold zeros."""
+    tops = spread(0)
+    for at in range(0, count, LANES):
+        tops = maximum(tops, load(scores, at))
+    return largest(tops)
+
+
+@step
 def keep_greatest(items: Ints, scores: Floats, count: int, wanted: int) -> int:
     """Keep that many, or a few more, in their order. None that scores zero is kept."""
     store(scores, count, 0)
     low = np.float32(0)
     if count > wanted:
-        tops = spread(0)
-        for at in range(0, count, LANES):
-            tops = maximum(tops, load(scores, at))
-        high = largest(tops)
+        high = greatest(scores, count)
         for _ in range(_HALVINGS):
             middle = (low + high) / np.float32(2)
             is_too_high = _count_above(scores, count, middle) < wanted

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tagloop.kernels import Floats, Ints, maker, step
-from tagloop.kernels.lanes import LANES, largest, load, maximum, spread, store
-from tagloop.kernels.selection import sort_greatest
+from tagloop.kernels.lanes import LANES, load, store
+from tagloop.kernels.selection import greatest, sort_greatest
 from tagloop.keyindex import probe
 from tagloop.methods.default.matching import (
     NAME_SIGNALS,
@@ -43,8 +43,8 @@ def room_for_ballot(tags: int) -> Ballot:
 
 
 @step
-def find_candidates(site: Site, vector: Vector, ballot: Ballot, best: Ints, scores: Floats) -> int:
-    """The best tags by centroid, votes, name and prior, with that rough score; and how many."""
+def find_candidates(site: Site, vector: Vector, ballot: Ballot, best: Ints, scores: Floats) -> None:
+    """The best tags by centroid, votes, name and prior, padded with -1, and that rough score."""
     sums, touched = ballot.sums, ballot.touched
     count = np.uint64(0)
     for tag in site.tags.commonest:
@@ -63,7 +63,7 @@ def find_candidates(site: Site, vector: Vector, ballot: Ballot, best: Ints, scor
             sums[tag, _CENTROID] += weight * weight_of(site.cells, cell)
     found = int(np.int64(_add_names(site, vector, ballot, count)))
     _score(site, ballot, found)
-    return sort_greatest(touched, ballot.scores, found, best, scores)
+    sort_greatest(touched, ballot.scores, found, best, scores)
 
 
 @step
@@ -107,9 +107,6 @@ def _score(site: Site, ballot: Ballot, count: int) -> None:
         sums[tag, _CENTROID] = sums[tag, _VOTES] = sums[tag, _NAME] = 0
     for values in (ballot.cosines, ballot.votes):
         store(values, count, 0)
-        tops = spread(1e-6)
-        for at in range(0, count, LANES):
-            tops = maximum(tops, load(values, at))
-        scale = np.float32(1) / largest(tops)
+        scale = np.float32(1) / max(greatest(values, count), np.float32(1e-6))
         for at in range(0, count, LANES):
             store(ballot.scores, at, load(ballot.scores, at) + load(values, at) * scale)

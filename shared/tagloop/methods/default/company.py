@@ -19,6 +19,7 @@ from tagloop.kernels.machine import lowest_bit
 from tagloop.methods.default.field import CANDIDATES, Field, laid_out, lay_out, mark_lanes
 from tagloop.methods.default.fitted import FIRST_SIGNALS
 from tagloop.methods.default.names import NAME_WORDS
+from tagloop.methods.default.network import Layers, probabilities
 from tagloop.methods.default.rows import cells_of
 from tagloop.methods.default.served import Site
 
@@ -41,7 +42,15 @@ _NAMES = CANDIDATES  # the field's first rows take the pairs, and the next the n
 
 
 @step
-def company_signals(site: Site, field: Field, chances: Lanes, signals: Floats) -> None:
+def rank_alone(site: Site, first: Layers, field: Field, signals: Floats, units: Floats) -> Lanes:
+    """Return the first network's probabilities, and fill in the signals that rest on them."""
+    chances = first_lanes(field.size) * probabilities(first, signals, units)
+    _company_signals(site, field, chances, signals)
+    return chances
+
+
+@step
+def _company_signals(site: Site, field: Field, chances: Lanes, signals: Floats) -> None:
     store(signals, LOGIT, log((chances + 1e-4) / (1.0001 - chances)))
     store(signals, PROBABILITY, chances)
     store(signals, OTHERS, total(chances) - chances)

@@ -5,11 +5,11 @@ import numpy as np
 from tagloop.kernels import Bounds, Flags, Floats, Ints, kernel, step
 from tagloop.kernels.lanes import LANES, first_lanes, gather, load
 from tagloop.methods.default.candidates import find_candidates
-from tagloop.methods.default.company import SIGNALS, company_signals
+from tagloop.methods.default.company import SIGNALS, rank_alone
 from tagloop.methods.default.field import CANDIDATES, Field, field_of, room_for_field
 from tagloop.methods.default.fitted import Svms, fitted_signals, number_candidates
 from tagloop.methods.default.margins import Features, add_features, most_features, room_for_features
-from tagloop.methods.default.network import Layers, probabilities
+from tagloop.methods.default.network import Layers
 from tagloop.methods.default.scoring import Desk, describe, desk_for
 from tagloop.methods.default.served import Site
 from tagloop.methods.default.vectors import vectorize
@@ -96,5 +96,4 @@ def _add_company(
     for question in range(len(candidates)):
         field, rows = field_of(candidates[question], room), signals[question]
         if field.size:
-            alone = first_lanes(field.size) * probabilities(first, rows, units)
-            company_signals(site, field, alone, rows)
+            rank_alone(site, first, field, rows, units)

@@ -11,7 +11,7 @@ from tagloop.kernels.lanes import LANES, Lanes, first_lanes, maximum, store
 from tagloop.kernels.selection import sort_greatest
 from tagloop.methods.choice import best_count
 from tagloop.methods.default.candidates import Ballot, find_candidates, room_for_ballot
-from tagloop.methods.default.company import SIGNALS, company_signals
+from tagloop.methods.default.company import SIGNALS, rank_alone
 from tagloop.methods.default.field import CANDIDATES, Field, field_of, room_for_field
 from tagloop.methods.default.fitted import Svms, fitted_signals, number_candidates
 from tagloop.methods.default.margins import Features, add_features, room_for_features
@@ -111,11 +111,9 @@ def _rank_all(
         field, features = describe(model.site, model.svms, words, question, desk, best, signals)
         if field.size == 0:
             continue
-        present = first_lanes(field.size)
-        known = number_candidates(model.svms, field, present, desk.tags)
+        known = number_candidates(model.svms, field, first_lanes(field.size), desk.tags)
         fitted_signals(model.svms, desk.features, features, desk.tags, known, signals)
-        alone = present * probabilities(model.first, signals, units)
-        company_signals(model.site, field, alone, signals)
+        alone = rank_alone(model.site, model.first, field, signals, units)
         blend = alone + _SECOND_SHARE * (probabilities(model.second, signals, units) - alone)
         _final_chances(model, field, blend, signals, desk.scores)
         count = sort_greatest(field.tags, desk.scores, field.size, best, best_chances)
