@@ -11,7 +11,7 @@ PORT ?= 8000
 DEMO := TAGLOOP_KAFKA= TAGLOOP_REDIS= TAGLOOP_DATA= TAGLOOP_CONFIG=examples/demo.toml \
 	$(VENV)/bin/tagloop
 
-.PHONY: demo console test lint faults speed programs constraints
+.PHONY: demo console quick test lint faults speed programs constraints
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -25,11 +25,14 @@ console: $(VENV)/installed
 	@test -d .demo || $(MAKE) --no-print-directory demo
 	@$(DEMO) up --port $(PORT)
 
+quick: $(VENV)/installed-dev
+	$(VENV)/bin/pytest -q -m "not (accuracy or browser or corpora or kafka or process or redis or slow or system)" $(ARGS)
+
 test: $(VENV)/installed-dev programs
 	PATH="$(CURDIR)/$(VENV)/bin:$$PATH:$(CURDIR)/$(VENV)/programs/bin" pytest $(ARGS)
 
 faults: $(VENV)/installed-dev programs
-	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" PYTHONPATH=tests $(VENV)/bin/python -m faults $(ARGS)
+	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" PYTHONPATH=tests $(VENV)/bin/python -m system.faults $(ARGS)
 
 speed: $(VENV)/installed programs
 	$(INSTALL) --editable '.[benchmarks]'

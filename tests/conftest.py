@@ -8,15 +8,24 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import kafka_server
 from support.paths import SHARED_DATA
-from support.processes import Tagloop
-from support.redis_server import RedisServer
 from tagloop.settings import Settings
 from tagloop.store import open_store
+from testbed import kafka_server
+from testbed.processes import Tagloop
+from testbed.redis_server import RedisServer
 
 # A background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+MARKER_BY_FIXTURE = {
+    "chromium": "browser",
+    "kafka": "kafka",
+    "needs_kafka": "kafka",
+    "needs_redis": "redis",
+    "shared_data": "corpora",
+    "tagloop": "process",
+}
 
 
 def fail_if_skipped_in_ci(report):
@@ -36,8 +45,24 @@ def pytest_make_collect_report():
     return fail_if_skipped_in_ci((yield))
 
 
+def markers_of(item):
+    """A test's markers follow from its folder, its fixtures and their parameters."""
+    names = set(getattr(item, "fixturenames", ()))
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if parameters.get("settings") == "production":
+        names |= {"kafka", "needs_redis"}
+    if parameters.get("store_settings") == "redis":
+        names.add("needs_redis")
+    markers = {MARKER_BY_FIXTURE[name] for name in names & MARKER_BY_FIXTURE.keys()}
+    return markers | {item.path.parent.name} & {"system", "accuracy"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
-    """Tests with a broker of their own go first, so that only one runs at a time."""
+    for item in items:
+        for marker in markers_of(item):
+            item.add_marker(marker)
+    # Tests with a broker of their own go first, so that the shared one does not run beside it.
     items.sort(key=lambda item: not {"cluster", "secured"} & set(getattr(item, "fixturenames", ())))
 
 

@@ -13,9 +13,9 @@ from benchmarks.markdown import print_table
 from benchmarks.speed.inputs import as_question, read_events, with_large_body
 from benchmarks.speed.measures import duration
 from benchmarks.speed.rig import Rig, running
-from support.ports import free_port, is_listening
-from support.waiting import wait_for
 from tagloop.evaluation.tables import Cell
+from testbed.ports import free_port, is_listening
+from testbed.waiting import wait_for
 
 CORPUS = "cooking"
 SUGGEST = "/v1/suggest"

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from benchmarks.speed.inputs import Event, message
 from benchmarks.speed.measures import cpu_seconds, peak_bytes
 from benchmarks.speed.rig import Deployment, running
-from support.waiting import wait_for
 from tagloop.ledger import START, Ledger, list_sites
 from tagloop.ledger.offsets import Offsets
 from tagloop.versions.catalog import read_head
 from tagloop_trainer.counting import batches
+from testbed.waiting import wait_for
 
 UNMEASURED = 0.1  # the share at the start, while connections are made and the group settles
 

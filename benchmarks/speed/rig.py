@@ -11,13 +11,13 @@ from typing import Any
 from pydantic import SecretStr
 
 from benchmarks.speed import ROOT
-from support.kafka_server import KafkaServer
-from support.processes import Tagloop
-from support.redis_server import RedisServer
-from support.waiting import wait_for
 from tagloop.bus import Bus, open_bus
 from tagloop.settings import Settings
 from tagloop.store import Store, open_store
+from testbed.kafka_server import KafkaServer
+from testbed.processes import Tagloop
+from testbed.redis_server import RedisServer
+from testbed.waiting import wait_for
 
 
 class Rig:

@@ -29,7 +29,6 @@ from benchmarks.speed.measures import (
 from benchmarks.speed.rig import Deployment, Rig, running
 from benchmarks.speed.synthetic import Synthetic
 from benchmarks.speed.traffic import Traffic
-from support.waiting import wait_for
 from tagloop.questions import Question
 from tagloop.settings import Settings
 from tagloop.store import open_store
@@ -37,6 +36,7 @@ from tagloop.versions.catalog import WANT_BASE, require_head
 from tagloop.versions.loader import ModelLoader
 from tagloop_trainer.counting import batches
 from tagloop_trainer.settle import ask
+from testbed.waiting import wait_for
 
 SIZES = (100_000, 1_000_000)
 BACKLOG = 32_000  # confirming so many makes a refit due at any size

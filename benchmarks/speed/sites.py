@@ -11,8 +11,8 @@ from benchmarks.speed.inputs import Event, as_question, read_events, renumbered
 from benchmarks.speed.measures import megabytes, peak_bytes, spread
 from benchmarks.speed.rig import Rig, running
 from benchmarks.speed.traffic import Traffic
-from support.waiting import wait_for
 from tagloop.versions.catalog import require_head
+from testbed.waiting import wait_for
 
 CORPORA = ("cooking", "crypto", "devops", "so-java")
 SITES, SIZES = 200, (300, 1000)

@@ -19,9 +19,9 @@ from benchmarks.speed.ledger import LEDGER, MODELS, redis_bytes
 from benchmarks.speed.measures import megabytes, resident_bytes
 from benchmarks.speed.rig import Rig, running
 from benchmarks.speed.traffic import CONFIRMED_EVERY, Traffic
-from support.ports import free_port
 from tagloop.evaluation.tables import Cell
 from tagloop.versions.catalog import require_head
+from testbed.ports import free_port
 
 CORPUS = "cooking"
 READINGS, SECONDS_APART = 10, 120

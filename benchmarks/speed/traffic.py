@@ -12,9 +12,9 @@ import orjson
 
 from benchmarks.speed.inputs import Event, as_confirmation, as_question, message
 from benchmarks.speed.rig import Deployment
-from support.waiting import wait_for
 from tagloop.background import in_background
 from tagloop.bus import Message, TopicReader
+from testbed.waiting import wait_for
 
 QUESTIONS_A_SECOND = 200
 CONFIRMED_EVERY = 4  # questions

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from support.following import Follower, keyed, read_all
-from support.waiting import wait_for
 from tagloop.bus import MAX_RECORD_BYTES, TopicReader, lag, open_bus
 from tagloop.errors import InputError
+from testbed.waiting import wait_for
 
 
 @pytest.fixture

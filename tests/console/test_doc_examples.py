@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from support.ports import free_port
-from support.processes import environment
-from support.waiting import wait_for
+from testbed.ports import free_port
+from testbed.processes import environment
+from testbed.waiting import wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"
 # A command goes on over indented lines. In its output, … stands for anything.

@@ -2,11 +2,11 @@ import socket
 
 import pytest
 
-from support.ports import free_port, is_listening
-from support.waiting import wait_for
 from tagloop.errors import InputError
 from tagloop.settings import Settings
 from tagloop_console.server import listen
+from testbed.ports import free_port, is_listening
+from testbed.waiting import wait_for
 
 TOKEN = "open-sesame"
 CONFIRMATION = {"id": 1, "title": "Hello", "tags": ["greeting"]}

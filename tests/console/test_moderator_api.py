@@ -1,7 +1,7 @@
 import pytest
 
-from support.waiting import wait_for
 from tagloop_console.readable import readable
+from testbed.waiting import wait_for
 
 SITE = {"site": "cooking"}
 

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from pydantic import SecretStr
 
 from support.console import Client, lessons
-from support.ports import free_port
-from support.waiting import wait_for
+from testbed.ports import free_port
+from testbed.waiting import wait_for
 
 SITE = {"site": "cooking"}
 EGG = SITE | {"id": "egg", "title": "A runny Yolk", "body": "<p>How long to <b>boil</b> it?</p>"}

@@ -5,11 +5,11 @@ from contextlib import closing
 import pytest
 
 from support.console import Client, lessons
-from support.waiting import wait_for
 from tagloop.errors import UnavailableError
 from tagloop.events import MAX_EVENT_BYTES
 from tagloop.versions import loader
 from tagloop_console.server import listen, run_console
+from testbed.waiting import wait_for
 
 QUESTION = {"site": "cooking", "id": 7, "title": "My dough never rises", "body": "A flat loaf."}
 

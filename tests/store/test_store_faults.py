@@ -9,12 +9,12 @@ from contextlib import closing
 import pytest
 import redis
 
-from support.ports import free_port
-from support.redis_server import RedisServer
 from tagloop.errors import InputError, UnavailableError
 from tagloop.ledger import Change, Ledger, register_site
 from tagloop.settings import Settings
 from tagloop.store import FORMAT, LAST, META, Table, Transaction, open_store
+from testbed.ports import free_port
+from testbed.redis_server import RedisServer
 
 FRUIT = Table("shop", "fruit")
 

@@ -11,13 +11,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from support.redis_server import RedisServer
 from support.stepped import SteppedLoop
 from tagloop.ledger import Change, Ledger, import_stamp
 from tagloop.rules import change_rules
 from tagloop.settings import Settings
 from tagloop.store import FORMAT, open_store
+from testbed.redis_server import RedisServer
 
 FOLDER = Path(__file__).parent / "fixtures"
 SITE = "café:1"

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 import requests
 
 from support.stepped import SteppedLoop
-from support.waiting import wait_for
 from tagloop.store import open_store
 from tagloop_console.server import listen, run_console
+from testbed.waiting import wait_for
 
 LESSONS = [
     ("Why did my bread collapse?", "The dough rose, then sank in the oven.", ["bread"]),

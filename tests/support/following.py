@@ -3,9 +3,9 @@
 import threading
 from contextlib import closing, contextmanager, suppress
 
-from support.waiting import wait_for
 from tagloop.bus import Feed, TopicReader
 from tagloop.errors import UnavailableError
+from testbed.waiting import wait_for
 
 
 def keyed(numbers):

@@ -1,0 +1,1 @@
+"""Real servers and processes on loopback, which the tests and the benchmarks both start."""

@@ -1,0 +1,189 @@
+"""Running roles, the traffic sent to them, and the comparison with the oracle."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from system.faults.oracle import DELETED, Oracle
+from tagloop.bus import TopicReader, open_bus
+from tagloop.errors import UnavailableError
+from tagloop.methods import live_method
+from tagloop.questions import Question
+from tagloop.status import read_status
+from tagloop.store import open_store
+from tagloop.versions.catalog import DamagedError, read_head
+from tagloop_trainer.counting import count_questions, load_counts
+from testbed.processes import Tagloop
+from testbed.waiting import wait_for
+
+WIRED = (sys.executable, Path(__file__).with_name("tripwire.py"))
+BURST = 200
+
+
+def patiently(action):
+    """The action's result, once the servers are back."""
+
+    def attempt():
+        try:
+            return [action()]
+        except UnavailableError:
+            return None
+
+    return wait_for(attempt, "the servers")[0]
+
+
+class Deployment:
+    """The test's own clients use `settings`; the roles use `role_settings`, through proxies."""
+
+    def __init__(self, folder, settings, role_settings=None):
+        self.folder = Path(folder)
+        self.settings = settings
+        self.role_settings = role_settings or settings
+        self.topics = settings.topics
+        self.tagloop = Tagloop(folder)
+        self.bus = open_bus(settings)
+        self.store = open_store(settings)
+        self.roles = {}
+        self.oracle = Oracle()
+        self.events_sent = 0
+        self.answers = Counter()
+        self.rejections = []
+        self._readers = {
+            topic: TopicReader(self.bus, topic)
+            for topic in (self.topics.predictions, self.topics.rejected)
+        }
+
+    def use(self, traffic):
+        self.traffic = traffic
+        self.random = traffic.random
+
+    def start(self, role):
+        process = self.tagloop.start(role, settings=self.role_settings, command=WIRED)
+        self.roles[process] = role
+        return process
+
+    def running(self, role):
+        return [process for process, own in self.roles.items() if own == role]
+
+    def replace(self, process):
+        process.kill()
+        return self.start(self.roles.pop(process))
+
+    def until(self, condition, what, interval=0.1):
+        def check():
+            for process in self.roles:
+                assert process.is_running(), f"a role ended by itself:\n{process.log()[-3000:]}"
+            return condition()
+
+        return wait_for(check, what, interval=interval)
+
+    def wait_until_ready(self):
+        self.until(lambda: all(" ready" in each.log() for each in self.roles), "the roles to start")
+
+    def logs(self):
+        return "".join(process.log() for process in self.tagloop.processes)
+
+    def resident_megabytes(self):
+        ps = ["ps", "-o", "rss=", "-p"]
+        return {
+            each: int(subprocess.check_output([*ps, str(each.pid)])) / 1024 for each in self.roles
+        }
+
+    def send(self, events=None):
+        """Publish a burst of traffic. Half has no key, so two workers race on one question."""
+        messages = {}
+        for topic, event in self.note(self.traffic.take(BURST) if events is None else events):
+            key = f"{event['site']}:{event['id']}".encode() if event["at"] % 2 else None
+            messages.setdefault(topic, []).append((key, json.dumps(event).encode()))
+        patiently(lambda: self.bus.publish(messages))
+
+    def note(self, events):
+        """Tell the oracle of events that are about to be sent."""
+        for topic, event in events:
+            self.oracle.add(topic, event)
+        self.events_sent += len(events)
+        return [(self.topics.resolve(topic), event) for topic, event in events]
+
+    def status(self):
+        return patiently(lambda: read_status(self.settings, self.store, self.bus))
+
+    def drain(self):
+        self.until(lambda: self.status()["lag"] == 0, "the workers to catch up")
+
+    def settle(self):
+        def is_settled():
+            status = self.status()
+            return not status["lag"] and not any(s["unfolded"] for s in status["sites"].values())
+
+        self.until(is_settled, "the workers and trainers to catch up")
+
+    def collect(self):
+        """Read the outputs so far, and return the new predictions."""
+        predictions = list(map(json.loads, self._read(self.topics.predictions)))
+        self.answers.update((each["site"], str(each["id"])) for each in predictions)
+        self.rejections += self._read(self.topics.rejected)
+        return predictions
+
+    def problems(self):
+        """Every way in which the outcome differs from the oracle's."""
+        self.settle()
+        self.collect()
+        found = []
+        if unanswered := self.oracle.asked - self.answers:
+            found.append(
+                f"{unanswered.total()} questions unanswered, like {next(iter(unanswered))}"
+            )
+        rejected = {re.search(r"broken-\d+|$", each.decode())[0] for each in self.rejections}
+        if rejected != self.oracle.broken:
+            found.append(f"wrongly rejected, or not: {sorted(rejected ^ self.oracle.broken)[:3]}")
+        for site in self.traffic.sites:
+            found += [f"{site}: {problem}" for problem in self._site_problems(site)]
+        if "Traceback" in (logs := self.logs()):
+            found.append(logs[logs.index("Traceback") - 200 :][:3000])
+        return found
+
+    def close(self):
+        self.tagloop.close()
+        for each in (*self._readers.values(), self.bus, self.store):
+            each.close()
+
+    def _site_problems(self, site):
+        expected, stored = self.oracle.ledger(site), self._exported(site)
+        if wrong := [id for id in expected | stored if expected.get(id) != stored.get(id)]:
+            id = wrong[0]
+            yield f"{len(wrong)} wrong entries; {id} is {stored.get(id)}, not {expected.get(id)}"
+        confirmed = [Question(*each) for each in self.oracle.confirmed(site)]
+        if (reported := self.status()["sites"][site]["confirmed"]) != len(confirmed):
+            yield f"status has {reported} confirmed questions, not {len(confirmed)}"
+        counts = self.until(lambda: self._stored_counts(site), "an intact model")[0]
+        yield from counts.differences(count_questions(live_method(), confirmed))
+
+    def _exported(self, site):
+        lines = self.tagloop.run("export", "--site", site, settings=self.settings).stdout
+        return {
+            row["id"]: DELETED
+            if row.get("deleted")
+            else (
+                row.get("title"),
+                row.get("body"),
+                None if row.get("never_confirmed") else tuple(row["tags"]),
+            )
+            for row in map(json.loads, lines.splitlines())
+        }
+
+    def _stored_counts(self, site):
+        try:
+            head = read_head(self.store, site)
+            return head and load_counts(self.store, site, head, live_method())
+        except DamagedError:
+            return None  # a newer version has just replaced it
+
+    def _read(self, topic):
+        reader, values = self._readers[topic], []
+        ends = patiently(reader.ends)
+        while not patiently(lambda: reader.reached(ends)):
+            values += [record.value for record in patiently(lambda: reader.read(0.2, 10_000))]
+        return values

@@ -1,0 +1,29 @@
+import pytest
+
+from support.training_site import Site, made_up
+from tagloop.versions.loader import ModelLoader
+from tagloop_trainer.trainer import Trainer
+
+
+@pytest.fixture
+def site(store, store_settings):
+    return Site(store, store_settings)
+
+
+@pytest.fixture
+def trainer(site):
+    with Trainer(site.store, site.settings) as trainer:
+        yield trainer
+
+
+@pytest.fixture
+def trained(site, trainer):
+    """A site with one base, too small for a refit and large enough for a chain of changes."""
+    site.confirm(made_up(80))
+    assert trainer.step()
+    return site
+
+
+@pytest.fixture
+def loader(store):
+    return ModelLoader(store)

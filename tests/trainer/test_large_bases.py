@@ -1,0 +1,148 @@
+"""A large site's base is written beside its folds. Here every base counts as large."""
+
+import random
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from support.training_site import TOPICS, Faulty, copy_of, made_up, restore, suggested
+from tagloop.questions import Question
+from tagloop.rules import Rules, change_rules
+from tagloop.versions.catalog import WANT_BASE, WANT_REFIT, model_table
+from tagloop.versions.loader import ModelLoader
+from tagloop.versions.parts import parts_table
+from tagloop_trainer import folding
+from tagloop_trainer.settle import ask
+from tagloop_trainer.trainer import Trainer
+from testbed.waiting import wait_for
+
+SECRET = Question("My secret recipe", "", ("zanzibarite",))
+
+
+class Gate:
+    """Can hold up a base that is written in the background, after its served side."""
+
+    def __init__(self, site):
+        self._parts = parts_table(site.name)
+        self._open, self._reached = threading.Event(), threading.Event()
+        self._open.set()
+
+    def __call__(self, transaction):
+        is_counts = any("/counts/" in key for key in transaction.written.get(self._parts, ()))
+        if is_counts and threading.current_thread() is not threading.main_thread():
+            self._reached.set()
+            assert self._open.wait(60)
+
+    @contextmanager
+    def halfway(self, trainer):
+        """Within the block, the base that is due has begun and does not finish."""
+        self._open.clear()
+        self._reached.clear()
+        try:
+            wait_for(lambda: (trainer.step(), self._reached.is_set())[1], "a base to begin")
+            yield
+        finally:
+            self._open.set()
+
+
+@pytest.fixture
+def gate(site):
+    return Gate(site)
+
+
+@pytest.fixture
+def trainer(site, gate, monkeypatch):
+    monkeypatch.setattr(folding, "QUICK_BASE_BYTES", 0)
+    with Trainer(Faulty(site.store, gate), site.settings) as trainer:
+        yield trainer
+
+
+def until_new_base(site, trainer):
+    old = site.head.chain.base
+    wait_for(lambda: (trainer.step(), site.head.chain.base != old)[1], "the new base")
+
+
+def assert_whole(site):
+    head = site.head
+    assert site.problems() == []
+    assert ModelLoader(site.store).get(site.name).model.tag_counts() == site.tag_counts()
+    named = {chain.base for chain in (head.chain, head.fallback) if chain}
+    assert site.owners() == named | {fit.id for fit in head.fitting.fits}
+
+
+def test_confirmations_show_while_a_base_is_written_and_stay_after_it(
+    trained, trainer, gate, loader
+):
+    old = trained.head.chain.base
+    ask(trained.store, trained.name, [WANT_BASE])
+    with gate.halfway(trainer):
+        for question in (SECRET, *made_up(2, seed=1)):
+            trained.confirm([question])
+            assert trainer.step()
+        assert trained.head.chain.base == old
+        assert suggested(loader.get(trained.name), "secret recipe")[0] == "zanzibarite"
+        assert trained.store.get(model_table(trained.name), [WANT_BASE]) != [None]
+    until_new_base(trained, trainer)
+    assert (trained.head.chain.base_questions, trained.head.chain.length) == (80, 3)
+    assert trained.store.get(model_table(trained.name), [WANT_BASE]) == [None]
+    loader.refresh(wait=True)
+    assert loader.get(trained.name).version == trained.head.id
+    assert suggested(loader.get(trained.name), "secret recipe")[0] == "zanzibarite"
+    assert_whole(trained)
+
+
+def test_a_question_deleted_while_a_base_is_written_leaves_with_the_next(trained, trainer, gate):
+    (id,) = trained.confirm([SECRET])
+    ask(trained.store, trained.name, [WANT_BASE])
+    with gate.halfway(trainer):
+        trained.change(id, deleted=True)
+        trainer.step()
+    until_new_base(trained, trainer)
+    assert any(b"zanzibarite" in value for value in trained.parts().values())
+    until_new_base(trained, trainer)
+    assert not any(b"zanzibarite" in value for value in trained.parts().values())
+    assert_whole(trained)
+
+
+def test_publishing_a_fit_spares_a_base_that_is_half_written(trained, trainer, gate):
+    ask(trained.store, trained.name, [WANT_BASE])
+    with gate.halfway(trainer):
+        ask(trained.store, trained.name, [WANT_REFIT])
+        trainer.step(wait_for_refits=True)
+        assert trained.head.fitting.fits
+    until_new_base(trained, trainer)
+    assert_whole(trained)
+
+
+@pytest.mark.parametrize("folds_lost", [0, 1])
+def test_a_base_that_the_store_lost_part_of_is_begun_again(trained, trainer, gate, folds_lost):
+    ask(trained.store, trained.name, [WANT_BASE])
+    older = copy_of(trained)
+    with gate.halfway(trainer):
+        if folds_lost:
+            trained.confirm([SECRET])
+            trainer.step()
+        restore(trained, older)
+    until_new_base(trained, trainer)
+    assert_whole(trained)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_traffic_leaves_the_counts_equal_to_the_ledger(site, trainer, monkeypatch, seed):
+    monkeypatch.setattr(folding, "CHAIN_LENGTH", 2)
+    rng, questions = random.Random(seed), made_up(60, seed + 10)
+    ids = site.confirm(made_up(70, seed))
+    for _ in range(60):
+        match rng.randrange(12):
+            case 0:
+                site.change(rng.choice(ids), deleted=True)
+            case 1 | 2 | 3:
+                site.change(rng.choice(ids), tags=tuple(rng.sample(sorted(TOPICS), 2)))
+            case 4:
+                pairs = dict([sorted(rng.sample(sorted(TOPICS), 2))])
+                change_rules(site.store, site.name, lambda _, p=pairs: Rules(synonyms=p))
+            case _:
+                ids += site.confirm([questions.pop()])
+        trainer.step()
+        assert site.problems() == []

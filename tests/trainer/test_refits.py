@@ -1,0 +1,247 @@
+import threading
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from support.training_site import made_up
+from tagloop.errors import InputError
+from tagloop.methods import live_method
+from tagloop.versions import control
+from tagloop.versions.catalog import DEFAULT_FIT, WANT_REBUILD, WANT_REFIT, Fit, Fitting
+from tagloop_trainer import folding, refit
+from tagloop_trainer.settle import ask
+from testbed.waiting import wait_for
+
+
+class Scripted:
+    """The real method, but a fit is a flag, and a poor one makes the model choose no tag."""
+
+    def __init__(self):
+        self.real = live_method()
+        self.is_good = True
+        self.fitted_on, self.scored_on, self.scored_counts = [], [], []
+        self.may_fit = threading.Event()
+        self.may_fit.set()
+
+    def __getattr__(self, name):
+        return getattr(self.real, name)
+
+    def fit(self, history):
+        assert self.may_fit.wait(60)
+        self.fitted_on.append(list(history))
+        return {"is_good": np.array([self.is_good])}
+
+    def load_model(self, served):
+        return ScriptedModel(self, self.real.load_model(served))
+
+
+class ScriptedModel:
+    def __init__(self, method, real):
+        self.method, self.real, self.fit = method, real, None
+
+    def __getattr__(self, name):
+        return getattr(self.real, name)
+
+    def use_fit(self, fit):
+        self.fit = fit
+
+    def predict(self, questions, max_tags):
+        self.method.scored_on = list(questions)
+        self.method.scored_counts = self.real.tag_counts()
+        batch = self.real.predict(questions, max_tags)
+        batch.chosen[:] *= self.fit is None or self.fit["is_good"][0]
+        return batch
+
+
+@pytest.fixture
+def method(monkeypatch):
+    scripted = Scripted()
+    monkeypatch.setattr(folding, "live_method", lambda *_: scripted)
+    monkeypatch.setattr("tagloop.versions.loaded.live_method", lambda *_: scripted)
+    return scripted
+
+
+def grow(site, trainer, seed):
+    questions = made_up(100, seed)
+    site.confirm(questions)
+    trainer.step(wait_for_refits=True)
+    return questions, site.head.fitting.fits[-1]
+
+
+def test_a_first_fit_sees_all_and_a_refit_is_judged_on_what_neither_has_seen(method, site, trainer):
+    first_questions, first = grow(site, trainer, 1)
+    assert method.fitted_on == [first_questions]
+    assert (first.state, first.held_out) == ("accepted", 0)
+
+    later, second = grow(site, trainer, 2)
+    assert method.scored_on == later[-20:]
+    assert method.fitted_on[-1] == first_questions + later[:-20]
+    assert sum(method.scored_counts.values()) == sum(len(q.tags) for q in method.fitted_on[-1])
+    assert (second.state, second.held_out) == ("accepted", 20)
+    assert second.f1 == second.rival_f1 > 0.5
+    assert site.head.fitting.live == second.id
+
+
+def test_a_worse_refit_does_not_go_live(method, site, trainer, loader):
+    _, good = grow(site, trainer, 1)
+    method.is_good = False
+    _, poor = grow(site, trainer, 2)
+    assert (poor.state, poor.f1) == ("rejected", 0)
+    assert site.head.fitting.live == good.id
+    assert loader.get(site.name).model.fit["is_good"]
+
+
+def test_an_edited_question_is_not_taken_for_unseen(method, site, trainer):
+    grow(site, trainer, 1)
+    later = made_up(100, 2)
+    site.confirm(later)
+    site.change("5", title="Reworded", tags=("new",))
+    trainer.step(wait_for_refits=True)
+    assert method.scored_on == later[-20:]
+
+
+def refit_now(site, trainer):
+    ask(site.store, site.name, [WANT_REBUILD, WANT_REFIT])
+    trainer.step(wait_for_refits=True)
+
+
+@pytest.mark.parametrize("removal", [{"deleted": True}, {"tags": ()}])
+def test_a_removed_question_leaves_the_fit_when_none_is_left_to_hold_out(
+    method, site, trainer, loader, removal
+):
+    questions, before = grow(site, trainer, 1)
+    site.change("0", **removal)
+    refit_now(site, trainer)
+    assert method.fitted_on == [questions, questions[1:]]
+    (after,) = site.head.fitting.fits
+    assert (after.id[:2], after.questions, after.state) == ("1-", 99, "accepted")
+    assert before.id not in site.owners()
+    assert loader.get(site.name).version.endswith(after.id)
+
+    refit_now(site, trainer)
+    assert site.head.fitting.fits == (after,)
+
+
+def test_a_deleted_question_leaves_older_pinned_and_rejected_fits(method, site, trainer):
+    first, _ = grow(site, trainer, 1)
+    second, _ = grow(site, trainer, 2)
+    method.is_good = False
+    grow(site, trainer, 3)
+    method.is_good = True
+    control.pin(site.store, site.name, "1")
+    before = {fit.id for fit in site.head.fitting.fits}
+    method.fitted_on.clear()
+    site.change("0", deleted=True)
+    last, _ = grow(site, trainer, 4)
+
+    assert method.fitted_on[:2] == [first[1:], first[1:] + second[:-20]]
+    assert method.scored_on == last[-20:]
+    fitting = site.head.fitting
+    assert [fit.id[:2] for fit in fitting.fits] == ["1-", "2-", "4-"]
+    assert fitting.pinned == fitting.fits[0].id
+    assert before.isdisjoint(site.owners())
+
+
+def test_only_the_fits_that_saw_a_deleted_question_are_made_again(method, site, trainer):
+    _, first = grow(site, trainer, 1)
+    _, second = grow(site, trainer, 2)
+    site.change("100", deleted=True)
+    refit_now(site, trainer)
+    assert site.head.fitting.fits[0] == first
+    assert second.id not in site.owners()
+
+
+def test_a_pinned_fit_that_loses_all_its_questions_gives_way_to_the_default(method, site, trainer):
+    grow(site, trainer, 1)
+    control.pin(site.store, site.name)
+    for number in range(100):
+        site.change(str(number), deleted=True)
+    trainer.step(wait_for_refits=True)
+    assert (site.head.fitting.fits, site.head.fitting.pinned) == ((), DEFAULT_FIT)
+
+
+def test_folds_go_on_during_a_refit(method, site, trainer):
+    method.may_fit.clear()
+    site.confirm(made_up(100))
+    trainer.step()
+    site.confirm(made_up(1, seed=1))
+    assert trainer.step()
+    assert (site.head.questions, site.head.fitting.fits) == (101, ())
+    method.may_fit.set()
+    wait_for(trainer.step, "the refit")
+    assert len(site.head.fitting.fits) == 1
+
+
+def test_a_refit_that_fails_leaves_the_folds_alone(method, site, trainer, caplog):
+    method.fit = lambda _: 1 / 0
+    site.confirm(made_up(100))
+    assert trainer.step(wait_for_refits=True)
+    assert "the refit failed" in caplog.text
+    assert not refit.is_due(site.head)
+
+
+def test_a_removal_brings_the_next_refit_forward(method, site, trainer):
+    grow(site, trainer, 1)
+    site.change("0", tags=("other",))
+    trainer.step()
+
+    def is_due_two_hours_on():
+        head = site.head
+        return refit.is_due(
+            replace(
+                head,
+                removed_at=head.removed_at - 7200,
+                fitting=replace(head.fitting, tried_at=head.fitting.tried_at - 7200),
+            )
+        )
+
+    assert not is_due_two_hours_on()
+    site.change("1", deleted=True)
+    trainer.step()
+    assert is_due_two_hours_on()
+
+
+def test_pin_unpin_and_rollback_choose_the_fit_while_counts_move_on(method, site, trainer, loader):
+    def live():
+        loader.refresh(wait=True)
+        loaded = loader.get(site.name)
+        assert loaded.version == site.head.id
+        assert loaded.model.tag_counts() == site.tag_counts()
+        return loaded.version.partition(".")[2] or DEFAULT_FIT
+
+    first, second = (grow(site, trainer, seed)[1].id for seed in (1, 2))
+    control.pin(site.store, site.name, "1")
+    assert live() == first
+    third = grow(site, trainer, 3)[1].id
+    assert live() == first
+    control.unpin(site.store, site.name)
+    assert live() == third
+    for expected in (second, first, DEFAULT_FIT):
+        control.rollback(site.store, site.name)
+        assert live() == expected
+    with pytest.raises(InputError, match="none to roll back to"):
+        control.rollback(site.store, site.name)
+    with pytest.raises(InputError, match="unknown fit '9'"):
+        control.pin(site.store, site.name, "9")
+    control.pin(site.store, site.name, third)
+    listed = control.describe(site.store, site.name)
+    assert [fit["id"] for fit in listed["fits"] if fit["live"]] == [listed["pinned"]] == [third]
+
+
+def test_old_fits_go_but_never_the_pinned_one():
+    fitting = Fitting(pinned="0")
+    for number in range(20):
+        state = "accepted" if number < 10 else "rejected"
+        fitting = refit.with_fit(fitting, Fit(str(number), state, 0.0, 0))
+    assert [int(fit.id) for fit in fitting.fits] == [0, 5, 6, 7, 8, 9, 17, 18, 19]
+
+
+def test_a_damaged_fit_gives_way_to_the_one_before(method, site, trainer, loader):
+    first, second = (grow(site, trainer, seed)[1].id for seed in (1, 2))
+    site.damage(f"{second}/fit/0")
+    assert loader.get(site.name).version.endswith(first)
+    trainer.step(wait_for_refits=True)
+    assert second not in site.owners()
+    assert site.head.fitting.live not in (first, second)
+    assert site.problems() == []
