@@ -10,8 +10,8 @@ from benchmarks.speed.measures import cpu_seconds, peak_bytes
 from benchmarks.speed.rig import Deployment, running
 from tagloop.ledger import START, Ledger, list_sites
 from tagloop.ledger.offsets import Offsets
-from tagloop.versions.catalog import read_head
-from tagloop_trainer.counting import batches
+from tagloop.registry.manifest import read_manifest
+from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for
 
 UNMEASURED = 0.1  # the share at the start, while connections are made and the group settles
@@ -63,8 +63,10 @@ def drain_bare(deployment: Deployment, topic: str, *corpus: object) -> Cost:
 
 def wait_until_folded(deployment: Deployment) -> None:
     def is_folded(site: str) -> bool:
-        head = read_head(deployment.store, site)
-        return not Ledger(deployment.store, site).log.unfolded(head.position if head else START)
+        manifest = read_manifest(deployment.store, site)
+        return not Ledger(deployment.store, site).log.unfolded(
+            manifest.position if manifest else START
+        )
 
     wait_for(lambda: all(map(is_folded, list_sites(deployment.store))), "the folds", timeout=900)
 

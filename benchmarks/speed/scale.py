@@ -30,12 +30,13 @@ from benchmarks.speed.rig import Deployment, Rig, running
 from benchmarks.speed.synthetic import Synthetic
 from benchmarks.speed.traffic import Traffic
 from tagloop.questions import Question
+from tagloop.registry.cache import ModelCache
+from tagloop.registry.keys import WANT_SNAPSHOT
+from tagloop.registry.manifest import require_manifest
 from tagloop.settings import Settings
 from tagloop.store import open_store
-from tagloop.versions.catalog import WANT_BASE, require_head
-from tagloop.versions.loader import ModelLoader
-from tagloop_trainer.counting import batches
-from tagloop_trainer.settle import ask
+from tagloop_trainer.admin.sync import ask
+from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for
 
 SIZES = (100_000, 1_000_000)
@@ -91,8 +92,8 @@ def _importing(deployment: Deployment, history: Iterator[Event]) -> Figures:
     sizes = redis_bytes(deployment)
     yield "ledger in Redis", f"{megabytes(sizes[LEDGER])}, {times(sizes[LEDGER] / raw)} the text"
     yield "model in Redis", megabytes(sizes[MODELS])
-    _, head = require_head(deployment.store, SITE)
-    yield "of which a worker loads, without the fit", megabytes(head.chain.base_bytes)
+    _, manifest = require_manifest(deployment.store, SITE)
+    yield "of which a worker loads, without the fit", megabytes(manifest.chain.snapshot_bytes)
 
 
 def _answering(deployment: Deployment, backlog: list[Event]) -> Figures:
@@ -112,7 +113,7 @@ def _answering(deployment: Deployment, backlog: list[Event]) -> Figures:
 
 
 def _time_model(settings: Settings, questions: list[Question]) -> float:
-    loaded = ModelLoader(open_store(settings)).get(SITE)
+    loaded = ModelCache(open_store(settings)).get(SITE)
     assert loaded is not None
     with on_one_core():
         predict = loaded.model.predict
@@ -135,22 +136,29 @@ def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) 
         time.sleep(deployment.rig.scaled(SECONDS))
         yield from taken("steady")
 
-        _, before = require_head(store, SITE)
-        ask(store, SITE, [WANT_BASE])
-        wait_for(lambda: require_head(store, SITE)[1].chain.base != before.chain.base, "a base")
+        _, before = require_manifest(store, SITE)
+        ask(store, SITE, [WANT_SNAPSHOT])
+        wait_for(
+            lambda: require_manifest(store, SITE)[1].chain.snapshot != before.chain.snapshot,
+            "a base",
+        )
         time.sleep(5)
         yield from taken("across a new base")
 
-        wanted = require_head(store, SITE)[1].questions + len(backlog)
+        wanted = require_manifest(store, SITE)[1].questions + len(backlog)
         publish(deployment, deployment.settings.topics.confirmations, map(as_confirmation, backlog))
         started = time.perf_counter()
-        wait_for(lambda: require_head(store, SITE)[1].questions >= wanted, "the burst's folds")
+        wait_for(lambda: require_manifest(store, SITE)[1].questions >= wanted, "the burst's folds")
         traffic.take()  # until the worker has followed them
         yield (
             f"a burst of {len(backlog):,} confirmations shows",
             duration(time.perf_counter() - started),
         )
-        wait_for(lambda: require_head(store, SITE)[1].fitting != before.fitting, "a refit", 900)
+        wait_for(
+            lambda: require_manifest(store, SITE)[1].fit_history != before.fit_history,
+            "a refit",
+            900,
+        )
         time.sleep(2)
         yield from taken("during a refit")
         yield "worker, peak memory", megabytes(peak_bytes(worker))

@@ -11,7 +11,7 @@ from benchmarks.speed.inputs import Event, as_question, read_events, renumbered
 from benchmarks.speed.measures import megabytes, peak_bytes, spread
 from benchmarks.speed.rig import Rig, running
 from benchmarks.speed.traffic import Traffic
-from tagloop.versions.catalog import require_head
+from tagloop.registry.manifest import require_manifest
 from testbed.waiting import wait_for
 
 CORPORA = ("cooking", "crypto", "devops", "so-java")
@@ -40,7 +40,12 @@ def measure(rig: Rig, size: int) -> dict[str, str]:
     trainer = deployment.start("trainer")
     with running(trainer):
         wait_until_folded(deployment)
-        wait_for(lambda: all(require_head(store, s)[1].fitting.fits for s in names), "fits", 900, 1)
+        wait_for(
+            lambda: all(require_manifest(store, s)[1].fit_history.fits for s in names),
+            "fits",
+            900,
+            1,
+        )
         backlog = renumbered(mixed, rig.scaled(BACKLOG), "b")
         publish(deployment, topics.questions, map(as_question, backlog))
         cost = drain(deployment)

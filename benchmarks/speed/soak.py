@@ -20,7 +20,7 @@ from benchmarks.speed.measures import megabytes, resident_bytes
 from benchmarks.speed.rig import Rig, running
 from benchmarks.speed.traffic import CONFIRMED_EVERY, Traffic
 from tagloop.evaluation.tables import Cell
-from tagloop.versions.catalog import require_head
+from tagloop.registry.manifest import require_manifest
 from testbed.ports import free_port
 
 CORPUS = "cooking"
@@ -51,7 +51,7 @@ def run(rig: Rig) -> None:
             sizes = redis_bytes(deployment)
             stored = sizes[LEDGER], sizes[MODELS], sizes.total() - sizes[LEDGER] - sizes[MODELS]
             memory = map(megabytes, (*map(resident_bytes, processes), *stored))
-            fits = len(require_head(deployment.store, "default")[1].fitting.fits)
+            fits = len(require_manifest(deployment.store, "default")[1].fit_history.fits)
             yield [f"{reading * apart / 60:.3g}", *memory, fits, answered]
 
     with (

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def command(settings: "Settings", site: str) -> None:
     """Print a site's whole backup, which `import` restores."""
     from tagloop.ledger import Ledger
-    from tagloop_trainer.backup import backup_lines
+    from tagloop_trainer.admin.backup import backup_lines
 
     with opened(settings, site) as store, progress("exporting") as bar:
         for lines in backup_lines(Ledger(store, site)):

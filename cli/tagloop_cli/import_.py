@@ -28,7 +28,7 @@ def command(
     """
     from tagloop.histories import History
     from tagloop.ledger import Ledger
-    from tagloop_trainer.importing import Import
+    from tagloop_trainer.admin.importing import Import
 
     histories = [History(path) for path in files]
     with opened(settings) as store:

@@ -10,8 +10,8 @@ from tagloop_cli.output import print_json, print_table, say
 from tagloop_cli.training import opened
 
 if TYPE_CHECKING:
+    from tagloop.registry.manifest import Manifest
     from tagloop.settings import Settings
-    from tagloop.versions.catalog import Head
 
 
 @click.group("models")
@@ -28,7 +28,7 @@ def command() -> None:
 @with_settings()
 def list_fits(settings: "Settings", site: str, as_json: bool) -> None:
     """Show the current version, and the fits with the scores of their trials."""
-    from tagloop.versions.control import describe
+    from tagloop.registry.promotion import describe
 
     with opened(settings) as store:
         found = describe(store, site)
@@ -56,7 +56,7 @@ def list_fits(settings: "Settings", site: str, as_json: bool) -> None:
 @with_settings()
 def pin(settings: "Settings", site: str, fit: str | None) -> None:
     """Serve FIT (by default the live one) until `unpin`."""
-    from tagloop.versions import control
+    from tagloop.registry import promotion as control
 
     with opened(settings) as store:
         _say_live(site, control.pin(store, site, fit))
@@ -67,7 +67,7 @@ def pin(settings: "Settings", site: str, fit: str | None) -> None:
 @with_settings()
 def unpin(settings: "Settings", site: str) -> None:
     """Serve the newest accepted fit again."""
-    from tagloop.versions import control
+    from tagloop.registry import promotion as control
 
     with opened(settings) as store:
         _say_live(site, control.unpin(store, site))
@@ -78,12 +78,12 @@ def unpin(settings: "Settings", site: str) -> None:
 @with_settings()
 def rollback(settings: "Settings", site: str) -> None:
     """Withdraw the live fit, and serve the one before."""
-    from tagloop.versions import control
+    from tagloop.registry import promotion as control
 
     with opened(settings) as store:
         _say_live(site, control.rollback(store, site))
 
 
-def _say_live(site: str, head: "Head") -> None:
-    pinned = " and pinned" if head.fitting.pinned else ""
-    say(f"{site}: fit {head.fitting.live} is live{pinned}; model {head.id}")
+def _say_live(site: str, manifest: "Manifest") -> None:
+    pinned = " and pinned" if manifest.fit_history.pinned else ""
+    say(f"{site}: fit {manifest.fit_history.live} is live{pinned}; model {manifest.id}")

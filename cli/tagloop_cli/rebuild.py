@@ -22,8 +22,8 @@ def command(settings: "Settings", site: str | None) -> None:
     until the new one is whole.
     """
     from tagloop.ledger import list_sites
-    from tagloop.versions.catalog import WANT_REBUILD, WANT_REFIT
-    from tagloop_trainer.settle import ask
+    from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT
+    from tagloop_trainer.admin.sync import ask
 
     with opened(settings, site) as store:
         sites = list_sites(store) if site is None else [site]

@@ -42,15 +42,15 @@ def command(
     stored. Output is a table for one question on a terminal, and otherwise prediction events.
     """
     from tagloop.errors import TagloopError
-    from tagloop.versions.catalog import HEAD, model_table
-    from tagloop.versions.loader import ModelLoader
-    from tagloop.versions.predicting import predict_events
+    from tagloop.registry.cache import ModelCache
+    from tagloop.registry.keys import MANIFEST, model_table
+    from tagloop.registry.predicting import predict_events
 
     if (file is None) != bool((title or "").strip() or (body or "").strip()):
         raise click.UsageError("give either a FILE, or a question with --title and --body")
     with opened(settings, site) as store:
-        has_model = store.get(model_table(site), [HEAD]) != [None]
-        loaded = ModelLoader(store).get(site)
+        has_model = store.get(model_table(site), [MANIFEST]) != [None]
+        loaded = ModelCache(store).get(site)
     if loaded is None:
         if has_model:
             raise TagloopError(f"the model of site {site!r} cannot be read; run `tagloop rebuild`")

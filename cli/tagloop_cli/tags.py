@@ -30,7 +30,7 @@ def command() -> None:
 @with_settings()
 def list_rules(settings: "Settings", site: str, as_json: bool) -> None:
     """Show a site's rules."""
-    from tagloop.rules import read_rules
+    from tagloop.registry.stored_rules import read_rules
 
     with opened(settings, site) as store:
         rules = read_rules(store, site).as_json()
@@ -139,8 +139,9 @@ def _change(
 ) -> None:
     """Change the rules, and return once they are in force."""
     from tagloop.ledger import list_sites, register_site
-    from tagloop.rules import Rules, change_rules
-    from tagloop.versions.catalog import read_head
+    from tagloop.registry.manifest import read_manifest
+    from tagloop.registry.stored_rules import change_rules
+    from tagloop.rules import Rules
 
     with opened(settings) as store:
         if may_create and site not in list_sites(store):
@@ -148,8 +149,8 @@ def _change(
             register_site(store, site, settings.max_sites)
             note(f"created the site {site!r}")
         rules = change_rules(store, site, edit)
-        head = read_head(store, site)
-        if head is None or head.synonyms != rules.synonyms_digest:
+        manifest = read_manifest(store, site)
+        if manifest is None or manifest.synonyms != rules.synonyms_digest:
             train(store, settings, site)
     sizes = ", ".join(f"{len(tags):,} {kind}" for kind, tags in rules.as_json().items())
     say(f"{site}: {sizes}")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from tagloop_cli.output import progress
 
 if TYPE_CHECKING:
+    from tagloop.registry.manifest import Manifest
     from tagloop.settings import Settings
     from tagloop.store import Store
-    from tagloop.versions.catalog import Head
 
 
 @contextmanager
@@ -24,13 +24,15 @@ def opened(settings: "Settings", site: str | None = None) -> Iterator["Store"]:
         yield store
 
 
-def train(store: "Store", settings: "Settings", site: str) -> "Head | None":
+def train(store: "Store", settings: "Settings", site: str) -> "Manifest | None":
     """Wait, with progress, until the site's model is up to date."""
-    from tagloop_trainer.settle import settle
+    from tagloop_trainer.admin.sync import sync
 
     with progress("training") as bar:
-        return settle(store, settings, site, bar.update)
+        return sync(store, settings, site, bar.update)
 
 
-def describe_model(head: "Head | None") -> str:
-    return f"model {head.id}, of {head.questions:,} questions" if head else "no model yet"
+def describe_model(manifest: "Manifest | None") -> str:
+    return (
+        f"model {manifest.id}, of {manifest.questions:,} questions" if manifest else "no model yet"
+    )

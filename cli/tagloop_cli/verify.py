@@ -23,7 +23,7 @@ def command(settings: "Settings", site: str | None, as_json: bool) -> None:
     """
     from tagloop.errors import TagloopError
     from tagloop.ledger import list_sites
-    from tagloop_trainer.verify import verify
+    from tagloop_trainer.admin.verify import verify
 
     with opened(settings, site) as store, progress("recounting") as bar:
         sites = list_sites(store) if site is None else [site]

@@ -13,11 +13,11 @@ from starlette.routing import Route
 from tagloop.bus import Bus
 from tagloop.events import EventError, check_id, check_site, check_tag, check_text, parse_json
 from tagloop.ledger import Ledger, list_sites
-from tagloop.rules import change_rules, read_rules
+from tagloop.registry import promotion as control
+from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.settings import Settings
 from tagloop.status import read_status
 from tagloop.store import Store
-from tagloop.versions import control
 from tagloop_console.messages import answer, query_limit, query_site, read_body
 from tagloop_console.readable import readable
 from tagloop_console.suggesting import Suggester

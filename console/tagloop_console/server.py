@@ -11,10 +11,10 @@ from tagloop.background import in_background
 from tagloop.bus import open_bus
 from tagloop.errors import InputError, TagloopError
 from tagloop.methods import live_method, warm
+from tagloop.registry.cache import ModelCache
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
-from tagloop.versions.loader import ModelLoader
 from tagloop_console.app import build_app
 from tagloop_console.event_pages import EventPages
 from tagloop_console.guard import is_loopback
@@ -52,8 +52,8 @@ def run_console(
         bus = resources.enter_context(closing(open_bus(settings)))
         bus.create_topics(settings.topics)
         pages = resources.enter_context(closing(EventPages(settings, bus)))
-        loader = ModelLoader(store)
-        suggester = Suggester(settings, loader)
+        models = ModelCache(store)
+        suggester = Suggester(settings, models)
         in_background(lambda: warm(live_method(settings.method, settings.language)))
         api = [
             *SiteApi(settings.topics, bus, suggester, pages).routes(),
@@ -82,7 +82,7 @@ def run_console(
         def keep_current() -> None:
             if not serving.is_alive():
                 raise TagloopError("the console's HTTP server has stopped")
-            loader.refresh()
+            models.refresh()
             stop.wait(_REFRESH_SECONDS)
 
         run_loop("console", keep_current, stop)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tagloop.questions import Question
+from tagloop.registry.cache import ModelCache
+from tagloop.registry.predicting import predict_events
 from tagloop.settings import Settings
-from tagloop.versions.loader import ModelLoader
-from tagloop.versions.predicting import predict_events
 
 Event = dict[str, Any]
 
@@ -17,7 +17,7 @@ _SHORT_TEXT = 20_000  # characters that take well under a millisecond
 @dataclass(frozen=True)
 class Suggester:
     settings: Settings
-    loader: ModelLoader
+    models: ModelCache
 
     def suggest(self, site: str, question_id: str | None, text: Question, explain: bool) -> Event:
         return self.suggest_all(site, [(question_id, text)], explain)[0]
@@ -28,7 +28,7 @@ class Suggester:
         """`suggest` if it takes less than a hand-over to a thread would, and otherwise None."""
         if explain or len(text.title) + len(text.body) > _SHORT_TEXT:
             return None
-        with self.loader.borrow_at_once(site) as loaded:
+        with self.models.borrow_at_once(site) as loaded:
             if loaded is None:
                 return None
             batch = [(question_id, text)]
@@ -37,12 +37,12 @@ class Suggester:
     def suggest_all(
         self, site: str, batch: Sequence[tuple[str | None, Question]], explain: bool = False
     ) -> list[Event]:
-        with self.loader.borrow(site) as loaded:
+        with self.models.borrow(site) as loaded:
             return predict_events(site, self.settings.site(site), loaded, batch, explain)
 
     def known_tags(self, site: str) -> dict[str, int]:
         """The tags that a moderator may want, with how many questions have each."""
-        with self.loader.borrow(site) as loaded:
+        with self.models.borrow(site) as loaded:
             if loaded is None:
                 return {}
             rules = loaded.rules

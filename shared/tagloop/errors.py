@@ -9,5 +9,9 @@ class InputError(TagloopError, ValueError):
     """A file, event, argument or setting that cannot be used."""
 
 
+class DamagedError(InputError):
+    """Part of a stored model version is missing, or is not what a trainer would write."""
+
+
 class UnavailableError(TagloopError):
     """The bus or the store cannot serve now. A write may or may not have taken effect."""

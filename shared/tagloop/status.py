@@ -13,9 +13,9 @@ from tagloop.errors import UnavailableError
 from tagloop.ledger import START, Ledger, Position, list_sites
 from tagloop.ledger.offsets import Offsets
 from tagloop.ledger.quality import Scoreboard
+from tagloop.registry.manifest import read_manifest
 from tagloop.settings import Settings
 from tagloop.store import Store
-from tagloop.versions.catalog import read_head
 
 
 def read_status(
@@ -38,13 +38,13 @@ def read_status(
 def site_status(settings: Settings, store: Store, site: str) -> dict[str, Any]:
     ledger = Ledger(store, site)
     totals = ledger.totals()
-    head = read_head(store, site)
+    manifest = read_manifest(store, site)
     quality = Scoreboard(store, site).read(settings.site(site).auto_threshold)
     return {
         **totals._asdict(),
-        "unfolded": ledger.log.unfolded(Position(*head.position) if head else START),
-        "model": head.id if head else None,
-        "model_age": round(time.time() - head.published_at, 1) if head else None,
+        "unfolded": ledger.log.unfolded(Position(*manifest.position) if manifest else START),
+        "model": manifest.id if manifest else None,
+        "model_age": round(time.time() - manifest.published_at, 1) if manifest else None,
         "quality": {
             **quality._asdict(),
             "worst_tags": [tag._asdict() for tag in quality.worst_tags],

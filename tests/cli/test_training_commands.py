@@ -128,7 +128,7 @@ def test_trainers_take_over_after_a_signal_and_after_a_kill(
         trainers.remove(leaving)
         assert getattr(leaving, end)() == {"stop": 0, "kill": -9}[end]
         site.change(f"late {number}", **made_up(1, number)[0]._asdict())
-        wait_for(lambda number=number: site.head.questions == number, "a spare to fold")
+        wait_for(lambda number=number: site.manifest.questions == number, "a spare to fold")
     assert site.problems() == []
     assert trainers[0].stop() == 0
     assert not has_trainer(store, "default")

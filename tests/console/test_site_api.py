@@ -7,7 +7,7 @@ import pytest
 from support.console import Client, lessons
 from tagloop.errors import UnavailableError
 from tagloop.events import MAX_EVENT_BYTES
-from tagloop.versions import loader
+from tagloop.registry import cache
 from tagloop_console.server import listen, run_console
 from testbed.waiting import wait_for
 
@@ -142,7 +142,7 @@ def test_while_the_store_is_down_loaded_models_serve_and_the_rest_gets_503(conso
 
 def test_a_site_that_is_loading_delays_no_other(console, monkeypatch):
     has_begun, may_finish = threading.Event(), threading.Event()
-    load = loader.load
+    load = cache.load
 
     def slow_load(store, site, *rest):
         if site == "large":
@@ -152,7 +152,7 @@ def test_a_site_that_is_loading_delays_no_other(console, monkeypatch):
 
     console.loop.confirm(*lessons("large"))
     console.loop.fold()
-    monkeypatch.setattr(loader, "load", slow_load)
+    monkeypatch.setattr(cache, "load", slow_load)
     with Client(console.url) as other, ThreadPoolExecutor() as threads:
         waiting = threads.submit(other.suggest, "dough", "large")
         try:

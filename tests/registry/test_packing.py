@@ -3,8 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from tagloop.versions.catalog import DamagedError
-from tagloop.versions.packing import CHUNK_BYTES, pack, unpack
+from tagloop.errors import DamagedError
+from tagloop.registry.serialization import CHUNK_BYTES, deserialize, serialize
 
 ARRAYS = {
     "odd": np.arange(7, dtype=np.uint8),
@@ -18,7 +18,7 @@ ARRAYS = {
 
 @pytest.mark.parametrize("chunk_bytes", [1, 7, 64, 10**6])
 def test_arrays_come_back_equal_writable_and_aligned(chunk_bytes):
-    arrays, notes = unpack("part", pack("part", ARRAYS, {"note": "é"}, chunk_bytes))
+    arrays, notes = deserialize("part", serialize("part", ARRAYS, {"note": "é"}, chunk_bytes))
     assert notes == {"note": "é"}
     assert arrays.keys() == ARRAYS.keys()
     for name, array in arrays.items():
@@ -27,28 +27,28 @@ def test_arrays_come_back_equal_writable_and_aligned(chunk_bytes):
 
 
 def test_any_flipped_lost_or_swapped_chunk_is_noticed():
-    chunks = list(pack("part", ARRAYS, chunk_bytes=50))
+    chunks = list(serialize("part", ARRAYS, chunk_bytes=50))
     for place, chunk in enumerate(chunks):
         flipped = [
             chunk[:at] + bytes([chunk[at] ^ 1]) + chunk[at + 1 :] for at in range(len(chunk))
         ]
         for wrong in [*flipped, None, b"x", chunk[:-1], chunks[place - 1]]:
             with pytest.raises(DamagedError):
-                unpack("part", [*chunks[:place], wrong, *chunks[place + 1 :]])
+                deserialize("part", [*chunks[:place], wrong, *chunks[place + 1 :]])
     with pytest.raises(DamagedError):
-        unpack("another part", chunks)
+        deserialize("another part", chunks)
 
 
 def test_objects_are_never_stored():
     with pytest.raises(TypeError, match="not numbers"):
-        list(pack("part", {"names": np.array(["a", None])}))
+        list(serialize("part", {"names": np.array(["a", None])}))
 
 
 def test_a_round_trip_makes_one_copy_only():
     large = np.ones(30 << 20, np.uint8)  # tracing would count a larger one's unused room
     tracemalloc.start()
     try:
-        unpack("part", pack("part", {"large": large}))
+        deserialize("part", serialize("part", {"large": large}))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -12,10 +12,10 @@ from tagloop.bus import Partition
 from tagloop.ledger import Ledger, list_sites
 from tagloop.ledger.offsets import Offsets
 from tagloop.questions import Question
-from tagloop.rules import read_rules
+from tagloop.registry.blobs import SERVED, read_blob
+from tagloop.registry.manifest import read_manifest
+from tagloop.registry.stored_rules import read_rules
 from tagloop.store import open_store
-from tagloop.versions.catalog import read_head
-from tagloop.versions.parts import SERVED, read_part
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SITE = "café:1"
@@ -54,10 +54,10 @@ def test_everything_reads_as_it_was_written(old_store):
     assert read_rules(old_store, SITE).synonyms == {"loaf": "bread"}
     questions = Partition("tagloop.questions", 0)
     assert Offsets(old_store).stored([questions])[questions].offset == 2
-    head = read_head(old_store, SITE)
-    assert head.questions == 2
-    assert read_part(old_store, SITE, head.chain.base, SERVED)[0]
-    assert [update.id for update in ledger.log.read(head.position)[0]] == ["6"]
+    manifest = read_manifest(old_store, SITE)
+    assert manifest.questions == 2
+    assert read_blob(old_store, SITE, manifest.chain.snapshot, SERVED)[0]
+    assert [update.id for update in ledger.log.read(manifest.position)[0]] == ["6"]
 
 
 def test_the_loop_goes_on_from_it(old_store, tmp_path):

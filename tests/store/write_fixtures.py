@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from support.stepped import SteppedLoop
 from tagloop.ledger import Change, Ledger, import_stamp
-from tagloop.rules import change_rules
+from tagloop.registry.stored_rules import change_rules
 from tagloop.settings import Settings
 from tagloop.store import FORMAT, open_store
 from testbed.redis_server import RedisServer

@@ -6,10 +6,10 @@ from collections import Counter
 
 from tagloop.ledger import Change, Ledger, register_site
 from tagloop.questions import Question
+from tagloop.registry.blobs import blobs_table
+from tagloop.registry.manifest import read_manifest
 from tagloop.store import Table, Transaction
-from tagloop.versions.catalog import read_head
-from tagloop.versions.parts import parts_table
-from tagloop_trainer.verify import verify
+from tagloop_trainer.admin.verify import verify
 
 TABLES = ("model", "model-parts", "log", "log-marks", "questions", "counters")
 TOPICS = {
@@ -68,14 +68,14 @@ class Site:
         return Change(id, (next(self._clock), 0, 0, 0, 0), **fields)
 
     @property
-    def head(self):
-        return read_head(self.store, self.name)
+    def manifest(self):
+        return read_manifest(self.store, self.name)
 
     def problems(self):
         return verify(self.store, self.settings, self.name, lambda _: None).problems
 
     def parts(self):
-        pages = self.store.scan(parts_table(self.name))
+        pages = self.store.scan(blobs_table(self.name))
         return {key: value for page in pages for key, value in page.items()}
 
     def owners(self):
@@ -84,7 +84,7 @@ class Site:
     def damage(self, key):
         stored = bytearray(self.parts()[key])
         stored[len(stored) // 2] ^= 1
-        self.put(parts_table(self.name), {key: bytes(stored)})
+        self.put(blobs_table(self.name), {key: bytes(stored)})
 
     def put(self, table, values):
         transaction = Transaction()

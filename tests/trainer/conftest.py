@@ -1,7 +1,7 @@
 import pytest
 
 from support.training_site import Site, made_up
-from tagloop.versions.loader import ModelLoader
+from tagloop.registry.cache import ModelCache
 from tagloop_trainer.trainer import Trainer
 
 
@@ -26,4 +26,4 @@ def trained(site, trainer):
 
 @pytest.fixture
 def loader(store):
-    return ModelLoader(store)
+    return ModelCache(store)

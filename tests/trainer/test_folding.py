@@ -5,11 +5,12 @@ import pytest
 from support.training_site import TOPICS, Faulty, Site, made_up, suggested
 from tagloop.ledger import delete_site
 from tagloop.questions import Question
-from tagloop.rules import Rules, change_rules, read_rules
+from tagloop.registry.blobs import blobs_table
+from tagloop.registry.cache import ModelCache
+from tagloop.registry.stored_rules import change_rules, read_rules
+from tagloop.rules import Rules
 from tagloop.store import LAST, Table
-from tagloop.versions.loader import ModelLoader
-from tagloop.versions.parts import parts_table
-from tagloop_trainer import folding
+from tagloop_trainer.folding import updater as folding
 from tagloop_trainer.trainer import Trainer
 from testbed.waiting import wait_for
 
@@ -35,8 +36,8 @@ def test_a_small_fold_is_a_change_that_is_applied_in_place(trained, trainer, loa
     assert "kimchi" not in suggested(loaded, "ferment napa cabbage")
     loader.refresh(wait=True)
     assert loader.get(trained.name) is loaded
-    assert loaded.version == trained.head.id != base
-    assert (trained.head.chain.base, trained.head.chain.length) == (base, 1)
+    assert loaded.version == trained.manifest.id != base
+    assert (trained.manifest.chain.snapshot, trained.manifest.chain.length) == (base, 1)
     assert suggested(loaded, "ferment napa cabbage")[0] == "kimchi"
 
 
@@ -45,7 +46,7 @@ def test_a_new_base_comes_when_a_tenth_has_moved(trained, trainer):
     for question in made_up(9, seed=1):
         trained.confirm([question])
         trainer.step()
-        lengths.append(trained.head.chain.length)
+        lengths.append(trained.manifest.chain.length)
     assert lengths == [1, 2, 3, 4, 5, 6, 7, 8, 0]
 
 
@@ -54,10 +55,12 @@ def test_the_store_keeps_two_bases_and_no_folded_update(trained, trainer, monkey
     for question in made_up(10, seed=1):
         trained.confirm([question])
         trainer.step()
-    head = trained.head
-    assert head.chain.length <= 2
-    assert trained.owners() == {head.chain.base, head.fallback.base}
-    assert not any(key.startswith(f"{head.fallback.base}/counts") for key in trained.parts())
+    manifest = trained.manifest
+    assert manifest.chain.length <= 2
+    assert trained.owners() == {manifest.chain.snapshot, manifest.fallback.snapshot}
+    assert not any(
+        key.startswith(f"{manifest.fallback.snapshot}/counts") for key in trained.parts()
+    )
     assert trained.store.keys(Table(trained.name, "log")) == [LAST]
 
 
@@ -69,12 +72,12 @@ def test_a_deleted_question_soon_leaves_every_stored_version(trained, trainer):
     assert any(b"zanzibarite" in value for value in trained.parts().values())
     trained.change(id, deleted=True)
     trainer.step()
-    assert trained.head.questions == 89
+    assert trained.manifest.questions == 89
     wait_for(lambda: trainer.step() and not holding & trained.owners(), "the erasing base")
     assert not any(b"zanzibarite" in value for value in trained.parts().values())
     assert trained.problems() == []
-    trained.damage(f"{trained.head.chain.base}/served/0")
-    assert ModelLoader(trained.store).get(trained.name).model.tag_counts() == trained.tag_counts()
+    trained.damage(f"{trained.manifest.chain.snapshot}/served/0")
+    assert ModelCache(trained.store).get(trained.name).model.tag_counts() == trained.tag_counts()
 
 
 def test_a_site_can_lose_its_last_question(site, trainer, loader):
@@ -84,7 +87,7 @@ def test_a_site_can_lose_its_last_question(site, trainer, loader):
     site.change(id, deleted=True)
     trainer.step()
     loader.refresh(wait=True)
-    assert loader.get(site.name).version == site.head.id
+    assert loader.get(site.name).version == site.manifest.id
     assert suggested(loader.get(site.name), KIMCHI.title) == []
 
 
@@ -92,14 +95,14 @@ def test_another_language_makes_the_trainer_rebuild(site, loader):
     site.confirm(made_up(20))
     with Trainer(site.store, site.settings) as trainer:
         trainer.step()
-    english = site.head
+    english = site.manifest
     site.settings = site.settings.model_copy(update={"language": "french"})
     assert "are made by" in site.problems()[0]
     with Trainer(site.store, site.settings) as trainer:
         assert trainer.step()
-    assert site.head.signature != english.signature
+    assert site.manifest.signature != english.signature
     assert site.problems() == []
-    assert loader.get(site.name).version == site.head.id
+    assert loader.get(site.name).version == site.manifest.id
 
 
 def test_a_deleted_site_is_forgotten_and_can_begin_again(trained, trainer, loader):
@@ -118,13 +121,13 @@ def test_a_deleted_site_is_forgotten_and_can_begin_again(trained, trainer, loade
 
 def test_a_site_deleted_during_a_publication_stays_deleted(site):
     def delete(transaction):
-        if parts_table(site.name) in transaction.written:
+        if blobs_table(site.name) in transaction.written:
             delete_site(site.store, site.name)
 
     site.confirm(made_up(5))
     with Trainer(Faulty(site.store, delete), site.settings) as trainer:
         assert not trainer.step()
-    assert site.head is None
+    assert site.manifest is None
     assert site.parts() == {}
 
 
@@ -155,8 +158,8 @@ def test_any_traffic_rules_and_restarts_leave_the_counts_equal_to_the_ledger(sit
             trainer.step()
         assert site.problems() == []
         loader.refresh(wait=True)
-        followed, fresh = loader.get(site.name), ModelLoader(site.store).get(site.name)
-        assert followed.version == fresh.version == site.head.id
+        followed, fresh = loader.get(site.name), ModelCache(site.store).get(site.name)
+        assert followed.version == fresh.version == site.manifest.id
         synonyms = read_rules(site.store, site.name).synonyms
         assert followed.model.tag_counts() == site.tag_counts(synonyms)
         assert (

@@ -7,9 +7,9 @@ from support.training_site import Site, made_up
 from tagloop.errors import InputError
 from tagloop.histories import History
 from tagloop.ledger import Change, Ledger, list_sites
-from tagloop.rules import change_rules, read_rules
-from tagloop_trainer import importing
-from tagloop_trainer.backup import backup_lines
+from tagloop.registry.stored_rules import change_rules, read_rules
+from tagloop_trainer.admin import importing
+from tagloop_trainer.admin.backup import backup_lines
 
 
 @pytest.fixture

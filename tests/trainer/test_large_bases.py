@@ -8,12 +8,13 @@ import pytest
 
 from support.training_site import TOPICS, Faulty, copy_of, made_up, restore, suggested
 from tagloop.questions import Question
-from tagloop.rules import Rules, change_rules
-from tagloop.versions.catalog import WANT_BASE, WANT_REFIT, model_table
-from tagloop.versions.loader import ModelLoader
-from tagloop.versions.parts import parts_table
-from tagloop_trainer import folding
-from tagloop_trainer.settle import ask
+from tagloop.registry.blobs import blobs_table
+from tagloop.registry.cache import ModelCache
+from tagloop.registry.keys import WANT_REFIT, WANT_SNAPSHOT, model_table
+from tagloop.registry.stored_rules import change_rules
+from tagloop.rules import Rules
+from tagloop_trainer.admin.sync import ask
+from tagloop_trainer.folding import updater as folding
 from tagloop_trainer.trainer import Trainer
 from testbed.waiting import wait_for
 
@@ -24,7 +25,7 @@ class Gate:
     """Can hold up a base that is written in the background, after its served side."""
 
     def __init__(self, site):
-        self._parts = parts_table(site.name)
+        self._parts = blobs_table(site.name)
         self._open, self._reached = threading.Event(), threading.Event()
         self._open.set()
 
@@ -59,42 +60,42 @@ def trainer(site, gate, monkeypatch):
 
 
 def until_new_base(site, trainer):
-    old = site.head.chain.base
-    wait_for(lambda: (trainer.step(), site.head.chain.base != old)[1], "the new base")
+    old = site.manifest.chain.snapshot
+    wait_for(lambda: (trainer.step(), site.manifest.chain.snapshot != old)[1], "the new base")
 
 
 def assert_whole(site):
-    head = site.head
+    manifest = site.manifest
     assert site.problems() == []
-    assert ModelLoader(site.store).get(site.name).model.tag_counts() == site.tag_counts()
-    named = {chain.base for chain in (head.chain, head.fallback) if chain}
-    assert site.owners() == named | {fit.id for fit in head.fitting.fits}
+    assert ModelCache(site.store).get(site.name).model.tag_counts() == site.tag_counts()
+    named = {chain.snapshot for chain in (manifest.chain, manifest.fallback) if chain}
+    assert site.owners() == named | {fit.id for fit in manifest.fit_history.fits}
 
 
 def test_confirmations_show_while_a_base_is_written_and_stay_after_it(
     trained, trainer, gate, loader
 ):
-    old = trained.head.chain.base
-    ask(trained.store, trained.name, [WANT_BASE])
+    old = trained.manifest.chain.snapshot
+    ask(trained.store, trained.name, [WANT_SNAPSHOT])
     with gate.halfway(trainer):
         for question in (SECRET, *made_up(2, seed=1)):
             trained.confirm([question])
             assert trainer.step()
-        assert trained.head.chain.base == old
+        assert trained.manifest.chain.snapshot == old
         assert suggested(loader.get(trained.name), "secret recipe")[0] == "zanzibarite"
-        assert trained.store.get(model_table(trained.name), [WANT_BASE]) != [None]
+        assert trained.store.get(model_table(trained.name), [WANT_SNAPSHOT]) != [None]
     until_new_base(trained, trainer)
-    assert (trained.head.chain.base_questions, trained.head.chain.length) == (80, 3)
-    assert trained.store.get(model_table(trained.name), [WANT_BASE]) == [None]
+    assert (trained.manifest.chain.snapshot_questions, trained.manifest.chain.length) == (80, 3)
+    assert trained.store.get(model_table(trained.name), [WANT_SNAPSHOT]) == [None]
     loader.refresh(wait=True)
-    assert loader.get(trained.name).version == trained.head.id
+    assert loader.get(trained.name).version == trained.manifest.id
     assert suggested(loader.get(trained.name), "secret recipe")[0] == "zanzibarite"
     assert_whole(trained)
 
 
 def test_a_question_deleted_while_a_base_is_written_leaves_with_the_next(trained, trainer, gate):
     (id,) = trained.confirm([SECRET])
-    ask(trained.store, trained.name, [WANT_BASE])
+    ask(trained.store, trained.name, [WANT_SNAPSHOT])
     with gate.halfway(trainer):
         trained.change(id, deleted=True)
         trainer.step()
@@ -106,18 +107,18 @@ def test_a_question_deleted_while_a_base_is_written_leaves_with_the_next(trained
 
 
 def test_publishing_a_fit_spares_a_base_that_is_half_written(trained, trainer, gate):
-    ask(trained.store, trained.name, [WANT_BASE])
+    ask(trained.store, trained.name, [WANT_SNAPSHOT])
     with gate.halfway(trainer):
         ask(trained.store, trained.name, [WANT_REFIT])
         trainer.step(wait_for_refits=True)
-        assert trained.head.fitting.fits
+        assert trained.manifest.fit_history.fits
     until_new_base(trained, trainer)
     assert_whole(trained)
 
 
 @pytest.mark.parametrize("folds_lost", [0, 1])
 def test_a_base_that_the_store_lost_part_of_is_begun_again(trained, trainer, gate, folds_lost):
-    ask(trained.store, trained.name, [WANT_BASE])
+    ask(trained.store, trained.name, [WANT_SNAPSHOT])
     older = copy_of(trained)
     with gate.halfway(trainer):
         if folds_lost:

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from support.training_site import made_up
 from tagloop.errors import InputError
 from tagloop.methods import live_method
-from tagloop.versions import control
-from tagloop.versions.catalog import DEFAULT_FIT, WANT_REBUILD, WANT_REFIT, Fit, Fitting
-from tagloop_trainer import folding, refit
-from tagloop_trainer.settle import ask
+from tagloop.registry import promotion as control
+from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT
+from tagloop.registry.manifest import DEFAULT_FIT, FitHistory, FitRecord
+from tagloop_trainer.admin.sync import ask
+from tagloop_trainer.folding import updater as folding
+from tagloop_trainer.refit import challenge as refit
 from testbed.waiting import wait_for
 
 
@@ -58,7 +60,7 @@ class ScriptedModel:
 def method(monkeypatch):
     scripted = Scripted()
     monkeypatch.setattr(folding, "live_method", lambda *_: scripted)
-    monkeypatch.setattr("tagloop.versions.loaded.live_method", lambda *_: scripted)
+    monkeypatch.setattr("tagloop.registry.live_model.live_method", lambda *_: scripted)
     return scripted
 
 
@@ -66,7 +68,7 @@ def grow(site, trainer, seed):
     questions = made_up(100, seed)
     site.confirm(questions)
     trainer.step(wait_for_refits=True)
-    return questions, site.head.fitting.fits[-1]
+    return questions, site.manifest.fit_history.fits[-1]
 
 
 def test_a_first_fit_sees_all_and_a_refit_is_judged_on_what_neither_has_seen(method, site, trainer):
@@ -80,7 +82,7 @@ def test_a_first_fit_sees_all_and_a_refit_is_judged_on_what_neither_has_seen(met
     assert sum(method.scored_counts.values()) == sum(len(q.tags) for q in method.fitted_on[-1])
     assert (second.state, second.held_out) == ("accepted", 20)
     assert second.f1 == second.rival_f1 > 0.5
-    assert site.head.fitting.live == second.id
+    assert site.manifest.fit_history.live == second.id
 
 
 def test_a_worse_refit_does_not_go_live(method, site, trainer, loader):
@@ -88,7 +90,7 @@ def test_a_worse_refit_does_not_go_live(method, site, trainer, loader):
     method.is_good = False
     _, poor = grow(site, trainer, 2)
     assert (poor.state, poor.f1) == ("rejected", 0)
-    assert site.head.fitting.live == good.id
+    assert site.manifest.fit_history.live == good.id
     assert loader.get(site.name).model.fit["is_good"]
 
 
@@ -114,13 +116,13 @@ def test_a_removed_question_leaves_the_fit_when_none_is_left_to_hold_out(
     site.change("0", **removal)
     refit_now(site, trainer)
     assert method.fitted_on == [questions, questions[1:]]
-    (after,) = site.head.fitting.fits
+    (after,) = site.manifest.fit_history.fits
     assert (after.id[:2], after.questions, after.state) == ("1-", 99, "accepted")
     assert before.id not in site.owners()
     assert loader.get(site.name).version.endswith(after.id)
 
     refit_now(site, trainer)
-    assert site.head.fitting.fits == (after,)
+    assert site.manifest.fit_history.fits == (after,)
 
 
 def test_a_deleted_question_leaves_older_pinned_and_rejected_fits(method, site, trainer):
@@ -130,14 +132,14 @@ def test_a_deleted_question_leaves_older_pinned_and_rejected_fits(method, site, 
     grow(site, trainer, 3)
     method.is_good = True
     control.pin(site.store, site.name, "1")
-    before = {fit.id for fit in site.head.fitting.fits}
+    before = {fit.id for fit in site.manifest.fit_history.fits}
     method.fitted_on.clear()
     site.change("0", deleted=True)
     last, _ = grow(site, trainer, 4)
 
     assert method.fitted_on[:2] == [first[1:], first[1:] + second[:-20]]
     assert method.scored_on == last[-20:]
-    fitting = site.head.fitting
+    fitting = site.manifest.fit_history
     assert [fit.id[:2] for fit in fitting.fits] == ["1-", "2-", "4-"]
     assert fitting.pinned == fitting.fits[0].id
     assert before.isdisjoint(site.owners())
@@ -148,7 +150,7 @@ def test_only_the_fits_that_saw_a_deleted_question_are_made_again(method, site, 
     _, second = grow(site, trainer, 2)
     site.change("100", deleted=True)
     refit_now(site, trainer)
-    assert site.head.fitting.fits[0] == first
+    assert site.manifest.fit_history.fits[0] == first
     assert second.id not in site.owners()
 
 
@@ -158,7 +160,7 @@ def test_a_pinned_fit_that_loses_all_its_questions_gives_way_to_the_default(meth
     for number in range(100):
         site.change(str(number), deleted=True)
     trainer.step(wait_for_refits=True)
-    assert (site.head.fitting.fits, site.head.fitting.pinned) == ((), DEFAULT_FIT)
+    assert (site.manifest.fit_history.fits, site.manifest.fit_history.pinned) == ((), DEFAULT_FIT)
 
 
 def test_folds_go_on_during_a_refit(method, site, trainer):
@@ -167,10 +169,10 @@ def test_folds_go_on_during_a_refit(method, site, trainer):
     trainer.step()
     site.confirm(made_up(1, seed=1))
     assert trainer.step()
-    assert (site.head.questions, site.head.fitting.fits) == (101, ())
+    assert (site.manifest.questions, site.manifest.fit_history.fits) == (101, ())
     method.may_fit.set()
     wait_for(trainer.step, "the refit")
-    assert len(site.head.fitting.fits) == 1
+    assert len(site.manifest.fit_history.fits) == 1
 
 
 def test_a_refit_that_fails_leaves_the_folds_alone(method, site, trainer, caplog):
@@ -178,7 +180,7 @@ def test_a_refit_that_fails_leaves_the_folds_alone(method, site, trainer, caplog
     site.confirm(made_up(100))
     assert trainer.step(wait_for_refits=True)
     assert "the refit failed" in caplog.text
-    assert not refit.is_due(site.head)
+    assert not refit.is_due(site.manifest)
 
 
 def test_a_removal_brings_the_next_refit_forward(method, site, trainer):
@@ -187,12 +189,14 @@ def test_a_removal_brings_the_next_refit_forward(method, site, trainer):
     trainer.step()
 
     def is_due_two_hours_on():
-        head = site.head
+        manifest = site.manifest
         return refit.is_due(
             replace(
-                head,
-                removed_at=head.removed_at - 7200,
-                fitting=replace(head.fitting, tried_at=head.fitting.tried_at - 7200),
+                manifest,
+                removed_at=manifest.removed_at - 7200,
+                fit_history=replace(
+                    manifest.fit_history, tried_at=manifest.fit_history.tried_at - 7200
+                ),
             )
         )
 
@@ -206,7 +210,7 @@ def test_pin_unpin_and_rollback_choose_the_fit_while_counts_move_on(method, site
     def live():
         loader.refresh(wait=True)
         loaded = loader.get(site.name)
-        assert loaded.version == site.head.id
+        assert loaded.version == site.manifest.id
         assert loaded.model.tag_counts() == site.tag_counts()
         return loaded.version.partition(".")[2] or DEFAULT_FIT
 
@@ -230,10 +234,10 @@ def test_pin_unpin_and_rollback_choose_the_fit_while_counts_move_on(method, site
 
 
 def test_old_fits_go_but_never_the_pinned_one():
-    fitting = Fitting(pinned="0")
+    fitting = FitHistory(pinned="0")
     for number in range(20):
         state = "accepted" if number < 10 else "rejected"
-        fitting = refit.with_fit(fitting, Fit(str(number), state, 0.0, 0))
+        fitting = refit.with_fit(fitting, FitRecord(str(number), state, 0.0, 0))
     assert [int(fit.id) for fit in fitting.fits] == [0, 5, 6, 7, 8, 9, 17, 18, 19]
 
 
@@ -243,5 +247,5 @@ def test_a_damaged_fit_gives_way_to_the_one_before(method, site, trainer, loader
     assert loader.get(site.name).version.endswith(first)
     trainer.step(wait_for_refits=True)
     assert second not in site.owners()
-    assert site.head.fitting.live not in (first, second)
+    assert site.manifest.fit_history.live not in (first, second)
     assert site.problems() == []

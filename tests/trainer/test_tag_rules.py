@@ -3,7 +3,8 @@ import pytest
 from support.training_site import made_up, suggested
 from tagloop.errors import InputError
 from tagloop.questions import Question
-from tagloop.rules import Rules, change_rules, read_rules
+from tagloop.registry.stored_rules import change_rules, read_rules
+from tagloop.rules import Rules
 from tagloop.rules.files import read_tag_file
 
 

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from support.training_site import Faulty, copy_of, made_up, restore, suggested
 from tagloop.errors import InputError, UnavailableError
 from tagloop.ledger import Ledger
+from tagloop.registry import manifest as catalog
+from tagloop.registry.blobs import blobs_table
+from tagloop.registry.cache import ModelCache
+from tagloop.registry.keys import MANIFEST, model_table
+from tagloop.registry.manifest import encode_manifest
 from tagloop.store import Transaction
-from tagloop.versions import catalog
-from tagloop.versions.catalog import HEAD, encode_head, model_table
-from tagloop.versions.loader import ModelLoader
-from tagloop.versions.parts import parts_table
 from tagloop_trainer.lease import HEARTBEATS, has_trainer
 from tagloop_trainer.trainer import Trainer
 from testbed.waiting import wait_for
@@ -52,15 +53,17 @@ def test_a_kill_at_any_write_leaves_a_whole_version_and_no_orphan(site, confirma
             break
         except Killed:
             pass
-        assert site.head.questions in (60, 60 + confirmations)
-        assert ModelLoader(site.store).get(site.name).version == site.head.id
+        assert site.manifest.questions in (60, 60 + confirmations)
+        assert ModelCache(site.store).get(site.name).version == site.manifest.id
         lapse_leases(site.store)
         with Trainer(site.store, site.settings) as successor:
             successor.step()
-        head = site.head
-        assert head.questions == 60 + confirmations
+        manifest = site.manifest
+        assert manifest.questions == 60 + confirmations
         assert site.problems() == []
-        assert site.owners() == {chain.base for chain in (head.chain, head.fallback) if chain}
+        assert site.owners() == {
+            chain.snapshot for chain in (manifest.chain, manifest.fallback) if chain
+        }
     assert fatal >= 3
 
 
@@ -77,20 +80,20 @@ def test_a_trainer_frozen_past_its_lease_publishes_nothing(site, confirmations):
         assert spare.held == {}
 
         def freeze(transaction):
-            if HEAD in transaction.written.get(model_table(site.name), {}):
+            if MANIFEST in transaction.written.get(model_table(site.name), {}):
                 store.before_commit = None
                 lapse_leases(site.store)
                 spare.sites_with_work()
 
-        before = site.head
+        before = site.manifest
         site.confirm(made_up(confirmations, seed=1))
         store.before_commit = freeze
         assert not frozen.step()
-        assert site.head == before
+        assert site.manifest == before
         assert spare.step()
         assert not frozen.step()
         assert frozen.held == {}
-    assert site.head.questions == 60 + confirmations
+    assert site.manifest.questions == 60 + confirmations
     assert site.problems() == []
 
 
@@ -106,7 +109,7 @@ def test_a_lease_outlives_work_that_takes_longer(site):
 @pytest.mark.parametrize("applied", [False, True], ids=["write lost", "reply lost"])
 def test_an_outage_while_publishing_counts_nothing_twice(site, applied):
     def fail(transaction):
-        if HEAD in transaction.written.get(model_table(site.name), {}):
+        if MANIFEST in transaction.written.get(model_table(site.name), {}):
             store.before_commit = None
             if applied:
                 site.store.commit(transaction)
@@ -122,7 +125,7 @@ def test_an_outage_while_publishing_counts_nothing_twice(site, applied):
             trainer.step()
         site.confirm(made_up(1, seed=2))
         trainer.step()
-    assert site.head.questions == 62
+    assert site.manifest.questions == 62
     assert site.problems() == []
 
 
@@ -138,14 +141,14 @@ def test_a_store_that_steps_back_is_followed(trained, trainer, loader, folds_sin
         trained.confirm([question])
         trainer.step()
     loader.refresh(wait=True)
-    assert loader.get(trained.name).version == trained.head.id
+    assert loader.get(trained.name).version == trained.manifest.id
     assert loader.get(trained.name).model.tag_counts() == trained.tag_counts()
     assert trained.problems() == []
 
 
 def test_chunks_lost_before_the_head_moves_are_not_published(site):
     def lose_chunks(transaction):
-        if HEAD in transaction.written.get(model_table(site.name), {}):
+        if MANIFEST in transaction.written.get(model_table(site.name), {}):
             store.before_commit = None
             restore(site, older)
 
@@ -166,48 +169,51 @@ def test_a_damaged_version_falls_back_to_the_one_before_and_is_replaced(
 ):
     versions = []
     for batch in (made_up(9, seed=1), made_up(1, seed=2), made_up(1, seed=3)):
-        versions.append(trained.head.id)
+        versions.append(trained.manifest.id)
         trained.confirm(batch)
         trainer.step()
-    trained.damage(f"{trained.head.chain.base}/{part}")
+    trained.damage(f"{trained.manifest.chain.snapshot}/{part}")
     assert "checksum" in trained.problems()[0]
     loaded = loader.get(trained.name)
     assert loaded.version == versions[0 if part == "served/0" else 2]
     assert suggested(loaded, "yeast dough")[0] == "bread"
     assert trainer.step()
     loader.refresh(wait=True)
-    assert loader.get(trained.name).version == trained.head.id
+    assert loader.get(trained.name).version == trained.manifest.id
     assert trained.problems() == []
 
 
-@pytest.mark.parametrize("part", ["counts/0", "counts-changes/0", HEAD])
+@pytest.mark.parametrize("part", ["counts/0", "counts-changes/0", MANIFEST])
 def test_damaged_counts_are_rebuilt_from_the_ledger(site, loader, part):
     with Trainer(site.store, site.settings) as trainer:
         for batch in (made_up(60), made_up(1, seed=1)):
             site.confirm(batch)
             trainer.step()
     served = loader.get(site.name).version
-    if part == HEAD:
-        site.put(model_table(site.name), {HEAD: encode_head(site.head).replace(b":61", b":16")})
+    if part == MANIFEST:
+        site.put(
+            model_table(site.name),
+            {MANIFEST: encode_manifest(site.manifest).replace(b":61", b":16")},
+        )
     else:
-        site.damage(f"{site.head.chain.base}/{part}")
+        site.damage(f"{site.manifest.chain.snapshot}/{part}")
     assert "checksum" in site.problems()[0]
     loader.refresh(wait=True)
     assert loader.get(site.name).version == served
     with Trainer(site.store, site.settings) as trainer:
         assert trainer.step()
-    assert site.head.questions == 61
+    assert site.manifest.questions == 61
     assert site.problems() == []
 
 
 def test_a_newer_format_is_refused_and_left_alone(trained, trainer):
-    newer = encode_head(replace(trained.head, format=catalog.FORMAT + 1))
-    trained.put(model_table(trained.name), {HEAD: newer})
+    newer = encode_manifest(replace(trained.manifest, format=catalog.FORMAT + 1))
+    trained.put(model_table(trained.name), {MANIFEST: newer})
     parts = trained.parts()
-    for use in (trainer.step, lambda: ModelLoader(trained.store).get(trained.name)):
+    for use in (trainer.step, lambda: ModelCache(trained.store).get(trained.name)):
         with pytest.raises(InputError, match="upgrade tagloop"):
             use()
-    assert trained.store.get(model_table(trained.name), [HEAD]) == [newer]
+    assert trained.store.get(model_table(trained.name), [MANIFEST]) == [newer]
     assert trained.parts() == parts
 
 
@@ -216,7 +222,7 @@ def test_the_loader_serves_through_an_outage_and_through_a_slow_load(trained, tr
         raise UnavailableError("down")
 
     store, may_load = Faulty(trained.store), threading.Event()
-    loader = ModelLoader(store)
+    loader = ModelCache(store)
     old = loader.get(trained.name)
     trained.confirm(made_up(10, seed=1))
     trainer.step()
@@ -226,13 +232,13 @@ def test_the_loader_serves_through_an_outage_and_through_a_slow_load(trained, tr
 
     loading = threading.Event()
     store.before_read = lambda table: (
-        table == parts_table(trained.name) and (loading.set() or may_load.wait(60))
+        table == blobs_table(trained.name) and (loading.set() or may_load.wait(60))
     )
     wait_for(lambda: loader.refresh() or loading.is_set(), "the load to begin")
     loader.refresh()
     assert loader.get(trained.name) is old
     may_load.set()
-    wait_for(lambda: loader.refresh() or loader.get(trained.name).version == trained.head.id)
+    wait_for(lambda: loader.refresh() or loader.get(trained.name).version == trained.manifest.id)
 
 
 def test_verify_holds_under_traffic(trained, trainer):

@@ -11,7 +11,7 @@ from support.stepped import SteppedLoop
 from tagloop.errors import UnavailableError
 from tagloop.ledger import START, Change, Ledger, delete_site, list_sites
 from tagloop.questions import Question
-from tagloop.rules import change_rules
+from tagloop.registry.stored_rules import change_rules
 
 BREAD = {"title": "Why did my sourdough bread collapse?", "body": "The dough rose, then sank."}
 STEAK = {"title": "How long should a steak rest?", "body": "The meat loses its juice."}

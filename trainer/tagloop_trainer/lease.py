@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from tagloop.errors import TagloopError
 from tagloop.ledger import SITES
+from tagloop.registry.keys import HOLDER, model_table
 from tagloop.store import SHARED, Store, Table, Transaction
-from tagloop.versions.catalog import HOLDER, model_table
 
 HEARTBEATS = Table(SHARED, "trainers")  # trainer -> the store's time at which it counts as dead
 

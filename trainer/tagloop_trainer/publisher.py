@@ -6,10 +6,11 @@ from typing import Any
 from tagloop.errors import TagloopError
 from tagloop.ledger import UpdateLog
 from tagloop.methods.interface import Arrays
+from tagloop.registry.blobs import COUNTS, FIT, SEEN, SERVED, blobs_table, deltas_of
+from tagloop.registry.keys import HOLDER, MANIFEST, model_table
+from tagloop.registry.manifest import Manifest, encode_manifest, intact_manifest
+from tagloop.registry.serialization import serialize
 from tagloop.store import Store, Transaction
-from tagloop.versions.catalog import HEAD, HOLDER, Head, encode_head, intact_head, model_table
-from tagloop.versions.packing import pack
-from tagloop.versions.parts import COUNTS, FIT, SEEN, SERVED, changes_of, parts_table
 
 LAST_FIT_CHUNK, LAST_BASE_CHUNK = "last-chunk", "last-base-chunk"
 REMOVALS_AT_ONCE = 128
@@ -26,7 +27,7 @@ class Publisher:
         self._store = store
         self._site = site
         self._model = model_table(site)
-        self._parts = parts_table(site)
+        self._parts = blobs_table(site)
         self._fence = fence
         self._last_chunk: bytes | None = None  # of the parts that await their head
         self._marker = LAST_FIT_CHUNK
@@ -44,10 +45,10 @@ class Publisher:
         self._is_closed = True
         self._unfinished.clear()
 
-    def write_part(self, owner: str, part: str, arrays: Arrays, notes: Any = None) -> None:
+    def write_blob(self, owner: str, part: str, arrays: Arrays, notes: Any = None) -> None:
         """Store arrays that nothing names yet. If no head ever does, `collect` removes them."""
         name = f"{owner}/{part}"
-        for number, chunk in enumerate(pack(name, arrays, notes)):
+        for number, chunk in enumerate(serialize(name, arrays, notes)):
             key = f"{name}/{number}"
             transaction = self._transaction()
             transaction.put(self._parts, {key: chunk})
@@ -59,9 +60,9 @@ class Publisher:
     def publish(
         self,
         parent: str | None,
-        successor: Callable[[Head | None], Head],
+        successor: Callable[[Manifest | None], Manifest],
         changes: Mapping[str, bytes] | None = None,
-    ) -> Head:
+    ) -> Manifest:
         """Move the head, if the chain still ends at `parent` and the log has what was folded.
 
         `successor` is given the head as it is now, since an operator may have chosen another
@@ -69,16 +70,16 @@ class Publisher:
         """
         refused: object = self
         while True:
-            (stored,) = self._store.get(self._model, [HEAD])
-            current = intact_head(stored)
+            (stored,) = self._store.get(self._model, [MANIFEST])
+            current = intact_manifest(stored)
             if stored == refused or (current.chain.tip if current else None) != parent:
                 raise OvertakenError(f"version {parent} cannot be built on")
             head = successor(current)
             transaction = self._transaction()
-            transaction.expect(self._model, {HEAD: stored})
+            transaction.expect(self._model, {MANIFEST: stored})
             UpdateLog(self._store, self._site).require(transaction, head.position)
             transaction.put(self._parts, changes or {})
-            transaction.put(self._model, {HEAD: encode_head(head)})
+            transaction.put(self._model, {MANIFEST: encode_manifest(head)})
             if self._store.commit(transaction):
                 self._last_chunk = None
                 return head
@@ -97,8 +98,8 @@ class Publisher:
         self._last_chunk = None
         while True:
             keys = self._store.keys(self._parts)
-            (stored,) = self._store.get(self._model, [HEAD])
-            kept = _named_parts(intact_head(stored))
+            (stored,) = self._store.get(self._model, [MANIFEST])
+            kept = _named_parts(intact_manifest(stored))
             unnamed = [
                 key
                 for key in keys
@@ -107,7 +108,7 @@ class Publisher:
             ]
             for first in range(0, len(unnamed), REMOVALS_AT_ONCE):
                 transaction = self._transaction()
-                transaction.expect(self._model, {HEAD: stored})
+                transaction.expect(self._model, {MANIFEST: stored})
                 transaction.remove(self._parts, unnamed[first : first + REMOVALS_AT_ONCE])
                 if not self._store.commit(transaction):
                     break
@@ -124,13 +125,13 @@ class Publisher:
         return transaction
 
 
-def _named_parts(head: Head | None) -> set[str]:
+def _named_parts(head: Manifest | None) -> set[str]:
     if head is None:
         return set()
     sides = [(head.chain, SERVED), (head.chain, COUNTS), (head.fallback, SERVED)]
     return {
-        f"{chain.base}/{part}"
+        f"{chain.snapshot}/{part}"
         for chain, side in sides
         if chain
-        for part in (side, changes_of(side))
-    } | {f"{fit.id}/{part}" for fit in head.fitting.fits for part in (FIT, SEEN)}
+        for part in (side, deltas_of(side))
+    } | {f"{fit.id}/{part}" for fit in head.fit_history.fits for part in (FIT, SEEN)}

@@ -5,14 +5,14 @@ from typing import Self
 
 from tagloop.ledger import list_sites
 from tagloop.ledger.log import last_batches
+from tagloop.registry.keys import HOLDER, model_table
 from tagloop.settings import Settings
 from tagloop.store import Store
-from tagloop.versions.catalog import HOLDER, model_table
-from tagloop_trainer.counting import Progress
+from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.lease import Leases
 from tagloop_trainer.metrics import SITES_HELD, hide_model_age
 from tagloop_trainer.publisher import OvertakenError
-from tagloop_trainer.site import WATCHED, SiteTrainer
+from tagloop_trainer.site_trainer import WATCHED, SiteTrainer
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from tagloop.ledger import SITES, Ledger
 from tagloop.ledger.draft import Draft
 from tagloop.ledger.offsets import Offsets
 from tagloop.ledger.quality import Scoreboard
+from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
 from tagloop.store import Store, Transaction
 from tagloop.suggestions import Prediction
-from tagloop.versions.loader import ModelLoader
 from tagloop_worker import metrics
 from tagloop_worker.answering import Outbox, predict
 from tagloop_worker.intake import Decoder, Intake
@@ -30,7 +30,7 @@ class Worker:
     """Holds nothing that it cannot reload. Unless `grouped`, it reads every partition."""
 
     def __init__(self, settings: Settings, bus: Bus, store: Store, *, grouped: bool = True) -> None:
-        self.models = ModelLoader(store)
+        self.models = ModelCache(store)
         self._settings = settings
         self._bus = bus
         self._store = store

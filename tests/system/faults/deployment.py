@@ -9,13 +9,13 @@ from pathlib import Path
 
 from system.faults.oracle import DELETED, Oracle
 from tagloop.bus import TopicReader, open_bus
-from tagloop.errors import UnavailableError
+from tagloop.errors import DamagedError, UnavailableError
 from tagloop.methods import live_method
 from tagloop.questions import Question
+from tagloop.registry.manifest import read_manifest
 from tagloop.status import read_status
 from tagloop.store import open_store
-from tagloop.versions.catalog import DamagedError, read_head
-from tagloop_trainer.counting import count_questions, load_counts
+from tagloop_trainer.folding.recount import count_questions, load_counts
 from testbed.processes import Tagloop
 from testbed.waiting import wait_for
 
@@ -176,8 +176,8 @@ class Deployment:
 
     def _stored_counts(self, site):
         try:
-            head = read_head(self.store, site)
-            return head and load_counts(self.store, site, head, live_method())
+            manifest = read_manifest(self.store, site)
+            return manifest and load_counts(self.store, site, manifest, live_method())
         except DamagedError:
             return None  # a newer version has just replaced it
 

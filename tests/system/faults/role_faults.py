@@ -5,7 +5,7 @@ import time
 
 from system.faults.tripwire import STEPS
 from tagloop.ledger import list_sites
-from tagloop.versions.catalog import read_head
+from tagloop.registry.manifest import read_manifest
 from tagloop_trainer.lease import has_trainer
 from testbed.waiting import wait_for
 
@@ -76,33 +76,33 @@ def workers_join_and_leave(cluster):
 def damage_the_served_model(cluster):
     """With no trainer, new workers fall back to the version before; then a trainer mends it."""
     site = cluster.random.choice(cluster.traffic.sites)
-    head = _quiet_head(cluster, site)
-    _flip_a_bit(cluster, f"tagloop:{site}:model-parts", f"{head.chain.base}/served/0")
+    manifest = _quiet_head(cluster, site)
+    _flip_a_bit(cluster, f"tagloop:{site}:model-parts", f"{manifest.chain.snapshot}/served/0")
     for worker in cluster.running("worker"):
         del cluster.roles[worker]
         assert worker.stop() == 0
         cluster.start("worker")
     cluster.wait_until_ready()
     (model,) = cluster.models_in_use(site)
-    assert model and model.startswith(head.fallback.tip)
+    assert model and model.startswith(manifest.fallback.tip)
     for trainer in cluster.running("trainer"):
         trainer.thaw()
-    cluster.until(lambda: _has_new_base(cluster, site, head), "a new base")
+    cluster.until(lambda: _has_new_base(cluster, site, manifest), "a new base")
 
 
 def damage_the_counts(cluster):
     site = cluster.random.choice(cluster.traffic.sites)
-    head = _quiet_head(cluster, site)
-    _flip_a_bit(cluster, f"tagloop:{site}:model-parts", f"{head.chain.base}/counts/0")
+    manifest = _quiet_head(cluster, site)
+    _flip_a_bit(cluster, f"tagloop:{site}:model-parts", f"{manifest.chain.snapshot}/counts/0")
     for trainer in cluster.running("trainer"):
         cluster.replace(trainer)
     cluster.send()
-    cluster.until(lambda: _has_new_base(cluster, site, head), "a rebuild")
+    cluster.until(lambda: _has_new_base(cluster, site, manifest), "a rebuild")
 
 
 def rebuild_from_the_ledger_alone(cluster):
     site = cluster.random.choice(cluster.traffic.sites)
-    head = _quiet_head(cluster, site)
+    manifest = _quiet_head(cluster, site)
     for trainer in cluster.running("trainer"):
         del cluster.roles[trainer]
         trainer.kill()
@@ -110,7 +110,7 @@ def rebuild_from_the_ledger_alone(cluster):
     rebuild = cluster.tagloop.start("rebuild", "--site", site, settings=cluster.settings)
     cluster.send()
     assert rebuild.popen.wait() == 0, rebuild.log()
-    assert _has_new_base(cluster, site, head)
+    assert _has_new_base(cluster, site, manifest)
     cluster.start("trainer")
     cluster.start("trainer")
 
@@ -127,17 +127,19 @@ def _quiet_head(cluster, site):
     def has_fallback():
         cluster.send()
         cluster.settle()
-        return (head := read_head(cluster.store, site)) and head.fallback
+        return (manifest := read_manifest(cluster.store, site)) and manifest.fallback
 
     cluster.until(has_fallback, "a second base")
     for trainer in cluster.running("trainer"):
         trainer.freeze()
     time.sleep(0.2)  # for a commit that is on its way
-    return read_head(cluster.store, site)
+    return read_manifest(cluster.store, site)
 
 
 def _has_new_base(cluster, site, old):
-    return (head := read_head(cluster.store, site)) and head.chain.base != old.chain.base
+    return (
+        manifest := read_manifest(cluster.store, site)
+    ) and manifest.chain.snapshot != old.chain.snapshot
 
 
 def _flip_a_bit(cluster, table, key):

@@ -19,7 +19,7 @@ STEPS = {
     "worker-before-publishing": (WORKER, "_predict", "after"),
     "worker-before-committing": (WORKER, "_commit", "before"),
     "worker-after-committing": (WORKER, "_commit", "after"),
-    "trainer-halfway-through-a-model": (PUBLISHER, "write_part", "after"),
+    "trainer-halfway-through-a-model": (PUBLISHER, "write_blob", "after"),
     "trainer-before-the-head": (PUBLISHER, "publish", "before"),
     "trainer-after-the-head": (PUBLISHER, "publish", "after"),
 }

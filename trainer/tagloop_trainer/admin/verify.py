@@ -3,15 +3,18 @@
 import time
 from dataclasses import dataclass, field
 
+from tagloop.errors import DamagedError
 from tagloop.ledger import START, Ledger, LogGapError
 from tagloop.methods import live_method
 from tagloop.methods.interface import LiveMethod
-from tagloop.rules import Rules, read_rules
+from tagloop.registry.blobs import SERVED, read_blob, read_deltas, read_fit
+from tagloop.registry.keys import MANIFEST, model_table
+from tagloop.registry.manifest import Manifest, decode_manifest
+from tagloop.registry.stored_rules import read_rules
+from tagloop.rules import Rules
 from tagloop.settings import Settings
 from tagloop.store import Store
-from tagloop.versions.catalog import HEAD, DamagedError, Head, decode_head, model_table
-from tagloop.versions.parts import SERVED, read_changes, read_fit, read_part
-from tagloop_trainer.counting import Progress, load_counts, recount
+from tagloop_trainer.folding.recount import Progress, load_counts, recount
 from tagloop_trainer.lease import has_trainer
 
 SECONDS_FOR_THE_TRAINER = 300
@@ -32,9 +35,9 @@ def verify(store: Store, settings: Settings, site: str, progress: Progress) -> V
     deadline = time.monotonic() + SECONDS_FOR_THE_TRAINER
     while True:
         with ledger.log.held():
-            (stored,) = store.get(model_table(site), [HEAD])
+            (stored,) = store.get(model_table(site), [MANIFEST])
             try:
-                head = decode_head(stored) if stored else None
+                head = decode_manifest(stored) if stored else None
                 rules, may_pass = read_rules(store, site), has_trainer(store, site)
                 # A running trainer's settings are the current ones, whatever this process has.
                 current = head if head and may_pass else settings.site(site)
@@ -43,13 +46,13 @@ def verify(store: Store, settings: Settings, site: str, progress: Progress) -> V
                     return _compare(ledger, head, method, rules, progress)
             except (DamagedError, LogGapError) as error:
                 # What is missing may just have been collected, after a newer version.
-                problem, may_pass = str(error), store.get(model_table(site), [HEAD]) != [stored]
+                problem, may_pass = str(error), store.get(model_table(site), [MANIFEST]) != [stored]
         if not may_pass or time.monotonic() > deadline:
             return Verdict(site, problems=[problem])
         time.sleep(0.2)
 
 
-def _outdated(head: Head | None, method: LiveMethod, rules: Rules) -> str | None:
+def _outdated(head: Manifest | None, method: LiveMethod, rules: Rules) -> str | None:
     if head and head.signature != method.signature:
         return f"the counts are made by {head.signature}, not by {method.signature}"
     if head and head.synonyms != rules.synonyms_digest:
@@ -58,7 +61,7 @@ def _outdated(head: Head | None, method: LiveMethod, rules: Rules) -> str | None
 
 
 def _compare(
-    ledger: Ledger, head: Head | None, method: LiveMethod, rules: Rules, progress: Progress
+    ledger: Ledger, head: Manifest | None, method: LiveMethod, rules: Rules, progress: Progress
 ) -> Verdict:
     store, site = ledger.store, ledger.site
     if head:
@@ -71,9 +74,9 @@ def _compare(
     return Verdict(site, head.id if head else None, counts.questions, unfolded, problems)
 
 
-def _read_served_side(store: Store, site: str, head: Head) -> None:
+def _read_served_side(store: Store, site: str, head: Manifest) -> None:
     """Reading checks every checksum, and the chain of parents."""
-    read_part(store, site, head.chain.base, SERVED)
-    for _ in read_changes(store, site, head.chain, SERVED, 0, head.chain.base):
+    read_blob(store, site, head.chain.snapshot, SERVED)
+    for _ in read_deltas(store, site, head.chain, SERVED, 0, head.chain.snapshot):
         pass
-    read_fit(store, site, head.fitting.live)
+    read_fit(store, site, head.fit_history.live)

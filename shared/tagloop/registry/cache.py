@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 
 from tagloop.background import in_background
 from tagloop.errors import InputError, UnavailableError
-from tagloop.rules import Rules, read_rules
+from tagloop.registry.keys import MANIFEST, RULES_REVISION, model_table
+from tagloop.registry.live_model import SiteModel, load
+from tagloop.registry.manifest import intact_manifest
+from tagloop.registry.stored_rules import read_rules
+from tagloop.rules import Rules
 from tagloop.store import Store
-from tagloop.versions.catalog import HEAD, RULES_REVISION, intact_head, model_table
-from tagloop.versions.loaded import Loaded, load
 
-__all__ = ["Loaded", "ModelLoader"]
+__all__ = ["ModelCache", "SiteModel"]
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +30,14 @@ SMALL_LOAD_SECONDS = 0.01  # a small site's base then serves the very next batch
 class _Site:
     lock: threading.Lock = field(default_factory=threading.Lock)  # folds change a model in place
     is_read: bool = False
-    loaded: Loaded | None = None
-    loading: futures.Future[Loaded | None] | None = None
+    loaded: SiteModel | None = None
+    loading: futures.Future[SiteModel | None] | None = None
     followed: bytes | None = None  # the stored head that was last acted on
     rules: Rules = field(default_factory=Rules)
     rules_revision: bytes | None = None
 
 
-class ModelLoader:
+class ModelCache:
     """Models change only within `refresh`, which one thread calls.
 
     That thread may `get` a model. Others borrow it, and then wait for no site but their own.
@@ -46,13 +48,13 @@ class ModelLoader:
         self._sites: dict[str, _Site] = {}
         self._next_look = 0.0
 
-    def get(self, site: str) -> Loaded | None:
+    def get(self, site: str) -> SiteModel | None:
         """The site's model, if it has one. Only the first call reads the store, and waits."""
         with self.borrow(site) as loaded:
             return loaded
 
     @contextmanager
-    def borrow(self, site: str) -> Iterator[Loaded | None]:
+    def borrow(self, site: str) -> Iterator[SiteModel | None]:
         """As `get`; within the block, no other thread uses or changes the model."""
         state = self._sites.get(site) or self._sites.setdefault(site, _Site())
         with state.lock:
@@ -61,7 +63,7 @@ class ModelLoader:
             yield state.loaded
 
     @contextmanager
-    def borrow_at_once(self, site: str) -> Iterator[Loaded | None]:
+    def borrow_at_once(self, site: str) -> Iterator[SiteModel | None]:
         """As `borrow`, but None unless the model is in memory and free."""
         state = self._sites.get(site)
         if state is None or not state.lock.acquire(blocking=False):
@@ -74,7 +76,7 @@ class ModelLoader:
 
     def _read(self, site: str, state: _Site) -> None:
         try:
-            head, revision = self._store.get(model_table(site), [HEAD, RULES_REVISION])
+            head, revision = self._store.get(model_table(site), [MANIFEST, RULES_REVISION])
             if head is not None:
                 self._follow(site, state, head, revision, wait=True)
         except Exception:
@@ -94,7 +96,9 @@ class ModelLoader:
         """Returns the seconds that it took to ask for news."""
         started = time.thread_time()
         states = {site: state for site, state in self._sites.copy().items() if state.is_read}
-        news = self._store.get_many({model_table(site): (HEAD, RULES_REVISION) for site in states})
+        news = self._store.get_many(
+            {model_table(site): (MANIFEST, RULES_REVISION) for site in states}
+        )
         seconds = time.thread_time() - started
         for (site, _), (head, revision) in news.items():
             state = states[site]
@@ -118,7 +122,7 @@ class ModelLoader:
             state.loaded.use_rules(state.rules)
         self._swap_in(site, state, wait)
         if stored != state.followed and state.loading is None:
-            head = intact_head(stored)
+            head = intact_manifest(stored)
             if head and not (state.loaded and state.loaded.follow(head.chain, head)):
                 state.loading = in_background(lambda: load(self._store, site, head, state.rules))
                 futures.wait([state.loading], SMALL_LOAD_SECONDS)

@@ -5,14 +5,14 @@ from typing import Any
 
 from tagloop.events import prediction_event
 from tagloop.questions import Text
+from tagloop.registry.live_model import SiteModel
 from tagloop.settings import SiteSettings
-from tagloop.versions.loaded import Loaded
 
 
 def predict_events(
     site: str,
     settings: SiteSettings,
-    loaded: Loaded | None,
+    loaded: SiteModel | None,
     batch: Sequence[tuple[str | None, Text]],
     explain: bool,
 ) -> list[dict[str, Any]]:

@@ -6,32 +6,32 @@ from contextlib import suppress
 
 from tagloop.errors import TagloopError
 from tagloop.ledger import Ledger
-from tagloop.rules import Rules, read_rules
-from tagloop.settings import SiteSettings
-from tagloop.store import Store
-from tagloop.versions.catalog import (
-    DAMAGED_BASE,
+from tagloop.registry.keys import (
     DAMAGED_FIT,
-    HEAD,
+    DAMAGED_SNAPSHOT,
     HOLDER,
     IMPORTING_UNTIL,
+    MANIFEST,
     RULES_REVISION,
-    WANT_BASE,
     WANT_REBUILD,
     WANT_REFIT,
-    Head,
-    intact_head,
+    WANT_SNAPSHOT,
     model_table,
 )
-from tagloop_trainer.counting import Progress
-from tagloop_trainer.folding import Folder
+from tagloop.registry.manifest import Manifest, intact_manifest
+from tagloop.registry.stored_rules import read_rules
+from tagloop.rules import Rules
+from tagloop.settings import SiteSettings
+from tagloop.store import Store
+from tagloop_trainer.folding.recount import Progress
+from tagloop_trainer.folding.updater import CountUpdater
 from tagloop_trainer.metrics import show_model_age
 from tagloop_trainer.publisher import OvertakenError, Publisher
-from tagloop_trainer.refit import has_lost_questions, is_due
-from tagloop_trainer.refitter import Refitter
+from tagloop_trainer.refit.challenge import has_lost_questions, is_due
+from tagloop_trainer.refit.job import RefitJob
 
-REQUESTS = (WANT_REBUILD, WANT_BASE, WANT_REFIT, DAMAGED_BASE, DAMAGED_FIT)
-WATCHED = (HOLDER, HEAD, RULES_REVISION, IMPORTING_UNTIL, *REQUESTS)
+REQUESTS = (WANT_REBUILD, WANT_SNAPSHOT, WANT_REFIT, DAMAGED_SNAPSHOT, DAMAGED_FIT)
+WATCHED = (HOLDER, MANIFEST, RULES_REVISION, IMPORTING_UNTIL, *REQUESTS)
 IDLE_SECONDS, CHORE_SECONDS = 30.0, 0.5
 
 Slots = Mapping[str, bytes | None]
@@ -52,8 +52,8 @@ class SiteTrainer:
         self._store = store
         self._ledger = Ledger(store, site)
         self._publisher = Publisher(store, site, fence)
-        self._folder = Folder(self._ledger, settings, self._publisher, progress, is_service)
-        self._refitter = Refitter(
+        self._folder = CountUpdater(self._ledger, settings, self._publisher, progress, is_service)
+        self._refitter = RefitJob(
             self._ledger, self._folder.method, self._publisher, settings.max_tags
         )
         self._is_service = is_service
@@ -88,7 +88,7 @@ class SiteTrainer:
         slots = dict(zip(WATCHED, self._store.get(model_table(self.site), WATCHED), strict=True))
         if slots[HOLDER] != self.fence:
             raise OvertakenError("the lease has passed on")
-        before = intact_head(slots[HEAD])
+        before = intact_manifest(slots[MANIFEST])
         if self._handled is None:
             self._publisher.collect()
         if (revision := slots[RULES_REVISION] or b"") != self._rules_revision:
@@ -98,13 +98,13 @@ class SiteTrainer:
             before,
             self._rules,
             rebuild=bool(slots[WANT_REBUILD]),
-            base_request=slots[WANT_BASE],
-            damaged=bool(before and before.chain.base.encode() == slots[DAMAGED_BASE]),
+            base_request=slots[WANT_SNAPSHOT],
+            damaged=bool(before and before.chain.snapshot.encode() == slots[DAMAGED_SNAPSHOT]),
         )
-        for request in (WANT_REBUILD, DAMAGED_BASE):
+        for request in (WANT_REBUILD, DAMAGED_SNAPSHOT):
             self._publisher.answer(request, slots[request])
-        if head is None or slots[WANT_BASE] == self._folder.answered_request:
-            self._publisher.answer(WANT_BASE, slots[WANT_BASE])
+        if head is None or slots[WANT_SNAPSHOT] == self._folder.answered_request:
+            self._publisher.answer(WANT_SNAPSHOT, slots[WANT_SNAPSHOT])
 
         has_chores = False
         if head:
@@ -117,7 +117,7 @@ class SiteTrainer:
         self._next_turn = time.monotonic() + (CHORE_SECONDS if has_chores else IDLE_SECONDS)
         return (head and head.id) != (before and before.id)
 
-    def _refit(self, head: Head, slots: Slots, wait: bool) -> Head:
+    def _refit(self, head: Manifest, slots: Slots, wait: bool) -> Manifest:
         if damaged := slots[DAMAGED_FIT]:
             head = self._refitter.drop(head, damaged.decode())
             self._publisher.answer(DAMAGED_FIT, damaged)
@@ -130,7 +130,7 @@ class SiteTrainer:
         if not self._refitter.is_running:
             # During an import a fit would see only the part of the history that has arrived.
             routine = self._is_service and float(slots[IMPORTING_UNTIL] or 0) < time.time()
-            is_wanted = not head.fitting.fits or has_lost_questions(head)
+            is_wanted = not head.fit_history.fits or has_lost_questions(head)
             if (request and is_wanted) or ((request or routine) and is_due(head)):
                 self._refit_request = request
                 if not self._is_service:  # it folds no more, and the fit needs the memory
@@ -140,7 +140,7 @@ class SiteTrainer:
                 self._publisher.answer(WANT_REFIT, request)
         return self._finish_refit(head) if wait and self._refitter.is_running else head
 
-    def _finish_refit(self, head: Head) -> Head:
+    def _finish_refit(self, head: Manifest) -> Manifest:
         head = self._refitter.finish(head)
         self._publisher.answer(WANT_REFIT, self._refit_request)
         return head

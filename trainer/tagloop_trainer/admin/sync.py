@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterable
 
 from tagloop.ledger import START, UpdateLog, site_token
-from tagloop.rules import read_rules
+from tagloop.registry.keys import MANIFEST, model_table, tell_trainer
+from tagloop.registry.manifest import Manifest, intact_manifest
+from tagloop.registry.stored_rules import read_rules
 from tagloop.settings import Settings
 from tagloop.store import Store
-from tagloop.versions.catalog import HEAD, Head, intact_head, model_table, tell_trainer
-from tagloop_trainer.counting import Progress
-from tagloop_trainer.site import REQUESTS
+from tagloop_trainer.folding.recount import Progress
+from tagloop_trainer.site_trainer import REQUESTS
 from tagloop_trainer.trainer import Trainer
 
 POLL_SECONDS = 0.05
@@ -20,9 +21,9 @@ def ask(store: Store, site: str, requests: Iterable[str]) -> None:
     tell_trainer(store, site, dict.fromkeys(requests, secrets.token_hex(8)))
 
 
-def settle(
+def sync(
     store: Store, settings: Settings, site: str, progress: Progress = lambda _: None
-) -> Head | None:
+) -> Manifest | None:
     """Return once the model has the log so far and the synonyms, and no request is open.
 
     This waits for the site's trainer, and stands in if there is none or it goes away.
@@ -32,8 +33,8 @@ def settle(
         while True:
             site_token(store, site)
             rules = read_rules(store, site)
-            stored, *requests = store.get(model_table(site), [HEAD, *REQUESTS])
-            head = intact_head(stored)
+            stored, *requests = store.get(model_table(site), [MANIFEST, *REQUESTS])
+            head = intact_manifest(stored)
             if head is None:
                 is_current = end == START and not rules.declared
             else:

@@ -11,8 +11,9 @@ from tagloop.events import check_id, check_tags, check_text, check_time
 from tagloop.histories.fields import UnreadableFileError
 from tagloop.ledger import UNDATED, UNKNOWN, Change, Entry, Ledger, Stamp, import_stamp
 from tagloop.ledger.entry import AT
-from tagloop.rules import Rules, read_rules
-from tagloop_trainer.counting import batches
+from tagloop.registry.stored_rules import read_rules
+from tagloop.rules import Rules
+from tagloop_trainer.folding.recount import batches
 
 FORMAT = 1
 FIELDS = ("title", "body", "tags")

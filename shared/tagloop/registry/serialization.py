@@ -8,16 +8,16 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from tagloop.errors import DamagedError
 from tagloop.methods.interface import Arrays
 from tagloop.room import with_room
-from tagloop.versions.catalog import DamagedError
 
 CHUNK_BYTES = 2 << 20
 _NUMBER_BYTES = 4
 _NUMERIC_KINDS = "biuf"
 
 
-def pack(
+def serialize(
     name: str, arrays: Arrays, notes: Any = None, chunk_bytes: int = CHUNK_BYTES
 ) -> Iterator[bytes]:
     """Cut a header (JSON `notes`, types, shapes) and the arrays' bytes into chunks.
@@ -37,7 +37,7 @@ def pack(
         yield b"".join([*chunk, _number(checksum)])
 
 
-def unpack(name: str, chunks: Iterable[bytes | None]) -> tuple[Arrays, Any]:
+def deserialize(name: str, chunks: Iterable[bytes | None]) -> tuple[Arrays, Any]:
     """The (writable) arrays and the notes. Takes no more chunks than it needs."""
     stream = _Stream(name, iter(chunks))
     header = orjson.loads(stream.read(int.from_bytes(stream.read(_NUMBER_BYTES), "little")))

@@ -3,28 +3,19 @@
 import logging
 from contextlib import suppress
 
-from tagloop.errors import TagloopError
+from tagloop.errors import DamagedError, TagloopError
 from tagloop.methods import live_method
 from tagloop.methods.interface import LiveModel
+from tagloop.registry.blobs import SERVED, DivergedError, read_blob, read_deltas, read_fit
+from tagloop.registry.keys import DAMAGED_FIT, DAMAGED_SNAPSHOT, tell_trainer
+from tagloop.registry.manifest import DEFAULT_FIT, Chain, Manifest, read_manifest, version_id
 from tagloop.rules import Rules
 from tagloop.store import Store
-from tagloop.versions.catalog import (
-    DAMAGED_BASE,
-    DAMAGED_FIT,
-    DEFAULT_FIT,
-    Chain,
-    DamagedError,
-    Head,
-    read_head,
-    tell_trainer,
-    version_id,
-)
-from tagloop.versions.parts import SERVED, DivergedError, read_changes, read_fit, read_part
 
 log = logging.getLogger(__name__)
 
 
-class Loaded:
+class SiteModel:
     """A model that is always one whole version, the one that `version` names."""
 
     def __init__(self, store: Store, site: str, model: LiveModel, base: str) -> None:
@@ -45,12 +36,12 @@ class Loaded:
             self.model.use_rules(rules.never_suggested, rules.canonical(rules.declared))
             self.rules = rules
 
-    def follow(self, chain: Chain, head: Head) -> bool:
+    def follow(self, chain: Chain, head: Manifest) -> bool:
         """Catch up in place, as far as the changes are intact. False if that takes a new base."""
-        if chain.base != self._base:
+        if chain.snapshot != self._base:
             return False
         try:
-            for change in read_changes(
+            for change in read_deltas(
                 self._store, self._site, chain, SERVED, self._applied, self._tip
             ):
                 self.model.apply(change.arrays)
@@ -58,12 +49,12 @@ class Loaded:
         except DivergedError:
             return False
         except DamagedError as damage:
-            _report(self._store, self._site, DAMAGED_BASE, chain.base, damage)
+            _report(self._store, self._site, DAMAGED_SNAPSHOT, chain.snapshot, damage)
         self._use_fit(head)
         return True
 
-    def _use_fit(self, head: Head) -> None:
-        for fit in (head.fitting.live, *reversed(head.fitting.accepted)):
+    def _use_fit(self, head: Manifest) -> None:
+        for fit in (head.fit_history.live, *reversed(head.fit_history.accepted)):
             try:
                 if fit != self._fit:
                     self.model.use_fit(read_fit(self._store, self._site, fit))
@@ -73,7 +64,7 @@ class Loaded:
                 _report(self._store, self._site, DAMAGED_FIT, fit, damage)
 
 
-def load(store: Store, site: str, head: Head, rules: Rules) -> Loaded | None:
+def load(store: Store, site: str, head: Manifest, rules: Rules) -> SiteModel | None:
     """The newest version that is intact, if any is, and if this program can read it."""
     method = live_method(head.method, head.language)
     if method.signature != head.signature:
@@ -81,14 +72,16 @@ def load(store: Store, site: str, head: Head, rules: Rules) -> Loaded | None:
         return None
     for chain in filter(None, (head.chain, head.fallback)):
         try:
-            served, _ = read_part(store, site, chain.base, SERVED)
+            served, _ = read_blob(store, site, chain.snapshot, SERVED)
         except DamagedError as damage:
-            latest = read_head(store, site)
-            if latest is None or latest.chain.base != head.chain.base:  # collected, not damaged
+            latest = read_manifest(store, site)
+            if (
+                latest is None or latest.chain.snapshot != head.chain.snapshot
+            ):  # collected, not damaged
                 return load(store, site, latest, rules) if latest else None
-            _report(store, site, DAMAGED_BASE, chain.base, damage)
+            _report(store, site, DAMAGED_SNAPSHOT, chain.snapshot, damage)
             continue
-        loaded = Loaded(store, site, method.load_model(served), chain.base)
+        loaded = SiteModel(store, site, method.load_model(served), chain.snapshot)
         del served  # the model may outgrow these arrays
         loaded.follow(chain, head)
         loaded.use_rules(rules)
@@ -98,7 +91,7 @@ def load(store: Store, site: str, head: Head, rules: Rules) -> Loaded | None:
 
 def _report(store: Store, site: str, kind: str, owner: str, damage: DamagedError) -> None:
     with suppress(TagloopError):  # serving matters more than telling
-        head = read_head(store, site)
-        if head and owner in (head.chain.base, *(fit.id for fit in head.fitting.fits)):
+        head = read_manifest(store, site)
+        if head and owner in (head.chain.snapshot, *(fit.id for fit in head.fit_history.fits)):
             log.warning("site %r: %s; using the version before", site, damage)
             tell_trainer(store, site, {kind: owner})

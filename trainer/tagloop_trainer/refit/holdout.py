@@ -12,7 +12,7 @@ from tagloop.ledger import Ledger
 from tagloop.methods.interface import FIT_WINDOW
 from tagloop.questions import Question
 from tagloop.rules import Rules
-from tagloop_trainer.counting import as_counted
+from tagloop_trainer.folding.recount import as_counted
 
 FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
 

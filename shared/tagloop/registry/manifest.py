@@ -2,45 +2,41 @@
 
 import secrets
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import msgspec
 
-from tagloop.errors import InputError
-from tagloop.ledger import SITES, Position, site_token
-from tagloop.store import Store, Table, Transaction
+from tagloop.errors import DamagedError, InputError
+from tagloop.ledger import Position, site_token
+from tagloop.registry.keys import MANIFEST, model_table
+from tagloop.store import Store, Transaction
 
 FORMAT = 1
 DEFAULT_FIT = "default"
 ACCEPTED, REJECTED, ROLLED_BACK = "accepted", "rejected", "rolled back"
-
-# The keys of a site's `model_table`.
-HEAD = "head"
-RULES_REVISION = "rules-revision"
-HOLDER = "holder"  # of the trainers' lease
-IMPORTING_UNTIL = "importing-until"
-# Requests to the site's trainer, which removes each one when it is done.
-WANT_REBUILD, WANT_BASE, WANT_REFIT = "want-rebuild", "want-base", "want-refit"
-DAMAGED_BASE, DAMAGED_FIT = "damaged-base", "damaged-fit"  # each holds an id
-
-
-class DamagedError(InputError):
-    """Part of a stored model version is missing, or is not what was written."""
+_STORED_NAMES = {
+    "snapshot": "base",
+    "snapshot_questions": "base_questions",
+    "snapshot_updates": "base_updates",
+    "snapshot_bytes": "base_bytes",
+    "delta_bytes": "change_bytes",
+    "fit_history": "fitting",
+}
 
 
-class Chain(msgspec.Struct, frozen=True):
+class Chain(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
     """A base, and the changes of the folds since. `tip` names the state after the last."""
 
-    base: str
-    base_questions: int
-    base_updates: int  # how many count updates came before the base
-    base_bytes: int  # of its served part, as is `change_bytes`
+    snapshot: str
+    snapshot_questions: int
+    snapshot_updates: int  # how many count updates came before the base
+    snapshot_bytes: int  # of its served part, as is `delta_bytes`
     tip: str
     length: int = 0
-    change_bytes: int = 0
+    delta_bytes: int = 0
 
 
-class Fit(msgspec.Struct, frozen=True):
+class FitRecord(msgspec.Struct, frozen=True):
     id: str
     state: str
     fitted_at: float
@@ -50,10 +46,10 @@ class Fit(msgspec.Struct, frozen=True):
     rival_f1: float | None = None
 
 
-class Fitting(msgspec.Struct, frozen=True):
+class FitHistory(msgspec.Struct, frozen=True):
     """The fits on offer, oldest first, and where the history stood at the last try for one."""
 
-    fits: tuple[Fit, ...] = ()
+    fits: tuple[FitRecord, ...] = ()
     pinned: str | None = None
     tried_at: float = 0.0
     tried_updates: int = 0
@@ -67,7 +63,7 @@ class Fitting(msgspec.Struct, frozen=True):
         return self.pinned or self.accepted[-1]
 
 
-class Head(msgspec.Struct, frozen=True):
+class Manifest(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
     method: str
     language: str
     signature: str
@@ -77,14 +73,14 @@ class Head(msgspec.Struct, frozen=True):
     published_at: float
     chain: Chain
     fallback: Chain | None = None  # the chain before, of which only the served side is kept
-    fitting: Fitting = Fitting()
+    fit_history: FitHistory = FitHistory()
     removed_at: float = 0.0  # when a question last left the counts
     erase_by: float | None = None  # set while the chain holds words of such a question
     format: int = FORMAT
 
     @property
     def id(self) -> str:
-        return version_id(self.chain.tip, self.fitting.live)
+        return version_id(self.chain.tip, self.fit_history.live)
 
 
 def version_id(tip: str, fit: str) -> str:
@@ -101,16 +97,12 @@ def sibling_id(other: str) -> str:
     return f"{other.partition('-')[0]}-{secrets.token_hex(5)}"
 
 
-def model_table(site: str) -> Table:
-    return Table(site, "model")
-
-
-def encode_head(head: Head) -> bytes:
+def encode_manifest(head: Manifest) -> bytes:
     document = msgspec.json.encode(head)
     return b"%08x%s" % (zlib.crc32(document), document)
 
 
-def decode_head(stored: bytes) -> Head:
+def decode_manifest(stored: bytes) -> Manifest:
     checksum, document = stored[:8], stored[8:]
     if checksum != b"%08x" % zlib.crc32(document):
         raise DamagedError("the model's head fails its checksum")
@@ -118,43 +110,36 @@ def decode_head(stored: bytes) -> Head:
         raise InputError(
             f"the model has format {found}, but this tagloop reads format {FORMAT}: upgrade tagloop"
         )
-    return msgspec.json.decode(document, type=Head)
+    return msgspec.json.decode(document, type=Manifest)
 
 
-def intact_head(stored: bytes | None) -> Head | None:
+def intact_manifest(stored: bytes | None) -> Manifest | None:
     """The head, unless there is none or it is damaged."""
     try:
-        return decode_head(stored) if stored else None
+        return decode_manifest(stored) if stored else None
     except DamagedError:
         return None
 
 
-def read_head(store: Store, site: str) -> Head | None:
-    return intact_head(store.get(model_table(site), [HEAD])[0])
+def read_manifest(store: Store, site: str) -> Manifest | None:
+    return intact_manifest(store.get(model_table(site), [MANIFEST])[0])
 
 
-def change_head(store: Store, site: str, edit: Callable[[Head], Head]) -> Head:
+def change_manifest(store: Store, site: str, edit: Callable[[Manifest], Manifest]) -> Manifest:
     """Replace an existing head, trying again if the trainer published meanwhile."""
     while True:
-        stored, head = require_head(store, site)
+        stored, head = require_manifest(store, site)
         head = edit(head)
         transaction = Transaction()
-        transaction.expect(model_table(site), {HEAD: stored})
-        transaction.put(model_table(site), {HEAD: encode_head(head)})
+        transaction.expect(model_table(site), {MANIFEST: stored})
+        transaction.put(model_table(site), {MANIFEST: encode_manifest(head)})
         if store.commit(transaction):
             return head
 
 
-def require_head(store: Store, site: str) -> tuple[bytes, Head]:
-    (stored,) = store.get(model_table(site), [HEAD])
+def require_manifest(store: Store, site: str) -> tuple[bytes, Manifest]:
+    (stored,) = store.get(model_table(site), [MANIFEST])
     if stored is None:
         site_token(store, site)
         raise InputError(f"site {site!r} has no model yet: import a history or confirm a question")
-    return stored, decode_head(stored)
-
-
-def tell_trainer(store: Store, site: str, notes: Mapping[str, str]) -> None:
-    transaction = Transaction()
-    transaction.expect(SITES, {site: site_token(store, site)})
-    transaction.put(model_table(site), {key: note.encode() for key, note in notes.items()})
-    store.commit(transaction)
+    return stored, decode_manifest(stored)

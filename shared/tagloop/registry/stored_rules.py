@@ -6,9 +6,9 @@ from collections.abc import Callable
 import msgspec
 
 from tagloop.ledger import SITES, site_token
+from tagloop.registry.keys import RULES_REVISION, model_table
 from tagloop.rules.rules import Rules
 from tagloop.store import Store, Table, Transaction
-from tagloop.versions.catalog import RULES_REVISION, model_table
 
 _RULES = "rules"
 

@@ -3,22 +3,23 @@
 import logging
 import time
 
+from tagloop.errors import DamagedError
 from tagloop.ledger import START, Ledger, LogGapError, Position
 from tagloop.methods import live_method
 from tagloop.methods.interface import Arrays
+from tagloop.registry.blobs import COUNTS, SERVED, serialize_delta
+from tagloop.registry.manifest import Chain, FitHistory, Manifest, read_manifest
+from tagloop.registry.serialization import size_of
 from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
-from tagloop.versions.catalog import Chain, DamagedError, Fitting, Head, read_head
-from tagloop.versions.packing import size_of
-from tagloop.versions.parts import COUNTS, SERVED, pack_change
-from tagloop_trainer.bases import NewBase
-from tagloop_trainer.counting import (
+from tagloop_trainer.folding.recount import (
     Progress,
     counted_entries,
     load_counts,
     recount,
     recount_renamed,
 )
+from tagloop_trainer.folding.snapshot import NewSnapshot
 from tagloop_trainer.metrics import FOLD_SECONDS, FOLDED_UPDATES
 from tagloop_trainer.publisher import OvertakenError, Publisher
 
@@ -34,7 +35,7 @@ ERASE_SECONDS, BASE_BYTES_FOR_A_SECOND = 1.0, 2_000_000
 QUICK_BASE_BYTES = 32 << 20  # a larger base is written beside the folds
 
 
-class Folder:
+class CountUpdater:
     """Unless it `is_service`, it finishes every base within `catch_up`."""
 
     def __init__(
@@ -56,7 +57,7 @@ class Folder:
         self._tip: str | None = None  # the stored version that the counts equal, if any
         self._has_removed = False  # since that version
         self._is_service = is_service
-        self._new_base: NewBase | None = None
+        self._new_base: NewSnapshot | None = None
         self._base_request: bytes | None = None  # the latest
         self.answered_request: bytes | None = None
 
@@ -66,13 +67,13 @@ class Folder:
 
     def catch_up(
         self,
-        head: Head | None,
+        head: Manifest | None,
         rules: Rules,
         *,
         rebuild: bool,
         base_request: bytes | None,
         damaged: bool,
-    ) -> Head | None:
+    ) -> Manifest | None:
         """Publish all that is in the log now. `damaged` says that the served side is."""
         self._base_request = base_request
         end = self._ledger.log.head()
@@ -98,28 +99,30 @@ class Folder:
             elif not self._new_base and self._can_go_on(head, end) and self._is_base_due(head, end):
                 self._begin_base(head).write_beside()
         except (DamagedError, LogGapError) as error:
-            stored = read_head(self._ledger.store, self._ledger.site)
+            stored = read_manifest(self._ledger.store, self._ledger.site)
             if stored is None or stored.chain.tip != head.chain.tip:
                 raise OvertakenError("the version was replaced while it was read") from error
             return self._rebuild(head, rules, str(error))
         return head
 
-    def _is_base_due(self, head: Head, end: Position) -> bool:
+    def _is_base_due(self, head: Manifest, end: Position) -> bool:
         chain = head.chain
         return (
             self._base_request not in (None, self.answered_request)
             or (head.erase_by is not None and head.erase_by <= time.time())
-            or end.updates - chain.base_updates > MOVED_SHARE * chain.base_questions
-            or chain.length >= CHAIN_LENGTH + chain.base_bytes // BASE_BYTES_FOR_A_LINK
-            or chain.change_bytes >= max(CHAIN_BYTES, chain.base_bytes // 2)
+            or end.updates - chain.snapshot_updates > MOVED_SHARE * chain.snapshot_questions
+            or chain.length >= CHAIN_LENGTH + chain.snapshot_bytes // BASE_BYTES_FOR_A_LINK
+            or chain.delta_bytes >= max(CHAIN_BYTES, chain.snapshot_bytes // 2)
         )
 
-    def _can_go_on(self, head: Head, end: Position) -> bool:
+    def _can_go_on(self, head: Manifest, end: Position) -> bool:
         """Whether folds go on while a base is written. An import is quicker as a base alone."""
-        is_import = end.updates - self._position.updates > MOVED_SHARE * head.chain.base_questions
-        return self._is_service and head.chain.base_bytes > QUICK_BASE_BYTES and not is_import
+        is_import = (
+            end.updates - self._position.updates > MOVED_SHARE * head.chain.snapshot_questions
+        )
+        return self._is_service and head.chain.snapshot_bytes > QUICK_BASE_BYTES and not is_import
 
-    def _load(self, head: Head) -> None:
+    def _load(self, head: Manifest) -> None:
         if self._tip != head.chain.tip:
             self.forget()
             ledger = self._ledger
@@ -132,7 +135,7 @@ class Folder:
         self._counts, self._tip, self._has_removed = self.method.load_counts(None), None, False
 
     @FOLD_SECONDS.labels("rebuild").time()
-    def _rebuild(self, head: Head | None, rules: Rules, reason: str) -> Head:
+    def _rebuild(self, head: Manifest | None, rules: Rules, reason: str) -> Manifest:
         level = logging.INFO if head else logging.DEBUG
         log.log(level, "site %r: counting the ledger, because %s", self._ledger.site, reason)
         self.forget()
@@ -144,7 +147,7 @@ class Folder:
         return self._publish_base(head, fallback=None)
 
     @FOLD_SECONDS.labels("base").time()
-    def _rename(self, head: Head, rules: Rules) -> Head:
+    def _rename(self, head: Manifest, rules: Rules) -> Manifest:
         self._tip = None
         recount_renamed(self._counts, self._ledger, self._position, self._synonyms, rules)
         self._synonyms = rules
@@ -152,25 +155,25 @@ class Folder:
         return self._publish_base(head, head.chain)
 
     @FOLD_SECONDS.labels("base").time()
-    def _rebase(self, head: Head, end: Position, keep_fallback: bool = False) -> Head:
+    def _rebase(self, head: Manifest, end: Position, keep_fallback: bool = False) -> Manifest:
         while self._position.batch < end.batch:
             self._fold()
         self._begin_base(head)
         return self._publish_base(head, head.fallback if keep_fallback else head.chain)
 
-    def _advance(self, head: Head, end: Position) -> Head:
+    def _advance(self, head: Manifest, end: Position) -> Manifest:
         """Publish the next batch of updates as a change, or if that is too large, all as a base."""
         started = time.perf_counter()
         change = self._fold()
         sides = {COUNTS: change, SERVED: self._counts.serve_change(change)}
         if max(map(size_of, sides.values())) > LARGEST_CHANGE:
             return self._rebase(head, end)
-        chain, values = pack_change(head.chain, sides, self._position)
+        chain, values = serialize_delta(head.chain, sides, self._position)
         erase_by = None
         if self._has_removed:
-            erase_by = time.time() + ERASE_SECONDS + chain.base_bytes / BASE_BYTES_FOR_A_SECOND
+            erase_by = time.time() + ERASE_SECONDS + chain.snapshot_bytes / BASE_BYTES_FOR_A_SECOND
         if new := self._new_base:
-            new.chain, more = pack_change(new.chain, sides, self._position)
+            new.chain, more = serialize_delta(new.chain, sides, self._position)
             new.erase_by, values = new.erase_by or erase_by, values | more
         erase_by = head.erase_by or erase_by
         head = self._publish(self._publisher, head, chain, head.fallback, erase_by, values)
@@ -192,9 +195,9 @@ class Folder:
         self._progress(len(updates))
         return change
 
-    def _begin_base(self, head: Head | None) -> NewBase:
+    def _begin_base(self, head: Manifest | None) -> NewSnapshot:
         self._drop_base()
-        self._new_base = NewBase(
+        self._new_base = NewSnapshot(
             self._publisher,
             self.method,
             self._counts,
@@ -207,7 +210,7 @@ class Folder:
         )
         return self._new_base
 
-    def _publish_base(self, head: Head | None, fallback: Chain | None) -> Head:
+    def _publish_base(self, head: Manifest | None, fallback: Chain | None) -> Manifest:
         new = self._new_base
         assert new is not None
         try:
@@ -227,15 +230,15 @@ class Folder:
     def _publish(
         self,
         publisher: Publisher,
-        parent: Head | None,
+        parent: Manifest | None,
         chain: Chain,
         fallback: Chain | None,
         erase_by: float | None,
         changes: dict[str, bytes] | None = None,
-    ) -> Head:
-        def successor(current: Head | None) -> Head:
+    ) -> Manifest:
+        def successor(current: Manifest | None) -> Manifest:
             signature, now = self.method.signature, time.time()
-            return Head(
+            return Manifest(
                 method=self._settings.method,
                 language=self._settings.language,
                 signature=signature,
@@ -245,9 +248,9 @@ class Folder:
                 published_at=now,
                 chain=chain,
                 fallback=fallback,
-                fitting=current.fitting
+                fit_history=current.fit_history
                 if current and current.signature == signature
-                else Fitting(),
+                else FitHistory(),
                 removed_at=now if self._has_removed else current.removed_at if current else 0.0,
                 erase_by=erase_by,
             )

@@ -7,16 +7,16 @@ from msgspec.structs import replace
 from tagloop.background import in_background
 from tagloop.ledger import Position
 from tagloop.methods.interface import Counts, LiveMethod
+from tagloop.registry.blobs import COUNTS, SERVED
+from tagloop.registry.manifest import Chain, next_id
+from tagloop.registry.serialization import size_of
 from tagloop.rules import Rules
-from tagloop.versions.catalog import Chain, next_id
-from tagloop.versions.packing import size_of
-from tagloop.versions.parts import COUNTS, SERVED
-from tagloop_trainer.counting import Progress
+from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.metrics import FOLD_SECONDS
 from tagloop_trainer.publisher import Publisher
 
 
-class NewBase:
+class NewSnapshot:
     """The counts as they stand now. Folds may go on, and lengthen `chain`, while it is written.
 
     A twin is a second copy of the served side, to fall back on when older versions must go.
@@ -42,7 +42,7 @@ class NewBase:
         self.chain = chain_after(self._twin.tip if self._twin else previous)
         self.erase_by: float | None = None  # set if a question is removed meanwhile
         self.request = request  # for a base, if one was open when this began
-        self._owners = [chain.base for chain in (self._twin, self.chain) if chain]
+        self._owners = [chain.snapshot for chain in (self._twin, self.chain) if chain]
         self._method = method
         self._dumped = counts.dump()
         self._notes = {"position": list(position), "synonyms": synonyms.chain_ends}
@@ -68,8 +68,8 @@ class NewBase:
             self._writing.result()
         else:
             self._write(progress)
-        twin = self._twin and replace(self._twin, base_bytes=self._served_bytes)
-        return replace(self.chain, base_bytes=self._served_bytes), twin
+        twin = self._twin and replace(self._twin, snapshot_bytes=self._served_bytes)
+        return replace(self.chain, snapshot_bytes=self._served_bytes), twin
 
     def close(self) -> None:
         """From now on, whatever of it no head names can be collected."""
@@ -82,7 +82,7 @@ class NewBase:
         served = self._method.load_counts(dumped).serve()
         self._served_bytes = size_of(served)
         for owner in self._owners:
-            self.publisher.write_part(owner, SERVED, served)
+            self.publisher.write_blob(owner, SERVED, served)
             progress(0)
         del served
-        self.publisher.write_part(self._owners[-1], COUNTS, dumped, self._notes)
+        self.publisher.write_blob(self._owners[-1], COUNTS, dumped, self._notes)

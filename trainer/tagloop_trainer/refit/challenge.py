@@ -1,4 +1,4 @@
-"""Fitting again, and the trial that a new fit must pass to go live."""
+"""FitHistory again, and the trial that a new fit must pass to go live."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -13,20 +13,20 @@ from tagloop.ledger import Ledger
 from tagloop.methods.interface import FIT_WINDOW, Arrays, LiveMethod, LiveModel
 from tagloop.metrics import f1
 from tagloop.questions import Question
-from tagloop.rules import Rules
-from tagloop.versions.catalog import (
+from tagloop.registry.blobs import read_fit, read_seen
+from tagloop.registry.manifest import (
     ACCEPTED,
     DEFAULT_FIT,
     REJECTED,
-    Fit,
-    Fitting,
-    Head,
+    FitHistory,
+    FitRecord,
+    Manifest,
     next_id,
     sibling_id,
 )
-from tagloop.versions.parts import read_fit, read_seen
-from tagloop_trainer.counting import count_questions
-from tagloop_trainer.sample import FEWEST_HELD_OUT, Sample, latest_sample, uncounted
+from tagloop.rules import Rules
+from tagloop_trainer.folding.recount import count_questions
+from tagloop_trainer.refit.holdout import FEWEST_HELD_OUT, Sample, latest_sample, uncounted
 
 FEWEST_UPDATES, UPDATED_SHARE = 100, 0.15
 SECONDS_AFTER_REMOVAL, SECONDS_AFTER_UPDATE = 3600, 24 * 3600
@@ -35,7 +35,7 @@ KEPT_ACCEPTED, KEPT_OTHERS = 5, 3
 
 @dataclass(frozen=True)
 class Candidate:
-    record: Fit
+    record: FitRecord
     arrays: Arrays
     seen: Keys
 
@@ -47,20 +47,22 @@ class Outcome:
     new: Candidate | None  # None if the history is too short to make or to judge one
 
 
-def has_lost_questions(head: Head) -> bool:
-    return bool(head.fitting.fits) and head.removed_at > head.fitting.tried_at
+def has_lost_questions(head: Manifest) -> bool:
+    return bool(head.fit_history.fits) and head.removed_at > head.fit_history.tried_at
 
 
-def is_due(head: Head) -> bool:
-    updates = head.position.updates - head.fitting.tried_updates
+def is_due(head: Manifest) -> bool:
+    updates = head.position.updates - head.fit_history.tried_updates
     if updates >= max(FEWEST_UPDATES, UPDATED_SHARE * min(head.questions, FIT_WINDOW)):
         return True
     patience = SECONDS_AFTER_REMOVAL if has_lost_questions(head) else SECONDS_AFTER_UPDATE
-    return bool(updates and head.fitting.fits and time.time() - head.fitting.tried_at > patience)
+    return bool(
+        updates and head.fit_history.fits and time.time() - head.fit_history.tried_at > patience
+    )
 
 
 def refit(
-    method: LiveMethod, ledger: Ledger, fitting: Fitting, rules: Rules, max_tags: int
+    method: LiveMethod, ledger: Ledger, fitting: FitHistory, rules: Rules, max_tags: int
 ) -> Outcome:
     """Rid the kept fits of removed questions, then make a new one and try it against the live."""
     sample = latest_sample(ledger, rules)
@@ -92,7 +94,7 @@ def refit(
 
 
 def _renew(
-    method: LiveMethod, ledger: Ledger, fitting: Fitting, sample: Sample
+    method: LiveMethod, ledger: Ledger, fitting: FitHistory, sample: Sample
 ) -> dict[str, Candidate | None]:
     """A fit in use is made again from the rest of its own questions, so it needs no trial."""
     removed = uncounted(ledger)
@@ -111,13 +113,13 @@ def _fit(method: LiveMethod, sample: Sample, fit_id: str) -> Candidate | None:
     arrays = method.fit(sample.questions) if sample.questions else None
     if arrays is None:
         return None
-    record = Fit(fit_id, ACCEPTED, time.time(), len(sample.questions))
+    record = FitRecord(fit_id, ACCEPTED, time.time(), len(sample.questions))
     return Candidate(record, arrays, sample.fingerprints)
 
 
-def with_renewed(fitting: Fitting, renewed: Mapping[str, Candidate | None]) -> Fitting:
+def with_renewed(fitting: FitHistory, renewed: Mapping[str, Candidate | None]) -> FitHistory:
     """A renewed fit keeps its place, its verdict and its pin. The pin of a lost one falls back."""
-    successors: dict[str, Fit] = {}
+    successors: dict[str, FitRecord] = {}
     for fit in fitting.fits:
         if fit.id not in renewed:
             successors[fit.id] = fit
@@ -129,7 +131,7 @@ def with_renewed(fitting: Fitting, renewed: Mapping[str, Candidate | None]) -> F
     return replace(fitting, fits=tuple(successors.values()), pinned=pinned)
 
 
-def with_fit(fitting: Fitting, record: Fit) -> Fitting:
+def with_fit(fitting: FitHistory, record: FitRecord) -> FitHistory:
     """Add a fit, and let the oldest go."""
     fits = (*fitting.fits, record)
     accepted = [fit.id for fit in fits if fit.state == ACCEPTED]
@@ -138,9 +140,9 @@ def with_fit(fitting: Fitting, record: Fit) -> Fitting:
     return replace(fitting, fits=tuple(fit for fit in fits if fit.id in kept))
 
 
-def without_fit(fitting: Fitting, damaged: str) -> Fitting:
+def without_fit(fitting: FitHistory, damaged: str) -> FitHistory:
     """Drop a fit, and have the next one made at once."""
-    return Fitting(
+    return FitHistory(
         tuple(fit for fit in fitting.fits if fit.id != damaged),
         None if fitting.pinned == damaged else fitting.pinned,
     )

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
+from tagloop.errors import DamagedError
 from tagloop.ledger import Entry, Ledger, Position
 from tagloop.methods.interface import Counts, LiveMethod
 from tagloop.questions import Question
+from tagloop.registry.blobs import COUNTS, read_blob, read_deltas
+from tagloop.registry.manifest import Manifest
 from tagloop.rules import Rules
 from tagloop.store import Store
-from tagloop.versions.catalog import DamagedError, Head
-from tagloop.versions.parts import COUNTS, read_changes, read_part
 
 RECOUNT_BATCH = 5000
 
@@ -34,12 +35,14 @@ def counted_entries(entries: Iterable[Entry | None], rules: Rules) -> list[Quest
     return [as_counted(entry.question(), rules) for entry in entries if entry]
 
 
-def load_counts(store: Store, site: str, head: Head, method: LiveMethod) -> tuple[Counts, Rules]:
+def load_counts(
+    store: Store, site: str, head: Manifest, method: LiveMethod
+) -> tuple[Counts, Rules]:
     """A version's counts, and the synonyms under which they were made."""
-    dumped, notes = read_part(store, site, head.chain.base, COUNTS)
+    dumped, notes = read_blob(store, site, head.chain.snapshot, COUNTS)
     counts, position = method.load_counts(dumped), notes["position"]
     del dumped  # the counts may outgrow these arrays
-    for change in read_changes(store, site, head.chain, COUNTS, 0, head.chain.base):
+    for change in read_deltas(store, site, head.chain, COUNTS, 0, head.chain.snapshot):
         counts.apply(change.arrays)
         position = change.position
     if Position(*position) != head.position or counts.questions != head.questions:

@@ -13,10 +13,11 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from tagloop.errors import DamagedError
 from tagloop.methods.interface import Arrays
+from tagloop.registry.manifest import DEFAULT_FIT, Chain, next_id
+from tagloop.registry.serialization import CHUNK_BYTES, deserialize, serialize, size_of
 from tagloop.store import Store, Table
-from tagloop.versions.catalog import DEFAULT_FIT, Chain, DamagedError, next_id
-from tagloop.versions.packing import CHUNK_BYTES, pack, size_of, unpack
 
 SERVED, COUNTS = "served", "counts"  # the two sides of a base
 FIT, SEEN = "fit", "seen"  # a fit, and fingerprints of the questions that it learned from
@@ -32,59 +33,59 @@ class Change(NamedTuple):
     position: list[Any]
 
 
-def parts_table(site: str) -> Table:
+def blobs_table(site: str) -> Table:
     return Table(site, "model-parts")
 
 
-def changes_of(side: str) -> str:
+def deltas_of(side: str) -> str:
     return f"{side}-changes"
 
 
-def read_part(store: Store, site: str, owner: str, part: str) -> tuple[Arrays, Any]:
+def read_blob(store: Store, site: str, owner: str, part: str) -> tuple[Arrays, Any]:
     """Arrays and notes. One chunk is in memory at a time, and the store is free between them."""
     name = f"{owner}/{part}"
-    chunks = (store.get(parts_table(site), [f"{name}/{number}"])[0] for number in count())
-    return unpack(name, chunks)
+    chunks = (store.get(blobs_table(site), [f"{name}/{number}"])[0] for number in count())
+    return deserialize(name, chunks)
 
 
 def read_fit(store: Store, site: str, fit: str) -> Arrays | None:
-    return None if fit == DEFAULT_FIT else read_part(store, site, fit, FIT)[0]
+    return None if fit == DEFAULT_FIT else read_blob(store, site, fit, FIT)[0]
 
 
 def read_seen(store: Store, site: str, fit: str) -> NDArray[np.uint64]:
     if fit == DEFAULT_FIT:
         return np.empty(0, np.uint64)
-    return read_part(store, site, fit, SEEN)[0][SEEN]
+    return read_blob(store, site, fit, SEEN)[0][SEEN]
 
 
-def pack_change(
+def serialize_delta(
     chain: Chain, sides: Mapping[str, Arrays], position: Sequence[Any]
 ) -> tuple[Chain, dict[str, bytes]]:
     """The chain with one more change, and the values to store for it."""
     notes = {"id": next_id(chain.tip), "parent": chain.tip, "position": list(position)}
     values = {}
     for side, arrays in sides.items():
-        key = f"{chain.base}/{changes_of(side)}/{chain.length}"
-        (values[key],) = pack(key, arrays, notes, chunk_bytes=sys.maxsize)
-    change_bytes = chain.change_bytes + size_of(sides[SERVED])
-    return replace(
-        chain, tip=notes["id"], length=chain.length + 1, change_bytes=change_bytes
-    ), values
+        key = f"{chain.snapshot}/{deltas_of(side)}/{chain.length}"
+        (values[key],) = serialize(key, arrays, notes, chunk_bytes=sys.maxsize)
+    delta_bytes = chain.delta_bytes + size_of(sides[SERVED])
+    return replace(chain, tip=notes["id"], length=chain.length + 1, delta_bytes=delta_bytes), values
 
 
-def read_changes(
+def read_deltas(
     store: Store, site: str, chain: Chain, side: str, applied: int, parent: str
 ) -> Iterator[Change]:
     """The chain's changes after the first `applied`, which must lead on from `parent`."""
-    at_once = min(256, 1 + CHUNK_BYTES * chain.length // (1 + chain.change_bytes))
+    at_once = min(256, 1 + CHUNK_BYTES * chain.length // (1 + chain.delta_bytes))
     for first in range(applied, chain.length, at_once):
         numbers = range(first, min(first + at_once, chain.length))
-        keys = [f"{chain.base}/{changes_of(side)}/{number}" for number in numbers]
-        for key, stored in zip(keys, store.get(parts_table(site), keys), strict=True):
-            arrays, notes = unpack(key, [stored])
+        keys = [f"{chain.snapshot}/{deltas_of(side)}/{number}" for number in numbers]
+        for key, stored in zip(keys, store.get(blobs_table(site), keys), strict=True):
+            arrays, notes = deserialize(key, [stored])
             if notes["parent"] != parent:
                 raise DivergedError(f"{key} does not follow version {parent}")
             parent = notes["id"]
             yield Change(parent, arrays, notes["position"])
     if parent != chain.tip:
-        raise DivergedError(f"the changes of base {chain.base} do not end at version {chain.tip}")
+        raise DivergedError(
+            f"the changes of base {chain.snapshot} do not end at version {chain.tip}"
+        )

@@ -19,11 +19,12 @@ from tagloop.histories.fields import UnreadableFileError, find_fields
 from tagloop.ledger import UNKNOWN, Change, Ledger, Stamp, register_site
 from tagloop.ledger.draft import Draft
 from tagloop.ledger.entry import AT, ROW
-from tagloop.rules import Rules, change_rules, read_rules
-from tagloop.versions.catalog import IMPORTING_UNTIL, WANT_BASE, WANT_REFIT, tell_trainer
-from tagloop_trainer.backup import FIELDS, is_backup_line, restore_line, row_stamp
-from tagloop_trainer.counting import Progress
-from tagloop_trainer.settle import ask
+from tagloop.registry.keys import IMPORTING_UNTIL, WANT_REFIT, WANT_SNAPSHOT, tell_trainer
+from tagloop.registry.stored_rules import change_rules, read_rules
+from tagloop.rules import Rules
+from tagloop_trainer.admin.backup import FIELDS, is_backup_line, restore_line, row_stamp
+from tagloop_trainer.admin.sync import ask
+from tagloop_trainer.folding.recount import Progress
 
 BATCH_ROWS, BATCH_CHARACTERS = 2000, 8 << 20
 MANY_OTHER_TITLES = 5  # and more than half of the known ids
@@ -138,7 +139,7 @@ class Import:
         report.repeated = self.rows - len(reported)
         if not dry_run:
             if report.new or report.changed:
-                ask(store, site, [WANT_BASE, WANT_REFIT])
+                ask(store, site, [WANT_SNAPSHOT, WANT_REFIT])
             tell_trainer(store, site, {IMPORTING_UNTIL: "0"})
         return report
 

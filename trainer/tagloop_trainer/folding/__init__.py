@@ -1,0 +1,1 @@
+"""Keeping a site's counts level with its ledger."""

@@ -1,0 +1,1 @@
+"""Fitting a site's ranker and SVMs again, and deciding which fit goes live."""
