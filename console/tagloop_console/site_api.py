@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from tagloop.bus import Bus, Message, Topics
+from tagloop.bus import Bus, Message
 from tagloop.events import (
     Confirmation,
     EventError,
@@ -21,6 +21,7 @@ from tagloop.events import (
     question_from,
 )
 from tagloop.questions import Question
+from tagloop.topics import Topics
 from tagloop_console.event_pages import EventPages
 from tagloop_console.messages import answer, query_flag, query_limit, read_body, refusal
 from tagloop_console.suggesting import Suggester

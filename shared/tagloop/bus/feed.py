@@ -1,4 +1,4 @@
-"""Reading from positions that the caller keeps, rather than the bus."""
+"""Reading from positions that the caller stores, together with what the records caused."""
 
 import logging
 import time
@@ -15,7 +15,7 @@ CHECK_INTERVAL = 2.0
 
 
 class Gap(NamedTuple):
-    """A stored position that the bus no longer has. Reading went on from `resumed`."""
+    """Reports that the bus no longer has the `stored` offset, so reading went on at `resumed`."""
 
     partition: Partition
     reason: Literal["aged out", "topic recreated", "past the end"]
@@ -49,7 +49,7 @@ class Batch(NamedTuple):
 
 
 def resume(partition: Partition, stored: Position | None, extent: Extent) -> tuple[int, Gap | None]:
-    """Where to read on. In doubt that is the beginning: a repeat is harmless, a skip is not."""
+    """Choose the offset to read next. In doubt it is the first, since repeats are harmless."""
     if stored is None:
         return extent.begin, None
     if stored.topic_id != extent.topic_id:
@@ -72,10 +72,11 @@ def lag(bus: Bus, topics: Collection[str], stored: StoredPositions) -> dict[Part
 
 
 class Feed:
-    """Batches from wherever `stored` says, through rebalances, gaps and a store that steps back.
+    """Yields the records that follow the positions which `stored` returns.
 
-    Store the positions of one poll's batches before the next poll, or else call `rewind`.
-    `stored` is only ever called from `poll`, and its errors pass through.
+    It asks for them again after a rebalance or an error, and every few seconds in case the store
+    went back to an older state. Store the positions of one poll's batches before the next poll, or
+    else call `rewind`. Only `poll` calls `stored`, and lets its errors through.
     """
 
     def __init__(
@@ -158,7 +159,7 @@ class Feed:
         return [self._advance(gap.partition, [], gap.resumed, gap) for gap in gaps]
 
     def _still_placed(self) -> bool:
-        """Whether store and topics are as we left them, which no fetch would tell us."""
+        """Check that the stored positions and the topics are unchanged. A fetch cannot tell."""
         self._next_check = time.monotonic() + CHECK_INTERVAL
         if self._stored(self.assigned) != self._expected:
             return False

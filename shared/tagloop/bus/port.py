@@ -21,7 +21,7 @@ class Partition(NamedTuple):
 
 
 class Position(NamedTuple):
-    """The next offset to read, in one life of a topic: a recreated topic has another id."""
+    """The next offset to read. The topic's id tells a recreated topic from its predecessor."""
 
     topic_id: str
     offset: int
@@ -54,11 +54,11 @@ class Record(Protocol):
 
     @property
     def value(self) -> bytes | None:
-        """None is a tombstone."""
+        """A record whose value is None is called a tombstone."""
 
 
 class Fetched(NamedTuple):
-    """Records in offset order. There may be none, when only transaction markers were passed."""
+    """One partition's records, in order. There are none if only transaction markers came."""
 
     partition: Partition
     records: Sequence[Record]
@@ -66,7 +66,7 @@ class Fetched(NamedTuple):
 
 
 class Consumer(Protocol):
-    """One thread uses it at a time."""
+    """Reads partitions from offsets that the caller gives. It is not thread-safe."""
 
     def assigned(self) -> list[Partition]:
         """The partitions that are this consumer's to read now."""
@@ -89,13 +89,13 @@ class Consumer(Protocol):
 
 
 class Bus(Protocol):
-    """Threads may share it."""
+    """Creates, measures and appends to topics. Threads may share one bus."""
 
     def create_topics(self, topics: Collection[str]) -> None:
-        """Create those that are missing."""
+        """Create any of these topics that do not exist yet."""
 
     def extents(self, topics: Collection[str]) -> dict[Partition, Extent]:
-        """Every partition of those topics that exist."""
+        """Return the extent of every partition, leaving out topics that do not exist."""
 
     def publish(self, messages: Mapping[str, Sequence[Message]]) -> None:
         """Append to each topic, creating it if missing, and return once all is acknowledged.
@@ -105,10 +105,10 @@ class Bus(Protocol):
         """
 
     def consumer(self, topics: Collection[str], *, grouped: bool) -> Consumer:
-        """Read a share of the partitions as one of the workers' group, or else all of them."""
+        """A `grouped` consumer shares the partitions with the workers; any other reads all."""
 
     def close(self) -> None:
-        """Never raises."""
+        """Close the connections. This never raises."""
 
 
 def check_sizes(messages: Mapping[str, Sequence[Message]]) -> None:

@@ -25,7 +25,7 @@ class TopicReader:
 
     @property
     def cursor(self) -> str:
-        """Where the reader stands, fit for a URL. Empty at the start of the topic."""
+        """The reader's positions as URL-safe text, which is empty at the start of the topic."""
         if not self._positions:
             return ""
         topic_id = next(iter(self._positions.values())).topic_id

@@ -4,12 +4,9 @@ import json
 import logging
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
+from tagloop.settings import Settings
 from tagloop.terminal import printable
-
-if TYPE_CHECKING:
-    from tagloop.settings import Settings
 
 STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 
@@ -44,7 +41,7 @@ class LogFormatter(logging.Formatter):
         return text
 
 
-def configure_logs(settings: "Settings") -> None:
+def configure_logs(settings: Settings) -> None:
     handler = logging.StreamHandler()
     as_json = settings.log_format == "json"
     handler.setFormatter(LogFormatter(as_json=as_json, secrets=settings.secrets))
@@ -63,7 +60,7 @@ def configure_logs(settings: "Settings") -> None:
     logging.getLogger("kafka").setLevel(logging.INFO if is_debugging else logging.CRITICAL + 1)
 
 
-def log_storage(settings: "Settings") -> None:
+def log_storage(settings: Settings) -> None:
     """Say which bus and store a role uses. One server without the other may be an oversight."""
     embedded = f"embedded in {settings.data.absolute()}"
     bus = f"Kafka at {settings.kafka}" if settings.kafka else embedded

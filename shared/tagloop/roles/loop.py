@@ -1,4 +1,4 @@
-"""A role's life: turn until told to stop, and wait out outages."""
+"""A role's main loop, which runs until it is told to stop and waits out outages."""
 
 import logging
 import random
@@ -22,11 +22,11 @@ WAITING = Gauge("tagloop_outage", "1 while a loop waits for the bus or the store
 
 
 def stop_on_signals() -> threading.Event:
-    """An event that SIGTERM or Ctrl-C sets. A second Ctrl-C interrupts. Main thread only."""
+    """Return an event that SIGTERM or Ctrl-C sets. Only the main thread may call this."""
     stop = threading.Event()
 
     def handle(number: int, _: FrameType | None) -> None:
-        if stop.is_set() and number == signal.SIGINT:
+        if stop.is_set() and number == signal.SIGINT:  # a second Ctrl-C interrupts at once
             raise KeyboardInterrupt
         # The interrupted thread may hold the event's lock.
         threading.Thread(target=stop.set).start()

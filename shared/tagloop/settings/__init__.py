@@ -1,4 +1,4 @@
-"""Settings: flags, then `TAGLOOP_*` variables, then `tagloop.toml`."""
+"""Settings. A flag beats a `TAGLOOP_*` variable, which beats `tagloop.toml`."""
 
 from tagloop.settings.loading import load_settings
 from tagloop.settings.schema import Route, Settings, SiteSettings

@@ -17,14 +17,9 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import (
-    BaseSettings,
-    NoDecode,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-)
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from tagloop.bus.topics import Topics, check_topic_name
+from tagloop.topics import Topics, check_topic_name
 
 PREFIX = "TAGLOOP_"
 
@@ -55,7 +50,7 @@ class SiteSettings(BaseModel):
 
 
 class Route(BaseModel):
-    """Copies a prediction to `topic` if it suggests a matching tag surely enough."""
+    """Copies a prediction to `topic` if it has a matching tag that is probable enough."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -118,7 +113,7 @@ class Settings(BaseSettings, SiteSettings):
         return Topics.with_prefix(self.topic_prefix)
 
     def site(self, name: str) -> SiteSettings:
-        """A site's own settings, over the defaults for all sites."""
+        """Return a site's settings, with the top-level ones wherever it sets none of its own."""
         own = self.sites.get(name)
         if own is None:
             return self

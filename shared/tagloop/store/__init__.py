@@ -1,12 +1,8 @@
 """Where ledgers, logs and model versions live: Redis, or SQLite when there is no server."""
 
-from typing import TYPE_CHECKING
-
 from tagloop.errors import InputError
+from tagloop.settings import Settings
 from tagloop.store.port import LAST, SHARED, Store, Table, Transaction
-
-if TYPE_CHECKING:
-    from tagloop.settings import Settings
 
 __all__ = ["FORMAT", "LAST", "SHARED", "Store", "Table", "Transaction", "open_store"]
 
@@ -14,7 +10,7 @@ FORMAT = 1
 META = Table(SHARED, "meta")
 
 
-def open_store(settings: "Settings", *, scratch: bool = False) -> Store:
+def open_store(settings: Settings, *, scratch: bool = False) -> Store:
     """Connect to the configured store, and refuse one that tagloop cannot safely use.
 
     An embedded store that is `scratch` neither waits for the disk nor overwrites what it removes.

@@ -75,21 +75,21 @@ class Store(Protocol):
     """Safe to share between threads. Every method may raise `UnavailableError`."""
 
     def get(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
-        """The keys' values, all from one moment."""
+        """Return the keys' values as they were at one moment, with None for an absent key."""
 
     def get_many(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[bytes | None]]:
-        """`get` on several tables in one round trip, though not from one moment."""
+        """Read several tables in one round trip. A commit may fall between two of them."""
 
     def keys(self, table: Table) -> list[str]:
         """Every key of a small table, in no order."""
 
     def scan(self, table: Table) -> Iterator[dict[str, bytes]]:
-        """The table in pages, in no order. A key that exists throughout comes at least once."""
+        """Yield the table in pages, unordered. A key that stays in it comes at least once."""
 
     def lowest(
         self, index: Table, limit: int, *, skip: int = 0, at_most: float = float("inf")
     ) -> list[tuple[str, float]]:
-        """Keys with their scores, lowest score first, then by key."""
+        """Return keys with their scores, ordered by score and then by key."""
 
     def count(self, index: Table) -> int:
         """How many keys an index holds."""

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from kafka.partitioner.default import murmur2
 from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
-from tagloop.bus.kafka_batches import by_partition, record_batch
+from tagloop.bus.kafka.batches import by_partition, record_batch
 
 parts = st.none() | st.binary(max_size=80) | st.integers(0, 20_000).map(bytes)
 

@@ -11,8 +11,9 @@ from kafka.coordinator.base import BaseCoordinator
 from kafka.future import Future
 
 from support.following import Follower, keyed, read_all
-from tagloop.bus import kafka_clients, lag, open_bus
-from tagloop.bus.kafka_consumer import KafkaConsumer
+from tagloop.bus import lag, open_bus
+from tagloop.bus.kafka import config
+from tagloop.bus.kafka.consumer import KafkaConsumer
 from tagloop.errors import InputError, UnavailableError
 from tagloop.settings import Settings
 from testbed.ports import free_port
@@ -107,7 +108,7 @@ def test_a_join_that_hangs_is_given_up_and_begun_again(production_settings, topi
 
 
 def test_a_join_for_added_partitions_may_end_between_polls(admin, bus, topic, monkeypatch):
-    monkeypatch.setattr(kafka_clients, "METADATA_AGE_MS", 200)
+    monkeypatch.setattr(config, "METADATA_AGE_MS", 200)
     with Follower(bus, [topic]) as follower:
         follower.until(lambda: follower.feed.assigned)
         join = KafkaConsumer._join
@@ -165,7 +166,7 @@ def test_a_batch_that_is_too_large_for_its_topic_goes_in_parts_and_in_order(
 
 def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch, caplog):
     caplog.set_level("CRITICAL", "kafka")  # a captured record would keep its socket
-    monkeypatch.setattr(kafka_clients, "CONNECT_TIMEOUT_MS", 100)
+    monkeypatch.setattr(config, "CONNECT_TIMEOUT_MS", 100)
     address = f"127.0.0.1:{free_port()}"
     bus = open_bus(Settings(kafka=address))
     threads, files = threading.active_count(), len(os.listdir("/dev/fd"))

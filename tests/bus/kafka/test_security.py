@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from support.following import keyed, read_all
-from tagloop.bus import kafka_clients, open_bus
+from tagloop.bus import open_bus
+from tagloop.bus.kafka import config
 from tagloop.errors import UnavailableError
 from tagloop.settings import Settings
 from testbed.kafka_server import KafkaServer
@@ -58,7 +59,7 @@ def test_the_right_certificate_and_password_get_through(secured):
     ],
 )
 def test_a_wrong_one_is_named_as_the_cause(secured, monkeypatch, mistake, cause):
-    monkeypatch.setattr(kafka_clients, "CONNECT_TIMEOUT_MS", 2_000)
+    monkeypatch.setattr(config, "CONNECT_TIMEOUT_MS", 2_000)
     with pytest.raises(UnavailableError, match=cause) as caught:
         open_bus(Settings(**secured | mistake)).create_topics(["secured"])
     assert "hunter" not in str(caught.value)

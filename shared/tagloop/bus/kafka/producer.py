@@ -1,18 +1,13 @@
-"""Sending through kafka-python's producer, in record batches that are made beforehand.
-
-The producer has no public way to take one, so `_enqueue` reaches into its queue. Finding leaders,
-retries and deadlines remain the producer's.
-"""
+"""Sending through kafka-python's producer, in record batches that are made beforehand."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from kafka import TopicPartition, errors
-from kafka.producer.future import FutureRecordMetadata
-from kafka.producer.producer_batch import ProducerBatch
 
-from tagloop.bus.kafka_batches import by_partition, record_batch
+from tagloop.bus.kafka.batches import by_partition, record_batch
+from tagloop.bus.kafka.patches import enqueue_batch
 from tagloop.bus.port import Message
 from tagloop.errors import InputError
 
@@ -59,38 +54,4 @@ def _enqueue(producer: Any, partition: TopicPartition, messages: list[Message]) 
     if len(messages) == 1 and messages[0] != (None, None):
         ((key, value),) = messages  # the producer joins it with other threads' single messages
         return producer.send(partition.topic, value, key, partition=partition.partition)
-    batch = ProducerBatch(partition, _Sealed(record_batch(messages)))
-    future = FutureRecordMetadata(batch.produce_future, 0, None, None, -1, -1, -1)
-    accumulator = producer._accumulator
-    with accumulator._tp_lock(partition):
-        if accumulator._closed:
-            raise errors.IllegalStateError("the producer is closed")
-        accumulator._incomplete.add(batch)
-        accumulator._batches[partition].append(batch)
-    return future
-
-
-class _Sealed:
-    """Stands in for the producer's own builder of a batch, once that is full."""
-
-    def __init__(self, encoded: bytes) -> None:
-        self._encoded = encoded
-
-    def buffer(self) -> bytes:
-        return self._encoded
-
-    def size_in_bytes(self) -> int:
-        return len(self._encoded)
-
-    def next_offset(self) -> int:
-        """As if of one record, or the producer would split it without telling our future."""
-        return 1
-
-    def is_full(self) -> bool:
-        return True
-
-    def append(self, *_: object) -> None:
-        """None says that there is no room."""
-
-    def close(self) -> None:
-        """It is closed from the start."""
+    return enqueue_batch(producer, partition, record_batch(messages))

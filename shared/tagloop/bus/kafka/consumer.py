@@ -8,8 +8,8 @@ from typing import Any
 import kafka
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
-from tagloop.bus.kafka_clients import as_outage, close_quietly, connect
-from tagloop.bus.kafka_records import skip_headers
+from tagloop.bus.kafka.config import as_outage, close_quietly, connect
+from tagloop.bus.kafka.patches import remember_rejoin
 from tagloop.bus.port import Bus, Fetched, Partition
 from tagloop.settings import Settings
 
@@ -17,11 +17,9 @@ ISOLATION = "read_committed"
 JOIN_SECONDS = 3.0
 POSITION_LOST = (errors.NoOffsetForPartitionError, errors.OffsetOutOfRangeError)
 
-skip_headers()
-
 
 class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
-    """Runs on the client's heartbeat loop, so it must not block."""
+    """Notes rebalances. It runs on the client's heartbeat loop, so it must not block."""
 
     def __init__(self, client: Any = None) -> None:
         self._client = client
@@ -29,9 +27,7 @@ class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
         self.began = time.monotonic()
 
     def on_partitions_revoked(self, revoked: object) -> None:
-        # When changed partitions began the join, and it outlasts a poll, the client forgets that
-        # it is joining, and never reads or beats again. It remembers a join that was asked for.
-        self._client._coordinator.request_rejoin()
+        remember_rejoin(self._client)
         if not self.joining:
             self.joining, self.began = True, time.monotonic()
 

@@ -25,7 +25,7 @@ class Membership:
         self._next_refresh = 0.0
 
     def share(self, topics: Sequence[str]) -> Sequence[str]:
-        """This member's topics. Members may disagree for a moment, which the store fences."""
+        """Return this member's topics. If two claim one for a moment, only one can commit."""
         if time.monotonic() >= self._next_refresh:
             try:
                 self._refresh()

@@ -1,14 +1,13 @@
-"""Making kafka-python's clients, and naming what goes wrong with them."""
+"""Configuring kafka-python's clients, and naming what goes wrong with them."""
 
-import gc
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka.errors import KafkaError
-from kafka.net.compat import KafkaNetClient
 
+from tagloop.bus.kafka import patches
 from tagloop.errors import UnavailableError
 from tagloop.settings import Settings
 
@@ -22,7 +21,7 @@ PLAIN_CAUSES = {
 
 
 class _ConnectionFailures(logging.Filter):
-    """The client only logs why it could not connect: a refusal, a certificate, a password."""
+    """Keeps the reason why a connection failed, which the client logs but does not raise."""
 
     first: str | None = None  # the last attempt just runs out of time
 
@@ -43,20 +42,10 @@ logging.getLogger("kafka.net.connection").setLevel(logging.ERROR)
 
 def connect(client_type: Callable[..., Any], settings: Settings, **config: Any) -> Any:
     """A connected producer, consumer or admin client. Raises UnavailableError."""
-    networks = []
     _failures.first = None
-
-    def open_network(**network_config: Any) -> Any:
-        networks.append(KafkaNetClient(**network_config))
-        return networks[-1]
-
     try:
-        return client_type(**_common_config(settings) | config, kafka_client=open_network)
+        return patches.construct(client_type, _common_config(settings) | config)
     except KafkaError as error:
-        # A constructor that fails leaves its thread and sockets behind.
-        for network in networks:
-            close_quietly(network.close)
-        gc.collect()  # refused sockets sit in reference cycles, and an outage makes many
         raise UnavailableError(
             f"cannot reach Kafka at {settings.kafka}: {_failures.cause()}"
         ) from error

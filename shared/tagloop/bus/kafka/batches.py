@@ -1,4 +1,4 @@
-"""Many messages as one Kafka record batch, and the partition that each belongs to.
+"""Encoding many messages as one Kafka record batch, and choosing their partitions.
 
 kafka-python does both for one record at a time, at about the cost of a prediction.
 """
@@ -10,8 +10,8 @@ import time
 from collections.abc import Sequence
 
 from crc32c import crc32c
-from kafka.record.util import encode_varint
 
+from tagloop.bus.kafka.patches import varint
 from tagloop.bus.port import Message
 
 _FRAME = struct.Struct(">qiibI")  # offset, length from the next field on, epoch, version, checksum
@@ -23,7 +23,7 @@ _MIX, _SEED, _WORD = 0x5BD1E995, 0x9747B28C, 0xFFFFFFFF
 
 
 def by_partition(messages: Sequence[Message], partitions: int) -> list[list[Message]]:
-    """As Java's client places them. Those without a key stay together, and so in order."""
+    """Split messages by key as Java's client does. Those without a key stay together."""
     shares: list[list[Message]] = [[] for _ in range(partitions)]
     keyless = random.randrange(partitions)
     for message in messages:
@@ -33,27 +33,20 @@ def by_partition(messages: Sequence[Message], partitions: int) -> list[list[Mess
 
 
 def record_batch(messages: Sequence[Message]) -> bytes:
-    """Uncompressed, without headers, and all stamped with the present."""
+    """Encode the messages without compression or headers, all stamped with the current time."""
     now, count = int(time.time() * 1000), len(messages)
     parts = [_HEADER.pack(0, count - 1, now, now, -1, -1, -1, count)]
     for offset, (key, value) in enumerate(messages):
         record = b"\0\0%b%b%b%b%b\0" % (
-            _varint(offset),
-            _varint(-1 if key is None else len(key)),
+            varint(offset),
+            varint(-1 if key is None else len(key)),
             key or b"",
-            _varint(-1 if value is None else len(value)),
+            varint(-1 if value is None else len(value)),
             value or b"",
         )
-        parts += _varint(len(record)), record
+        parts += varint(len(record)), record
     body = b"".join(parts)
     return _FRAME.pack(0, _FRAME_BYTES_COUNTED + len(body), 0, _VERSION, crc32c(body)) + body
-
-
-@functools.lru_cache(maxsize=8192)
-def _varint(number: int) -> bytes:
-    encoded = bytearray()
-    encode_varint(number, encoded.append)
-    return bytes(encoded)
 
 
 @functools.lru_cache

@@ -1,4 +1,4 @@
-"""The production bus: Kafka, through kafka-python."""
+"""Creating and measuring Kafka topics, and publishing to them."""
 
 import threading
 from collections.abc import Collection, Mapping, Sequence
@@ -7,9 +7,9 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
 from kafka.protocol.consumer import OffsetSpec
 
-from tagloop.bus.kafka_clients import as_outage, close_quietly, connect
-from tagloop.bus.kafka_consumer import ISOLATION, KafkaConsumer
-from tagloop.bus.kafka_sending import BATCH_BYTES, send
+from tagloop.bus.kafka.config import as_outage, close_quietly, connect
+from tagloop.bus.kafka.consumer import ISOLATION, KafkaConsumer
+from tagloop.bus.kafka.producer import BATCH_BYTES, send
 from tagloop.bus.port import MAX_RECORD_BYTES, Consumer, Extent, Message, Partition, check_sizes
 from tagloop.settings import Settings
 

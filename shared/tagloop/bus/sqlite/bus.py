@@ -1,4 +1,4 @@
-"""The embedded bus: one SQLite file that several processes share. A topic has one partition."""
+"""Topics as rows of one SQLite file. Each topic has one partition."""
 
 import sqlite3
 import threading
@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from tagloop.bus.membership import Membership
 from tagloop.bus.port import Consumer, Extent, Fetched, Message, Partition, check_sizes
+from tagloop.bus.sqlite.membership import Membership
 from tagloop.errors import TagloopError, UnavailableError
 from tagloop.settings import Settings
 
