@@ -19,7 +19,7 @@ from tagloop.evaluation.trial import run_trial
 from tagloop.histories import Row
 from tagloop.methods.classic.tag_count import learn_counter
 from tagloop.methods.options import LEARNED_COUNTS, Options
-from tagloop.metrics import Tally
+from tagloop.metrics import RunningScores
 
 COMMONEST_TAGS = 50
 VOCABULARY_SIZES = (100, 300, 1000, 3000, 10_000)
@@ -36,9 +36,9 @@ TWO_GROUPS = ("alt.atheism", "comp.graphics")
 READING_CORPORA = ("devops", "so-java", "fasttext-cooking", "20news")
 
 
-def tally(name: str, split: Split, **options: Any) -> Tally:
+def scores(name: str, split: Split, **options: Any) -> RunningScores:
     method = methods.method(name, options=Options(**options))
-    return run_trial(name, method, *split, max_tags=5).measures.tally
+    return run_trial(name, method, *split, max_tags=5).measures.scores
 
 
 def cut_to(split: Split, tags: set[str]) -> Split:
@@ -58,7 +58,7 @@ def commonest_tags(whole: Split) -> None:
     ]
 
     def row(name: str, count: str | int) -> list[Cell]:
-        result, earlier = (tally(name, part, count=count) for part in (split, split.for_tuning()))
+        result, earlier = (scores(name, part, count=count) for part in (split, split.for_tuning()))
         return [name, count, result.precision, result.recall, result.f1, earlier.f1]
 
     print_table(
@@ -72,7 +72,7 @@ def commonest_tags(whole: Split) -> None:
         (
             [label]
             + [
-                tally("nb", split, count="true", vocabulary_size=size, **options).f1
+                scores("nb", split, count="true", vocabulary_size=size, **options).f1
                 for size in VOCABULARY_SIZES
             ]
             for label, options in VOCABULARY_OPTIONS.items()
@@ -107,7 +107,7 @@ def newsgroups(split: Split, sizes: tuple[int, ...]) -> None:
     def rows() -> Iterator[list[Cell]]:
         for size in (*sizes, len(shuffled)):
             for name in ("nb", "svm-pairwise"):
-                result = tally(name, Split(shuffled[:size], split.test))
+                result = scores(name, Split(shuffled[:size], split.test))
                 groups = {tag.tag: tag for tag in result.tags()}
                 figures = [(groups[tag].precision, groups[tag].recall) for tag in TWO_GROUPS]
                 yield [size, name, result.f1, *figures[0], *figures[1]]
@@ -125,7 +125,7 @@ def entropy_readings(corpora: Path) -> None:
         "Readings of the entropy weight: F1 on the end of each training split",
         ["reading", *READING_CORPORA],
         (
-            [label, *(run_trial(label, method, *split, 5).measures.tally.f1 for split in splits)]
+            [label, *(run_trial(label, method, *split, 5).measures.scores.f1 for split in splits)]
             for label, method in readings().items()
         ),
     )

@@ -9,7 +9,7 @@ from benchmarks.speed.inputs import Event, message
 from benchmarks.speed.measures import cpu_seconds, peak_bytes
 from benchmarks.speed.rig import Deployment, running
 from tagloop.ledger import START, Ledger, list_sites
-from tagloop.ledger.offsets import Offsets
+from tagloop.offsets import Offsets
 from tagloop.registry.manifest import read_manifest
 from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for

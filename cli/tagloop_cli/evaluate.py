@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import orjson
 
 from tagloop import methods
 from tagloop.errors import InputError
@@ -164,11 +165,12 @@ def _run(
 
 
 def _write_predictions(path: Path, site: str, rows: list["Row"], trial: "Trial") -> None:
-    from tagloop.events import encode_prediction
+    from tagloop.predictor import prediction_event
 
     with path.open("wb") as file:
         for row, prediction in zip(rows, trial.predictions, strict=True):
-            file.write(encode_prediction(site, row.id, prediction, trial.method, None) + b"\n")
+            event = prediction_event(site, row.id, prediction, trial.method)
+            file.write(orjson.dumps(event) + b"\n")
 
 
 def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:
@@ -180,6 +182,6 @@ def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:
         print_table(*tables.methods_table(trials))
         return
     print_table(*tables.measures_table(trials[0]))
-    if tags := trials[0].measures.tally.tags()[:tags_shown]:
+    if tags := trials[0].measures.scores.tags()[:tags_shown]:
         say()
         print_table(*tables.tags_table(tags))

@@ -14,7 +14,7 @@ from tagloop_cli.output import note, print_json, print_table, progress, say
 
 if TYPE_CHECKING:
     from tagloop.settings import Settings
-    from tagloop_cli.replaying import Outcome
+    from tagloop_cli.replaying import ReplayedQuestion
 
 CURVE_POINTS = 10
 BAR_WIDTH = 40
@@ -114,16 +114,16 @@ def command(
         _print(summary)
 
 
-def _summarize(outcomes: "list[Outcome]") -> dict[str, Any]:
+def _summarize(outcomes: "list[ReplayedQuestion]") -> dict[str, Any]:
     from itertools import pairwise
 
-    from tagloop.metrics import Tally
+    from tagloop.metrics import RunningScores
 
-    def scores(part: "list[Outcome]") -> dict[str, float]:
-        tally = Tally()
+    def scores(part: "list[ReplayedQuestion]") -> dict[str, float]:
+        running = RunningScores()
         for chosen, true in part:
-            tally.add(chosen or (), true)
-        return {name: round(getattr(tally, name), 4) for name in ("f1", "precision", "recall")}
+            running.add(chosen or (), true)
+        return {name: round(getattr(running, name), 4) for name in ("f1", "precision", "recall")}
 
     edges = sorted({len(outcomes) * point // CURVE_POINTS for point in range(CURVE_POINTS + 1)})
     return {

@@ -1,8 +1,8 @@
 """Playing a history through the real bus, worker, store and trainer, on scratch storage."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -17,7 +17,7 @@ from tagloop_worker.worker import Worker
 STALENESS = 0.02  # the share of the history so far that may be asked between two folds
 
 
-class Outcome(NamedTuple):
+class ReplayedQuestion(NamedTuple):
     chosen: list[str] | None  # None if the question was too large for an event
     true: Sequence[str]
 
@@ -31,7 +31,7 @@ def replay(
     fold_every: int = 200,
     learn_from: int | None = None,
     keep: bool = False,
-) -> Iterator[Outcome]:
+) -> Iterator[ReplayedQuestion]:
     """Ask each question, and confirm it `delay` questions later, up to the first `learn_from`.
 
     The roles take turns, so that the outcome does not depend on the machine's speed.
@@ -46,11 +46,8 @@ def replay(
         trainer = stack.enter_context(Trainer(store, settings))
         predictions = stack.enter_context(closing(TopicReader(bus, topics.predictions)))
 
-        def send(topic: str, numbers: range, *fields: str) -> None:
-            events = (
-                {"site": site, "id": ids[n]} | {name: getattr(history[n], name) for name in fields}
-                for n in numbers
-            )
+        def send(topic: str, numbers: range, fields: Callable[[Row], dict[str, Any]]) -> None:
+            events = ({"site": site, "id": ids[n], **fields(history[n])} for n in numbers)
             values = map(orjson.dumps, events)
             bus.publish(
                 {topic: [(None, value) for value in values if len(value) <= MAX_EVENT_BYTES]}
@@ -62,17 +59,17 @@ def replay(
         while asked < len(history):
             size = max(1, min(int(asked * STALENESS), fold_every))
             numbers = range(asked, min(asked + size, len(history)))
-            send(topics.questions, numbers, "title", "body")
+            send(topics.questions, numbers, lambda row: row.content.given())
             chosen: dict[str, list[str]] = {}
             while records := predictions.read(timeout=0):
                 events = [orjson.loads(record.value or b"") for record in records]
                 chosen |= {event["id"]: event["tags"] for event in events}
-            yield from (Outcome(chosen.get(ids[n]), history[n].tags) for n in numbers)
+            yield from (ReplayedQuestion(chosen.get(ids[n]), history[n].tags) for n in numbers)
             asked = numbers.stop
 
             due = range(confirmed, min(asked - delay, learnable))
             if due:
-                send(topics.confirmations, due, "tags")
+                send(topics.confirmations, due, lambda row: {"tags": row.tags})
                 trainer.step(wait_for_refits=True)
                 worker.models.refresh(wait=True)
                 confirmed = due.stop

@@ -42,9 +42,9 @@ def command(
     stored. Output is a table for one question on a terminal, and otherwise prediction events.
     """
     from tagloop.errors import TagloopError
+    from tagloop.predictor import Predictor
     from tagloop.registry.cache import ModelCache
     from tagloop.registry.keys import MANIFEST, model_table
-    from tagloop.registry.predicting import predict_events
 
     if (file is None) != bool((title or "").strip() or (body or "").strip()):
         raise click.UsageError("give either a FILE, or a question with --title and --body")
@@ -55,9 +55,10 @@ def command(
         if has_model:
             raise TagloopError(f"the model of site {site!r} cannot be read; run `tagloop rebuild`")
         note(f"site {site!r} has no model yet")
+    predictor = Predictor(site, settings.site(site), loaded)
     questions = _questions(file, title, body)
     while batch := list(islice(questions, BATCH)):
-        events = predict_events(site, settings.site(site), loaded, batch, explain)
+        events = predictor.events(batch, explain=explain)
         if file is None and sys.stdout.isatty() and not as_json:
             _show(events[0], explain)
         else:
@@ -68,10 +69,9 @@ def _questions(
     file: str | None, title: str | None, body: str | None
 ) -> Iterator[tuple[str | None, "Text"]]:
     if file is None:
-        from tagloop.events import check_text
-        from tagloop.questions import Question
+        from tagloop.events import check_content
 
-        yield None, Question(check_text(title, "title") or "", check_text(body, "body") or "")
+        yield None, check_content({"title": title, "body": body}).as_text()
         return
     from tagloop.histories import History
 

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import msgspec
+
 from tagloop.events.fields import MAX_ID_LENGTH, MAX_SITE_LENGTH, MAX_TAG_LENGTH, MAX_TAGS
+from tagloop.questions import Content
 
 Schema = dict[str, Any]
 
@@ -40,8 +43,7 @@ ID = name(MAX_ID_LENGTH, "integer", examples=["42"])
 _FLAG = typed("boolean", "null", default=False)
 _QUESTION_FIELDS = {
     "site": SITE,
-    "title": MAYBE_TEXT | {"examples": ["Why did my bread collapse?"]},
-    "body": MAYBE_TEXT | {"description": "HTML, Markdown or plain text."},
+    **msgspec.json.schema(Content)["$defs"]["Content"]["properties"],
     "at": typed(
         "string",
         "number",

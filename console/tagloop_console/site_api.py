@@ -12,7 +12,6 @@ from starlette.routing import Route
 
 from tagloop.bus import Bus, Message
 from tagloop.events import (
-    Confirmation,
     EventError,
     QuestionEvent,
     confirmation_from,
@@ -20,7 +19,6 @@ from tagloop.events import (
     parse_json,
     question_from,
 )
-from tagloop.questions import Question
 from tagloop.topics import Topics
 from tagloop_console.event_pages import EventPages
 from tagloop_console.messages import answer, query_flag, query_limit, read_body, refusal
@@ -29,7 +27,7 @@ from tagloop_console.suggesting import Suggester
 MAX_EVENTS_IN_A_LIST = 10_000
 MAX_EVENTS_IN_A_PAGE = 1000
 
-Check = Callable[[object, float], QuestionEvent | Confirmation]
+Check = Callable[[object, float], QuestionEvent]
 
 
 @dataclass(frozen=True)
@@ -51,10 +49,13 @@ class SiteApi:
         explain = query_flag(request, "explain")
         event = parse_json(await read_body(request))
         is_draft = isinstance(event, dict) and event.get("id") is None
-        site, question_id, title, body, _ = question_from(
-            event | {"id": "draft"} if is_draft else event, time.time()
+        question = question_from(event | {"id": "draft"} if is_draft else event, time.time())
+        asked = (
+            question.site,
+            None if is_draft else question.id,
+            question.content.as_text(),
+            explain,
         )
-        asked = site, None if is_draft else question_id, Question(title or "", body or ""), explain
         return answer(
             self.suggester.suggest_at_once(*asked)
             or await run_in_threadpool(self.suggester.suggest, *asked)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tagloop.questions import Question
+from tagloop.predictor import Predictor
+from tagloop.questions import Text
 from tagloop.registry.cache import ModelCache
-from tagloop.registry.predicting import predict_events
 from tagloop.settings import Settings
 
 Event = dict[str, Any]
@@ -19,11 +19,11 @@ class Suggester:
     settings: Settings
     models: ModelCache
 
-    def suggest(self, site: str, question_id: str | None, text: Question, explain: bool) -> Event:
+    def suggest(self, site: str, question_id: str | None, text: Text, explain: bool) -> Event:
         return self.suggest_all(site, [(question_id, text)], explain)[0]
 
     def suggest_at_once(
-        self, site: str, question_id: str | None, text: Question, explain: bool
+        self, site: str, question_id: str | None, text: Text, explain: bool
     ) -> Event | None:
         """`suggest` if it takes less than a hand-over to a thread would, and otherwise None."""
         if explain or len(text.title) + len(text.body) > _SHORT_TEXT:
@@ -31,14 +31,15 @@ class Suggester:
         with self.models.borrow_at_once(site) as loaded:
             if loaded is None:
                 return None
-            batch = [(question_id, text)]
-            return predict_events(site, self.settings.site(site), loaded, batch, explain)[0]
+            return Predictor(site, self.settings.site(site), loaded).events([(question_id, text)])[
+                0
+            ]
 
     def suggest_all(
-        self, site: str, batch: Sequence[tuple[str | None, Question]], explain: bool = False
+        self, site: str, batch: Sequence[tuple[str | None, Text]], explain: bool = False
     ) -> list[Event]:
         with self.models.borrow(site) as loaded:
-            return predict_events(site, self.settings.site(site), loaded, batch, explain)
+            return Predictor(site, self.settings.site(site), loaded).events(batch, explain=explain)
 
     def known_tags(self, site: str) -> dict[str, int]:
         """The tags that a moderator may want, with how many questions have each."""

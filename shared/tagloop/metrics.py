@@ -57,8 +57,8 @@ def f1(chosen: Collection[str], true: Collection[str]) -> float:
     return score(chosen, true).f1
 
 
-class Tally:
-    """Running scores. Precision, recall and F1 are means over the questions."""
+class RunningScores:
+    """The scores of the questions added so far. Precision, recall and F1 are their means."""
 
     def __init__(self) -> None:
         self.questions = 0

@@ -1,10 +1,11 @@
-"""Questions as the models see them."""
+"""A question's content, and questions as the models see them."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Annotated, Any, Protocol, cast
 
-new_tuple = tuple.__new__  # makes a named tuple in a third of the time that its class takes
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 
 class Text(Protocol):
@@ -24,7 +25,35 @@ class Tagged(Text, Protocol):
     def tags(self) -> Sequence[str]: ...
 
 
-class Question(NamedTuple):
+class Content(Struct, frozen=True, kw_only=True, gc=False):
+    """What a site says about a question, apart from its tags. None is a field that was left out.
+
+    Events, changes to the ledger, backups and replays all pass this value on whole.
+    """
+
+    title: Annotated[str | None, Meta(examples=["Why did my bread collapse?"])] = None
+    body: Annotated[str | None, Meta(description="HTML, Markdown or plain text.")] = None
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were not left out, by name."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def has_text(self) -> bool:
+        title, body = self.title, self.body
+        return bool((title and not title.isspace()) or (body and not body.isspace()))
+
+    def as_text(self) -> Text:
+        """The content for a model, to which a missing title or body is an empty one."""
+        return cast(Text, replace(self, title=self.title or "", body=self.body or ""))
+
+
+CONTENT_FIELDS = Content.__struct_fields__
+NO_CONTENT = Content()
+
+
+class Question(Content, frozen=True, gc=False):
+    """A whole question: content in which the text is never left out, and tags."""
+
     title: str
     body: str = ""
     tags: tuple[str, ...] = ()

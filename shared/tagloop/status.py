@@ -10,9 +10,9 @@ from prometheus_client.registry import Collector
 
 from tagloop.bus import Bus, lag
 from tagloop.errors import UnavailableError
-from tagloop.ledger import START, Ledger, Position, list_sites
-from tagloop.ledger.offsets import Offsets
+from tagloop.ledger import START, Ledger, LogPosition, list_sites
 from tagloop.ledger.quality import Scoreboard
+from tagloop.offsets import Offsets
 from tagloop.registry.manifest import read_manifest
 from tagloop.settings import Settings
 from tagloop.store import Store
@@ -42,7 +42,7 @@ def site_status(settings: Settings, store: Store, site: str) -> dict[str, Any]:
     quality = Scoreboard(store, site).read(settings.site(site).auto_threshold)
     return {
         **totals._asdict(),
-        "unfolded": ledger.log.unfolded(Position(*manifest.position) if manifest else START),
+        "unfolded": ledger.log.unfolded(LogPosition(*manifest.position) if manifest else START),
         "model": manifest.id if manifest else None,
         "model_age": round(time.time() - manifest.published_at, 1) if manifest else None,
         "quality": {

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.questions import new_tuple
-
 SUGGESTIONS = 5
-PLACES = 4  # of a probability
+PLACES = 4  # the decimal places of a probability
 
 
 class Suggestion(NamedTuple):
@@ -52,16 +50,12 @@ class SuggestionBatch(NamedTuple):
         """The rows as Python values."""
         names, ranked, probabilities, chosen = self
         width = ranked.shape[1]
-        rows: list[Prediction] = []
         tags = [names[tag] for tag in ranked.ravel().tolist()] if names else []
-        for start, chances, count, last in zip(
-            range(0, ranked.size, width),
-            probabilities.tolist(),
-            chosen.tolist(),
-            ranked[:, -1].tolist(),
-            strict=True,
-        ):
+        rows = [tags[start : start + width] for start in range(0, ranked.size, width)]
+        row_probabilities = probabilities.tolist()
+        for row, last in enumerate(ranked[:, -1].tolist()):
             if last < 0:
-                del chances[ranked[len(rows)].argmin() :]
-            rows.append(new_tuple(Prediction, (tags[start : start + len(chances)], chances, count)))
-        return rows
+                padding = ranked[row].argmin()
+                del rows[row][padding:], row_probabilities[row][padding:]
+        fields = zip(rows, row_probabilities, chosen.tolist(), strict=True)
+        return list(map(Prediction._make, fields))

@@ -5,9 +5,10 @@ from typing import Any
 
 from tagloop import methods
 from tagloop.errors import InputError
+from tagloop.events.fields import check_string, check_tag_list
 from tagloop.methods.interface import Model
 from tagloop.methods.options import Options
-from tagloop.questions import Question, new_tuple, normalize_tags
+from tagloop.questions import Question
 from tagloop.suggestions import Prediction
 
 
@@ -61,33 +62,23 @@ def _questions(records: Iterable[Mapping[str, Any]], *, with_tags: bool) -> list
     questions: list[Question] = []
     for record in records:
         try:
-            title, body = _text(record, "title"), _text(record, "body")
-            questions.append(new_tuple(Question, (title, body, _tags(record) if with_tags else ())))
+            questions.append(_question(record, with_tags))
         except InputError as error:
             raise InputError(f"question {len(questions) + 1}: {error}") from None
     return questions
 
 
-def _text(record: Mapping[str, Any], field: str) -> str:
+def _question(record: Mapping[str, Any], with_tags: bool) -> Question:
+    """Nothing is stored, so an event's types are required here but not its limits."""
     try:
-        text = record.get(field)
+        title, body = record.get("title"), record.get("body")
     except AttributeError:
         raise InputError(f"expected a mapping, got {type(record).__name__}") from None
-    if isinstance(text, str):
-        return text
-    if text is not None:
-        raise InputError(f"{field}: expected a string, got {type(text).__name__}")
-    if field == "title" and record.get("body") is None:
+    if title is None and body is None:
         raise InputError("has neither title nor body")
-    return ""
-
-
-def _tags(record: Mapping[str, Any]) -> tuple[str, ...]:
-    tags = record.get("tags")
-    if tags is None:
-        return ()
-    if isinstance(tags, list) or (isinstance(tags, Iterable) and not isinstance(tags, str)):
-        listed = list(tags)
-        if all(isinstance(tag, str) for tag in listed):
-            return normalize_tags(listed)
-    raise InputError(f"tags: expected a list of strings, got {tags!r:.60}")
+    tags = record.get("tags") if with_tags else None
+    return Question(
+        check_string(title, "title") or "",
+        check_string(body, "body") or "",
+        () if tags is None else check_tag_list(tags),
+    )

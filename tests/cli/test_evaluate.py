@@ -16,7 +16,7 @@ MARKUP = '<img src=x onerror="document.title=1"></text><script>'
 
 def records(count, seed=0):
     questions = made_up_questions(count, seed)
-    return [question._asdict() | {"id": f"q{count - n}"} for n, question in enumerate(questions)]
+    return [question.given() | {"id": f"q{count - n}"} for n, question in enumerate(questions)]
 
 
 def write(name, rows):

@@ -32,7 +32,7 @@ def run(store_settings, monkeypatch, tmp_path):
 @pytest.fixture
 def history(tmp_path):
     path = tmp_path / "history.jsonl"
-    rows = [{"id": number, **question._asdict()} for number, question in enumerate(made_up(60))]
+    rows = [{"id": number, **question.given()} for number, question in enumerate(made_up(60))]
     path.write_text("".join(f"{json.dumps(row)}\n" for row in [*rows, {"title": "No tags"}]))
     return path
 
@@ -127,7 +127,7 @@ def test_trainers_take_over_after_a_signal_and_after_a_kill(
         leaving = wait_for(active, "the active trainer")
         trainers.remove(leaving)
         assert getattr(leaving, end)() == {"stop": 0, "kill": -9}[end]
-        site.change(f"late {number}", **made_up(1, number)[0]._asdict())
+        site.change(f"late {number}", **made_up(1, number)[0].given())
         wait_for(lambda number=number: site.manifest.questions == number, "a spare to fold")
     assert site.problems() == []
     assert trainers[0].stop() == 0

@@ -5,7 +5,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from tagloop.evaluation.measures import Measures
-from tagloop.metrics import Tally
+from tagloop.metrics import RunningScores
 from tagloop.suggestions import Prediction
 
 
@@ -13,9 +13,9 @@ def test_a_tally_agrees_with_scikit_learn():
     generator = random.Random(0)
     chosen = [generator.sample("abcdefg", generator.randint(0, 4)) for _ in range(200)]
     true = [generator.sample("cdefghi", generator.randint(1, 4)) for _ in range(200)]
-    tally = Tally()
+    scores = RunningScores()
     for pair in zip(chosen, true, strict=True):
-        tally.add(*pair)
+        scores.add(*pair)
     binary = MultiLabelBinarizer().fit(chosen + true).transform
 
     def oracle(average):
@@ -23,19 +23,19 @@ def test_a_tally_agrees_with_scikit_learn():
             binary(true), binary(chosen), average=average, zero_division=0
         )
 
-    assert (tally.precision, tally.recall, tally.f1) == pytest.approx(oracle("samples")[:3])
-    assert (tally.micro_f1, tally.macro_f1) == pytest.approx(
+    assert (scores.precision, scores.recall, scores.f1) == pytest.approx(oracle("samples")[:3])
+    assert (scores.micro_f1, scores.macro_f1) == pytest.approx(
         (oracle("micro")[2], oracle("macro")[2])
     )
-    assert [tag.f1 for tag in sorted(tally.tags())] == pytest.approx(oracle(None)[2])
+    assert [tag.f1 for tag in sorted(scores.tags())] == pytest.approx(oracle(None)[2])
 
 
 def test_the_worst_tags_are_often_and_mostly_wrong():
-    tally = Tally()
+    scores = RunningScores()
     for number in range(100):
-        tally.add(["perfect", "common"], ["perfect", "common" if number > 9 else "missed"])
-    tally.add([], ["rare"])
-    assert [tag.tag for tag in tally.worst_tags(5)] == ["missed", "rare", "common"]
+        scores.add(["perfect", "common"], ["perfect", "common" if number > 9 else "missed"])
+    scores.add([], ["rare"])
+    assert [tag.tag for tag in scores.worst_tags(5)] == ["missed", "rare", "common"]
 
 
 def test_measures_worked_by_hand():

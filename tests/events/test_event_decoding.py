@@ -2,6 +2,7 @@ import time
 
 import orjson
 import pytest
+from msgspec.structs import replace
 
 from tagloop.events import (
     MAX_EVENT_BYTES,
@@ -13,6 +14,7 @@ from tagloop.events import (
     decode_question,
     question_from,
 )
+from tagloop.questions import Content
 
 NOW = 1_700_000_000.0
 PLAIN = b'{"id": 7, "title": "Why?"}'
@@ -36,12 +38,12 @@ def event(**fields):
     ],
 )
 def test_what_producers_ordinarily_send_is_the_same_question(raw):
-    assert decode_question(raw, NOW) == QuestionEvent("default", "7", "Why?", None, NOW)
+    assert decode_question(raw, NOW) == QuestionEvent("default", "7", Content(title="Why?"), NOW)
 
 
 def test_an_empty_field_differs_from_an_omitted_one():
-    assert decode_question(event(body=""), NOW).body == ""
-    assert decode_question(event(title=None, body="text"), NOW).title is None
+    assert decode_question(event(body=""), NOW).content.body == ""
+    assert decode_question(event(title=None, body="text"), NOW).content.title is None
 
 
 @pytest.mark.parametrize(
@@ -104,16 +106,16 @@ def test_blank_text_is_no_text(title):
     with pytest.raises(EventError, match="needs text"):
         decode_question(event(title=title), NOW)
     confirmation = decode_confirmation(event(title=title, body=""), NOW)
-    assert (confirmation.title, confirmation.body) == (None, None)
+    assert confirmation.content == Content()
 
 
 def test_the_kinds_of_confirmation():
     def decoded(raw):
         return decode_confirmation(raw, NOW)
 
-    unconfirmed = Confirmation("default", "7", None, None, NOW, ())
+    unconfirmed = Confirmation("default", "7", Content(), NOW, ())
     assert decoded(b'{"id": 7, "tags": []}') == unconfirmed
-    assert decoded(b'{"id": 7, "deleted": true}') == unconfirmed._replace(deleted=True)
+    assert decoded(b'{"id": 7, "deleted": true}') == replace(unconfirmed, deleted=True)
     assert decoded(event(automatic=True)).automatic
     assert decoded(event(tags=[" Good First Issue", "C#", "c#"])).tags == ("good first issue", "c#")
 
@@ -144,7 +146,7 @@ def test_a_record_stamped_in_the_future_cannot_win_for_ever():
 
 def test_a_megabyte_passes_even_escaped():
     raw = b'{"id": 7, "body": "' + rb"\u044f" * 2**19 + b'"}'
-    assert decode_question(raw, NOW).body == "я" * 2**19
+    assert decode_question(raw, NOW).content.body == "я" * 2**19
     with pytest.raises(EventError, match=r"size: .* over the limit"):
         decode_question(event(body="x" * MAX_EVENT_BYTES), NOW)
 

@@ -3,37 +3,7 @@ import base64
 import orjson
 import pytest
 
-from tagloop.events import encode_rejection, prediction_event
-from tagloop.suggestions import Evidence, Prediction
-
-PREDICTION = Prediction(["bread", "yeast", "oven"], [0.94, 0.6, 0.55], 2)
-
-
-def encoded(*arguments):
-    return prediction_event("cooking", "42", *arguments)
-
-
-def test_a_site_with_no_model_gets_empty_lists():
-    empty = {"site": "cooking", "id": "42", "tags": [], "model": None, "suggestions": []}
-    assert encoded(None, None) == empty
-
-
-def test_more_tags_can_be_chosen_than_suggested():
-    event = encoded(Prediction(list("abcdefg"), [0.9] * 7, 7), "v1")
-    assert event["tags"] == list("abcdefg")
-    assert event["suggestions"] == [{"tag": tag, "probability": 0.9} for tag in "abcde"]
-
-
-def test_confident_lists_the_chosen_tags_at_the_threshold():
-    assert "confident" not in encoded(PREDICTION, "v1")
-    assert encoded(PREDICTION, "v1", 0.94)["confident"] == ["bread"]
-    assert encoded(PREDICTION, "v1", 0.5)["confident"] == ["bread", "yeast"]
-
-
-def test_evidence_stands_beside_its_suggestion():
-    evidence = [Evidence(["Bread"], True), Evidence(["rise"], False), Evidence([], False)]
-    second = encoded(PREDICTION, "v1", None, evidence)["suggestions"][1]
-    assert second == {"tag": "yeast", "probability": 0.6, "words": ["rise"], "name_appears": False}
+from tagloop.events import encode_rejection
 
 
 def rejection(value, reason="why", key=None):

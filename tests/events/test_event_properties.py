@@ -10,7 +10,7 @@ from tagloop.events import (
     confirmation_from,
     decode_confirmation,
     decode_question,
-    encode_confirmation,
+    encode_event,
     encode_rejection,
 )
 
@@ -42,7 +42,7 @@ def test_bytes_mappings_and_encoding_agree(event, escaped):
     confirmation = confirmation_from(event, 1.0)
     raw = json.dumps(event, ensure_ascii=escaped).encode()
     assert decode_confirmation(raw, 1.0) == confirmation
-    assert decode_confirmation(encode_confirmation(confirmation), 2.0) == confirmation
+    assert decode_confirmation(encode_event(confirmation), 2.0) == confirmation
 
 
 @seeded
@@ -53,7 +53,7 @@ def test_any_value_is_kept_faithfully_or_refused_by_name(event, field, value):
     except EventError as refusal:
         assert refusal.field == field or (field == "deleted" and refusal.field == "tags")
     else:
-        assert decode_confirmation(encode_confirmation(confirmation), 1.0) == confirmation
+        assert decode_confirmation(encode_event(confirmation), 1.0) == confirmation
 
 
 @seeded

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tagloop.errors import InputError
-from tagloop.histories import History, Record, oldest_first, read_history
+from tagloop.histories import History, RawRow, oldest_first, read_history
 
 
 @pytest.fixture
@@ -221,7 +221,7 @@ def test_claimed_records_pass_through(history):
     marker = {"id": "1", "deleted": True}
     rows = history(lines(marker, {"id": "2", "title": "Q", "tags": ["a"], "site": "x"}))
     first, second = rows.entries(lambda record: "deleted" in record)
-    assert first == Record(1, marker)
+    assert first == RawRow(1, marker)
     assert second.record["site"] == "x"
 
 

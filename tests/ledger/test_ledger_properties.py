@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from tagloop.ledger import START, Change, Ledger, import_stamp, register_site
+from support.changes import change_of
+from tagloop.ledger import START, Ledger, import_stamp, register_site
 from tagloop.ledger.entry import UNKNOWN, decode_entry, encode_entry, merge
 from tagloop.methods import live_method
 from tagloop.questions import Question
@@ -38,7 +39,7 @@ def random_changes(rng, count, ids):
         # Few distinct times, so that ties are common.
         stamp = (rng.randrange(4), rng.randrange(2), rng.randrange(2), offset, rng.randrange(2))
         deleted = rng.random() < 0.02
-        changes.append(Change(str(rng.randrange(ids)), stamp, text(), text(), tags, deleted))
+        changes.append(change_of(str(rng.randrange(ids)), stamp, text(), text(), tags, deleted))
     return changes
 
 
@@ -46,9 +47,7 @@ def oracle(changes):
     """The confirmed questions, by playing every change once in the order of its stamp."""
     fields = {}
     for change in sorted(changes, key=lambda change: change.stamp):
-        for name in ("title", "body", "tags"):
-            if getattr(change, name) is not None:
-                fields.setdefault(change.id, {})[name] = getattr(change, name)
+        fields.setdefault(change.id, {}).update(change.fields())
     deleted = {change.id for change in changes if change.deleted}
     return {
         id: Question(known.get("title", ""), known.get("body", ""), known["tags"])
@@ -135,15 +134,15 @@ def test_the_ledger_at_a_position_is_read_under_traffic(store, seed):
         pages.append(page)
         if len(pages) % 2 and len(pages) < 12:
             traffic()
-            draft, _ = ledger.expire(before=float("inf"), limit=200)
-            commit(ledger, draft)
+            writes, _ = ledger.expire(before=float("inf"), limit=200)
+            commit(ledger, writes)
             assert not ledger.log.trim(ledger.log.head())
     assert questions_of(pages) == oracle(earlier) != questions_of(ledger.entries())
 
 
-def commit(ledger, draft):
+def commit(ledger, writes):
     transaction = Transaction()
-    draft.write(transaction, 0)
+    writes.write(transaction, 0)
     assert ledger.store.commit(transaction)
 
 
@@ -151,6 +150,6 @@ def commit(ledger, draft):
 def test_an_entry_survives_encoding(seed):
     rng = random.Random(seed)
     entry = UNKNOWN
-    for change in [Change("1", import_stamp(None, 1, 0), "t", "b"), *random_changes(rng, 20, 1)]:
+    for change in [change_of("1", import_stamp(None, 1, 0), "t", "b"), *random_changes(rng, 20, 1)]:
         entry = merge(entry, change)
         assert decode_entry(encode_entry(entry)) == entry

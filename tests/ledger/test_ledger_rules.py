@@ -1,10 +1,12 @@
+import msgspec
 import pytest
+from msgspec.structs import astuple
 
+from support.changes import change_of
 from tagloop.errors import InputError
 from tagloop.ledger import (
     START,
     UNKNOWN,
-    Change,
     Ledger,
     LogGapError,
     delete_site,
@@ -12,6 +14,7 @@ from tagloop.ledger import (
     list_sites,
     register_site,
 )
+from tagloop.ledger.entry import Entry, decode_entry, encode_entry
 from tagloop.ledger.quality import WINDOW, Scoreboard
 from tagloop.questions import Question
 from tagloop.store import Transaction
@@ -28,15 +31,15 @@ def live(at, offset=0):
 
 
 def confirm(ledger, id, at=1):
-    ledger.apply([Change(id, live(at), f"title {id}", "", ("bread",))])
+    ledger.apply([change_of(id, live(at), f"title {id}", "", ("bread",))])
     return ledger.log.head()
 
 
 def test_on_a_tie_a_live_event_beats_an_import_and_a_later_import_an_earlier(ledger):
     first, second = ledger.next_import_number(), ledger.next_import_number()
-    ledger.apply([Change("1", live(5), tags=("live",))])
-    ledger.apply([Change(id, import_stamp(5, second, 0), "new", "", ("second",)) for id in "12"])
-    ledger.apply([Change(id, import_stamp(5, first, 9), "old", "", ("first",)) for id in "12"])
+    ledger.apply([change_of("1", live(5), tags=("live",))])
+    ledger.apply([change_of(id, import_stamp(5, second, 0), "new", "", ("second",)) for id in "12"])
+    ledger.apply([change_of(id, import_stamp(5, first, 9), "old", "", ("first",)) for id in "12"])
     assert [entry.question() for entry in ledger.get(["1", "2"])] == [
         Question("new", "", ("live",)),
         Question("new", "", ("second",)),
@@ -49,19 +52,19 @@ def test_importing_twice_changes_nothing_and_keeps_file_order(ledger):
     for _ in range(2):
         number = ledger.next_import_number()
         rows = [
-            Change(id, import_stamp(None, number, row), id, "", ("x",))
+            change_of(id, import_stamp(None, number, row), id, "", ("x",))
             for row, id in enumerate(ids)
         ]
-        draft = ledger.apply(rows)
-    assert draft.entries == draft.before
+        writes = ledger.apply(rows)
+    assert writes.entries == writes.before
     assert ledger.log.head().updates == 6
     assert [row.title for row in ledger.history(10).values()] == [*ids, "title live"]
     assert [row.title for row in ledger.history(2).values()] == ["a", "title live"]
 
 
 def test_a_dry_run_stores_nothing(ledger):
-    draft = ledger.apply([Change("1", live(1), "t", "", ("x",))], dry_run=True)
-    assert draft.entries["1"].confirmed
+    writes = ledger.apply([change_of("1", live(1), "t", "", ("x",))], dry_run=True)
+    assert writes.entries["1"].confirmed
     assert ledger.get(["1"]) == [UNKNOWN]
 
 
@@ -70,15 +73,15 @@ def test_expiry_forgets_text_but_not_that_tags_were_withdrawn(ledger):
     confirm(ledger, "withdrawn")
     ledger.apply(
         [
-            Change("withdrawn", live(2), tags=()),
-            Change("unanswered", live(1), "t"),
-            Change("waiting", live(1), tags=("x",)),
+            change_of("withdrawn", live(2), tags=()),
+            change_of("unanswered", live(1), "t"),
+            change_of("waiting", live(1), tags=("x",)),
         ]
     )
     assert ledger.expire(before=0)[0].entries == {}
-    draft, waited = ledger.expire(before=float("inf"))
+    writes, waited = ledger.expire(before=float("inf"))
     transaction = Transaction()
-    draft.write(transaction, 0)
+    writes.write(transaction, 0)
     assert ledger.store.commit(transaction)
     assert [id for id, _ in waited] == ["waiting"]
     assert sorted(ledger.store.keys(ledger.tables.questions)) == ["kept", "withdrawn"]
@@ -126,7 +129,7 @@ def test_sites_are_limited_and_deleting_one_makes_room(store):
     register_site(store, "c", 2)
     assert list_sites(store) == ["b", "c"]
     with pytest.raises(InputError, match="unknown site 'a'"):
-        Ledger(store, "a").apply([Change("1", live(1), "t")])
+        Ledger(store, "a").apply([change_of("1", live(1), "t")])
 
 
 def test_quality_rolls_and_is_the_same_after_compaction(store):
@@ -146,3 +149,11 @@ def test_quality_rolls_and_is_the_same_after_compaction(store):
     assert before.worst_tags == [("oven", 0.0, 0, 500)]
     assert before.auto == (0.9, 1.0, 0.5, 500)
     assert (before.curve[0], before.curve[-1]) == ((40, 0.0), (2500, 1.0))
+
+
+def test_an_entry_has_the_bytes_of_format_1_and_can_grow():
+    entry = Entry(b"text", ("x",), live(1), live(1), live(2), False, (["x"], [0.5]), 0.5)
+    stored = [b"text", ["x"], [*live(1)], True, [*live(2)], False, [["x"], [0.5]], 0.5]
+    assert msgspec.msgpack.decode(encode_entry(entry))[:8] == stored
+    assert decode_entry(msgspec.msgpack.encode(stored)) == entry
+    assert decode_entry(msgspec.msgpack.encode(stored[:5])) == Entry(*astuple(entry)[:5])

@@ -10,7 +10,7 @@ import pytest
 from support.stepped import SteppedLoop
 from tagloop.bus import Partition
 from tagloop.ledger import Ledger, list_sites
-from tagloop.ledger.offsets import Offsets
+from tagloop.offsets import Offsets
 from tagloop.questions import Question
 from tagloop.registry.blobs import SERVED, read_blob
 from tagloop.registry.manifest import read_manifest

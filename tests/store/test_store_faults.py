@@ -9,8 +9,9 @@ from contextlib import closing
 import pytest
 import redis
 
+from support.changes import change_of
 from tagloop.errors import InputError, UnavailableError
-from tagloop.ledger import Change, Ledger, register_site
+from tagloop.ledger import Ledger, register_site
 from tagloop.settings import Settings
 from tagloop.store import FORMAT, LAST, META, Table, Transaction, open_store
 from testbed.ports import free_port
@@ -124,14 +125,14 @@ def test_deleted_text_leaves_the_sqlite_files(tmp_path):
     with closing(open_store(Settings(data=tmp_path))) as store:
         register_site(store, "cooking", 1)
         ledger = Ledger(store, "cooking")
-        ledger.apply([Change("1", (1, 0, 0, 0, 0), secrets.token_hex(300), "", ("x",))])
+        ledger.apply([change_of("1", (1, 0, 0, 0, 0), secrets.token_hex(300), "", ("x",))])
         trace = ledger.get(["1"])[0].text[100:140]
 
         def is_on_disk():
             store.scrub()
             return any(trace in path.read_bytes() for path in tmp_path.iterdir())
 
-        ledger.apply([Change("1", (2, 0, 0, 1, 0), deleted=True)])
+        ledger.apply([change_of("1", (2, 0, 0, 1, 0), deleted=True)])
         assert is_on_disk()  # the trainer has yet to take it out of the counts
         ledger.log.trim(ledger.log.head())
         assert not is_on_disk()
@@ -145,8 +146,8 @@ def test_the_ledger_in_redis_is_smaller_than_its_text(redis_server, redis_url, c
     ledger = Ledger(store, "cooking")
     # The costlier case: text and tags from two live events, far into their topics.
     asked, confirmed = (2**51, 2**41, 3, 2**24, 0), (2**51 + 1, 2**41, 3, 2**24, 1)
-    ledger.apply([Change(str(row["id"]), asked, row["title"], row["body"]) for row in rows])
-    ledger.apply([Change(str(row["id"]), confirmed, tags=tuple(row["tags"])) for row in rows])
+    ledger.apply([change_of(str(row["id"]), asked, row["title"], row["body"]) for row in rows])
+    ledger.apply([change_of(str(row["id"]), confirmed, tags=tuple(row["tags"])) for row in rows])
     used = redis_server.client.memory_usage("tagloop:cooking:questions", samples=0)
     ratio = used / sum(len((row["title"] + row["body"]).encode()) for row in rows)
     print(f"ledger / text: {ratio:.3f}")

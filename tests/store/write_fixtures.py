@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).parents[1]))
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
+from support.changes import change_of
 from support.stepped import SteppedLoop
-from tagloop.ledger import Change, Ledger, import_stamp
+from tagloop.ledger import Ledger, import_stamp
 from tagloop.registry.stored_rules import change_rules
 from tagloop.settings import Settings
 from tagloop.store import FORMAT, open_store
@@ -36,7 +37,7 @@ def fill(settings, folder):
             event(3, tags=["waiting"]),
             event(4, deleted=True),
         )
-        imported = Change("5", import_stamp(None, 1, 0), "How to steep 緑茶?", "", ("tea",))
+        imported = change_of("5", import_stamp(None, 1, 0), "How to steep 緑茶?", "", ("tea",))
         Ledger(store, SITE).apply([imported])
         change_rules(store, SITE, lambda rules: rules.add_synonym("loaf", "bread"))
         loop.fold()

@@ -4,7 +4,8 @@ import itertools
 import random
 from collections import Counter
 
-from tagloop.ledger import Change, Ledger, register_site
+from support.changes import change_of
+from tagloop.ledger import Ledger, register_site
 from tagloop.questions import Question
 from tagloop.registry.blobs import blobs_table
 from tagloop.registry.manifest import read_manifest
@@ -60,12 +61,12 @@ class Site:
         self.ledger.apply([self._change(id, **fields)])
 
     def confirm(self, questions):
-        changes = [self._change(str(next(self._ids)), **q._asdict()) for q in questions]
+        changes = [self._change(str(next(self._ids)), **q.given()) for q in questions]
         self.ledger.apply(changes)
         return [change.id for change in changes]
 
     def _change(self, id, **fields):
-        return Change(id, (next(self._clock), 0, 0, 0, 0), **fields)
+        return change_of(id, (next(self._clock), 0, 0, 0, 0), **fields)
 
     @property
     def manifest(self):

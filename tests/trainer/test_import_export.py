@@ -2,11 +2,14 @@ import json
 import random
 
 import pytest
+from msgspec.structs import replace
 
+from support.changes import change_of
 from support.training_site import Site, made_up
 from tagloop.errors import InputError
 from tagloop.histories import History
-from tagloop.ledger import Change, Ledger, list_sites
+from tagloop.ledger import Ledger, list_sites
+from tagloop.questions import Question
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop_trainer.admin import importing
 from tagloop_trainer.admin.backup import backup_lines
@@ -27,7 +30,7 @@ def load(store, tmp_path):
 
 
 def rows_of(questions):
-    return [{"id": number, **question._asdict()} for number, question in enumerate(questions)]
+    return [{"id": number, **question.given()} for number, question in enumerate(questions)]
 
 
 def exported(ledger):
@@ -41,12 +44,12 @@ def stored(site):
 def test_file_order_is_kept_and_a_second_import_changes_nothing(site, load, monkeypatch):
     monkeypatch.setattr(importing, "BATCH_ROWS", 7)
     questions = made_up(30)
-    rows = [question._asdict() for question in questions]
-    retagged = questions[0]._replace(tags=("retagged",))
-    assert load([*rows, retagged._asdict()]) == (30, 0, 0)
+    rows = [question.given() for question in questions]
+    retagged = replace(questions[0], tags=("retagged",))
+    assert load([*rows, retagged.given()]) == (30, 0, 0)
     assert [*site.ledger.history(99).values()] == [*questions[1:], retagged]
     before = stored(site), site.ledger.log.head()
-    assert load([*rows, retagged._asdict()]) == (0, 0, 30)
+    assert load([*rows, retagged.given()]) == (0, 0, 30)
     assert (stored(site), site.ledger.log.head()) == before
 
 
@@ -68,7 +71,7 @@ def test_time_decides_and_a_live_event_wins_a_tie(site, load):
 def test_an_omitted_body_keeps_the_stored_one(site, load):
     load([{"id": 1, "title": "Why?", "body": "Because.", "tags": ["a"]}])
     assert load([{"id": 1, "title": "Why?", "tags": ["b"]}]) == (0, 1, 0)
-    assert [*site.ledger.history(1).values()] == [("Why?", "Because.", ("b",))]
+    assert [*site.ledger.history(1).values()] == [Question("Why?", "Because.", ("b",))]
 
 
 def test_a_dry_run_reports_and_writes_nothing(store, load):
@@ -99,13 +102,13 @@ def test_export_then_import_gives_the_same_ledger(site, load, seed):
     rng = random.Random(seed)
     load(rows_of(made_up(15)))
     for number, question in enumerate(made_up(80, seed=1)):
-        fields = question._replace(title=f" {question.title}\x1b\u2028é\n")._asdict()
+        fields = replace(question, title=f" {question.title}\x1b\u2028é\n").given()
         fields = {name: value for name, value in fields.items() if rng.random() < 0.5}
         fields = rng.choices([fields or {"body": ""}, {"tags": ()}, {"deleted": True}], [8, 1, 1])[
             0
         ]
         stamp = (rng.randrange(1_600_000_000_000_000, 1_700_000_000_000_000), 0, 0, number, 0)
-        site.ledger.apply([Change(str(rng.randrange(8, 50)), stamp, **fields)])
+        site.ledger.apply([change_of(str(rng.randrange(8, 50)), stamp, **fields)])
     rules = change_rules(
         site.store, site.name, lambda r: r.block("a").declare("b").add_synonym("c", "d")
     )

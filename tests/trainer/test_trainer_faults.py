@@ -133,7 +133,7 @@ def test_an_outage_while_publishing_counts_nothing_twice(site, applied):
 def test_a_store_that_steps_back_is_followed(trained, trainer, loader, folds_since):
     older = copy_of(trained)
     for question in made_up(2, seed=1):
-        trained.confirm([question._replace(tags=("lost",))])
+        trained.confirm([replace(question, tags=("lost",))])
         trainer.step()
     assert loader.get(trained.name).model.tag_counts()["lost"] == 2
     restore(trained, older)

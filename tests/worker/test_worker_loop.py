@@ -7,9 +7,10 @@ import orjson
 import pytest
 from prometheus_client import REGISTRY
 
+from support.changes import change_of
 from support.stepped import SteppedLoop
 from tagloop.errors import UnavailableError
-from tagloop.ledger import START, Change, Ledger, delete_site, list_sites
+from tagloop.ledger import START, Ledger, delete_site, list_sites
 from tagloop.questions import Question
 from tagloop.registry.stored_rules import change_rules
 
@@ -119,7 +120,9 @@ def test_the_review_queue_is_least_sure_first_and_an_undo_returns_to_it(make_loo
     assert best["vague"] < best["clear"]
 
     def queue():
-        return [(id, entry.doubt) for id, entry in Ledger(loop.store, "default").review_queue(9)]
+        return [
+            (id, entry.review_score) for id, entry in Ledger(loop.store, "default").review_queue(9)
+        ]
 
     assert queue() == [("vague", best["vague"]), ("clear", best["clear"])]
     loop.confirm({"id": "vague", "tags": ["bread"]})
@@ -274,7 +277,7 @@ def test_a_race_on_one_id_loses_neither_change_and_repeats_no_prediction(loop, m
     ledger = Ledger(loop.store, "default")
     loop.ask({"id": 0, **STEAK})
     loop.send("questions", {"id": 1, **BREAD})
-    rival = [Change("1", (1, 1, 1, 1, 1), tags=("bread",))]
+    rival = [change_of("1", (1, 1, 1, 1, 1), tags=("bread",))]
     once_before(monkeypatch, loop.store, "commit", lambda _: ledger.apply(rival))
     loop.drain()
     assert [update.new.question() for update in ledger.log.read(START)[0]] == [

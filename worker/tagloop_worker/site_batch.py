@@ -5,27 +5,27 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from tagloop.ledger import Change
-from tagloop.ledger.draft import Draft
-from tagloop.ledger.entry import TOPIC, Guess
+from tagloop.ledger.entry import TOPIC, FirstPrediction
 from tagloop.ledger.quality import Scored
-from tagloop.questions import Question, new_tuple
-from tagloop.suggestions import Prediction
-from tagloop_worker.intake import QUESTION
+from tagloop.ledger.write_batch import WriteBatch
+from tagloop.predictor import Answer
+from tagloop.questions import Text
+from tagloop_worker.decode import QUESTION
 
 Canonical = Callable[[Sequence[str]], tuple[str, ...]]
 
 
 class SiteBatch:
-    """Merges changes into a draft, and notes each question's text as it stood at the time."""
+    """Merges changes into entries, and notes each question's text as it stood at the time."""
 
-    def __init__(self, draft: Draft, changes: Sequence[Change]) -> None:
-        self.draft = draft
+    def __init__(self, writes: WriteBatch, changes: Sequence[Change]) -> None:
+        self.writes = writes
         self.ids: list[str] = []
-        self.questions: list[Question] = []
+        self.questions: list[Text] = []
         self._never_confirmed: list[bool] = []
         self._confirmed_ids: list[str] = []
         for change in changes:
-            entry = draft.apply(change)
+            entry = writes.apply(change)
             stamp = change.stamp
             if stamp[TOPIC] != QUESTION:
                 if change.tags:
@@ -34,45 +34,40 @@ class SiteBatch:
             self.ids.append(change.id)
             self._never_confirmed.append(entry.tags_stamp is None)
             if entry.title_stamp in (stamp, None) and entry.body_stamp in (stamp, None):
-                self.questions.append(
-                    new_tuple(Question, (change.title or "", change.body or "", ()))
-                )
+                self.questions.append(change.content.as_text())
             else:  # a partial or a late edit
                 self.questions.append(entry.question())
 
-    def remember(self, predictions: Sequence[Prediction], review_threshold: float) -> None:
-        """Keep each question's first prediction to score later, and its latest doubt."""
-        entries = self.draft.entries
-        for id, never_confirmed, (ranked, probabilities, chosen) in zip(
-            self.ids, self._never_confirmed, predictions, strict=True
-        ):
+    def remember(self, answers: Sequence[Answer]) -> None:
+        """Keep each question's first prediction to score later, and its latest review score."""
+        entries = self.writes.entries
+        for id, is_new, answer in zip(self.ids, self._never_confirmed, answers, strict=True):
             entry = entries[id]
-            if entry.deleted or (entry.tags and not never_confirmed):
+            if entry.deleted or (entry.tags and not is_new):
                 continue
-            guess = entry.guess
-            if guess is None and never_confirmed:
-                guess = (ranked[:chosen], probabilities[:chosen])
-            best = probabilities[0] if probabilities else 0.0
-            doubt = best if best < review_threshold else None
-            entries[id] = replace(entry, guess=guess, doubt=doubt)
+            first = entry.first_prediction
+            if first is None and is_new:
+                ranked, probabilities, chosen = answer.prediction
+                first = (ranked[:chosen], probabilities[:chosen])
+            entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)
 
     def score(self, canonical: Canonical) -> list[Scored]:
         """Pair first predictions with their confirmations, and use them up."""
-        entries = self.draft.entries
+        entries = self.writes.entries
         scored: list[Scored] = []
         for id in self._confirmed_ids:
             entry = entries[id]
-            if entry.guess is not None and entry.tags:
-                scored.append((_renamed(entry.guess, canonical), canonical(entry.tags)))
-                entries[id] = replace(entry, guess=None)
+            if entry.first_prediction is not None and entry.tags:
+                scored.append((_renamed(entry.first_prediction, canonical), canonical(entry.tags)))
+                entries[id] = replace(entry, first_prediction=None)
         return scored
 
 
-def _renamed(guess: Guess, canonical: Canonical) -> Guess:
+def _renamed(first_prediction: FirstPrediction, canonical: Canonical) -> FirstPrediction:
     """A tag may have been renamed or merged since it was predicted."""
-    tags, probabilities = guess
+    tags, probabilities = first_prediction
     if canonical(tags) == tuple(tags):
-        return guess
+        return first_prediction
     best: dict[str, float] = {}
     for tag, probability in zip(tags, probabilities, strict=True):
         best.setdefault(canonical([tag])[0], probability)

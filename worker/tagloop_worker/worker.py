@@ -6,24 +6,24 @@ from collections.abc import Sequence
 
 from tagloop.bus import Batch, Bus, Feed, Partition
 from tagloop.ledger import SITES, Ledger
-from tagloop.ledger.draft import Draft
-from tagloop.ledger.offsets import Offsets
 from tagloop.ledger.quality import Scoreboard
+from tagloop.ledger.write_batch import WriteBatch
+from tagloop.offsets import Offsets
+from tagloop.predictor import Answer, Predictor
 from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
 from tagloop.store import Store, Transaction
-from tagloop.suggestions import Prediction
 from tagloop_worker import metrics
-from tagloop_worker.answering import Outbox, predict
-from tagloop_worker.intake import Decoder, Intake
+from tagloop_worker.decode import DecodedBatch, Decoder
+from tagloop_worker.maintenance import Maintenance
+from tagloop_worker.outbox import Outbox
 from tagloop_worker.site_batch import SiteBatch
-from tagloop_worker.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
 BATCH_RECORDS = 1000
 
-Predictions = dict[str, list[Prediction]]  # by site
+Answers = dict[str, list[Answer]]  # by site
 
 
 class Worker:
@@ -37,7 +37,7 @@ class Worker:
         self._offsets = Offsets(store)
         self._feed = Feed(bus, settings.topics.inputs, self._offsets.stored, grouped=grouped)
         self._decoder = Decoder(settings, store)
-        self._upkeep = Upkeep(settings, bus, store)
+        self._maintenance = Maintenance(settings, bus, store)
         self._batch_records = BATCH_RECORDS
         self._first_partition = Partition(settings.topics.confirmations, 0)
         metrics.LAG.set_function(lambda: self._feed.lag)
@@ -59,7 +59,7 @@ class Worker:
             self._batch_records = max(1, self._batch_records // 4)
             raise
         self._batch_records = min(BATCH_RECORDS, self._batch_records * 2)
-        self._upkeep.run(sweeps=self._first_partition in self._feed.assigned)
+        self._maintenance.run(sweeps=self._first_partition in self._feed.assigned)
         return sum(len(batch.records) for batch in batches)
 
     def close(self) -> None:
@@ -69,83 +69,82 @@ class Worker:
     def _serve(self, batches: Sequence[Batch]) -> bool:
         started = time.perf_counter()
         # 1. Decode, and merge each change with what the store has of its question.
-        intake = self._decoder.decode(batches)
-        sites = self._merge(intake)
+        decoded = self._decoder.decode(batches)
+        sites = self._merge(decoded)
         # 2. Predict, and wait until the bus has every answer: a crash from here on repeats them.
-        predictions, outbox = self._predict(sites)
-        outbox.add(self._settings.topics.rejected, intake.rejections)
+        answers, outbox = self._predict(sites)
+        outbox.add(self._settings.topics.rejected, decoded.rejections)
         if outbox.messages:
             self._bus.publish(outbox.messages)
         # 3. Commit entries, count updates and offsets as one, or not at all.
-        while not self._commit(batches, intake, sites, predictions):
+        while not self._commit(batches, decoded, sites, answers):
             metrics.CONFLICTS.inc()
             if not self._offsets.still_before(batches):
                 log.info("the stored offsets have moved; reading on from them")
                 return False
-            if not self._decoder.readmit(intake):
+            if not self._decoder.readmit(decoded):
                 return False
-            sites = self._merge(intake)  # another writer changed one of the questions
-        _count(batches, intake, predictions, time.perf_counter() - started)
+            sites = self._merge(decoded)  # another writer changed one of the questions
+        _count(batches, decoded, answers, time.perf_counter() - started)
         return True
 
-    def _merge(self, intake: Intake) -> dict[str, SiteBatch]:
-        ledgers = [Ledger(self._store, site) for site in intake.changes]
+    def _merge(self, decoded: DecodedBatch) -> dict[str, SiteBatch]:
+        ledgers = [Ledger(self._store, site) for site in decoded.changes]
         ids = {
-            ledger.tables.questions: list({change.id for change in intake.changes[ledger.site]})
+            ledger.tables.questions: list({change.id for change in decoded.changes[ledger.site]})
             for ledger in ledgers
         }
         stored = self._store.get_many(ids) if ids else {}
         sites = {}
         for ledger in ledgers:
             table = ledger.tables.questions
-            draft = Draft(ledger.tables, ledger.log, ids[table], stored[table])
-            sites[ledger.site] = SiteBatch(draft, intake.changes[ledger.site])
+            writes = WriteBatch(ledger.tables, ledger.log, ids[table], stored[table])
+            sites[ledger.site] = SiteBatch(writes, decoded.changes[ledger.site])
         return sites
 
-    def _predict(self, sites: dict[str, SiteBatch]) -> tuple[Predictions, Outbox]:
-        predictions: Predictions = {}
+    def _predict(self, sites: dict[str, SiteBatch]) -> tuple[Answers, Outbox]:
+        answers: Answers = {}
         outbox = Outbox(self._settings)
         for site, batch in sites.items():
-            loaded = self.models.get(site)
-            model, version = (loaded.model, loaded.version) if loaded else (None, None)
-            predictions[site] = predict(model, batch.questions, self._settings.site(site).max_tags)
-            outbox.add_predictions(site, batch.ids, predictions[site], version)
-        return predictions, outbox
+            predictor = Predictor(site, self._settings.site(site), self.models.get(site))
+            answers[site] = predictor.answer(batch.ids, batch.questions)
+            outbox.add_answers(site, answers[site])
+        return answers, outbox
 
     def _commit(
         self,
         batches: Sequence[Batch],
-        intake: Intake,
+        decoded: DecodedBatch,
         sites: dict[str, SiteBatch],
-        predictions: Predictions,
+        answers: Answers,
     ) -> bool:
         now = time.time()
         transaction = Transaction()
         self._offsets.advance(transaction, batches, now)
-        transaction.expect(SITES, intake.site_tokens)
+        transaction.expect(SITES, decoded.site_tokens)
         scored = {}
         for site, batch in sites.items():
-            loaded = self.models.get(site)
-            batch.remember(predictions[site], self._settings.site(site).review_threshold)
-            scored[site] = batch.score(loaded.rules.canonical if loaded else tuple)
+            live = self.models.get(site)
+            batch.remember(answers[site])
+            scored[site] = batch.score(live.rules.canonical if live else tuple)
             Scoreboard(self._store, site).record(transaction, scored[site])
-            batch.draft.write(transaction, now)
+            batch.writes.write(transaction, now)
         if not self._store.commit(transaction):
             return False
         for site, scores in scored.items():
-            self._upkeep.note_scores(site, len(scores))
+            self._maintenance.note_scores(site, len(scores))
         return True
 
 
 def _count(
-    batches: Sequence[Batch], intake: Intake, predictions: Predictions, seconds: float
+    batches: Sequence[Batch], decoded: DecodedBatch, answers: Answers, seconds: float
 ) -> None:
-    questions = sum(map(len, predictions.values()))
+    questions = sum(map(len, answers.values()))
     metrics.QUESTIONS.inc(questions)
-    metrics.CONFIRMATIONS.inc(sum(map(len, intake.changes.values())) - questions)
-    metrics.TOMBSTONES.inc(intake.tombstones)
+    metrics.CONFIRMATIONS.inc(sum(map(len, decoded.changes.values())) - questions)
+    metrics.TOMBSTONES.inc(decoded.tombstones)
     metrics.BATCH_SECONDS.observe(seconds)
-    for reason in intake.reasons:
+    for reason in decoded.reasons:
         metrics.REJECTIONS.labels(reason).inc()
     for batch in batches:
         if batch.gap:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagloop.metrics import Tally, share
+from tagloop.metrics import RunningScores, share
 from tagloop.suggestions import SUGGESTIONS, Prediction
 
 BINS = 10
@@ -41,12 +41,12 @@ class Measures:
     def __init__(
         self, predictions: Sequence[Prediction], truths: Sequence[Collection[str]]
     ) -> None:
-        self.tally = Tally()
+        self.scores = RunningScores()
         width = max([SUGGESTIONS, *(len(prediction.ranked) for prediction in predictions)])
         self._probabilities = np.full((len(predictions), width), -1.0)
         self._right = np.zeros((len(predictions), width), np.bool_)
         for row, (prediction, true) in enumerate(zip(predictions, truths, strict=True)):
-            self.tally.add(prediction.tags, true)
+            self.scores.add(prediction.tags, true)
             filled = len(prediction.ranked)
             self._probabilities[row, :filled] = prediction.probabilities
             self._right[row, :filled] = [tag in true for tag in prediction.ranked]
@@ -55,16 +55,16 @@ class Measures:
         self._true_counts = np.array(list(map(len, truths)))
 
     def summary(self) -> dict[str, float]:
-        tally = self.tally
+        scores = self.scores
         return {
-            "f1": tally.f1,
-            "precision": tally.precision,
-            "recall": tally.recall,
+            "f1": scores.f1,
+            "precision": scores.precision,
+            "recall": scores.recall,
             "p_at_1": float(self._right[:, 0].mean()),
             "recall_at_5": float((self._right[:, :5].sum(axis=1) / self._true_counts).mean()),
-            "micro_f1": tally.micro_f1,
-            "macro_f1": tally.macro_f1,
-            "count_mse": tally.count_mse,
+            "micro_f1": scores.micro_f1,
+            "macro_f1": scores.macro_f1,
+            "count_mse": scores.count_mse,
             "calibration_error": self.calibration_error(),
         }
 

@@ -94,8 +94,8 @@ def _thresholds(trials: Sequence[Trial]) -> str:
 
 
 def _tags(trial: Trial, series: int) -> str:
-    tally = trial.measures.tally
-    worst, every = tally.worst_tags(WORST_TAGS), tally.tags()
+    scores = trial.measures.scores
+    worst, every = scores.worst_tags(WORST_TAGS), scores.tags()
     chart = plots.bars("F1 of the worst tags", [(tag.tag, tag.f1) for tag in worst], series)
     return _section(
         f"The worst tags of {trial.method}",
@@ -122,7 +122,7 @@ def _legend(trials: Sequence[Trial]) -> str:
     return f'<div class="legend">{"".join(keys)}</div>'
 
 
-def _table(table: tables.Table) -> str:
+def _table(table: tables.Grid) -> str:
     def row(element: str, cells: Sequence[tables.Cell]) -> str:
         texts = (escape(tables.cell_text(cell)) for cell in cells)
         return f"<tr>{''.join(f'<{element}>{text}</{element}>' for text in texts)}</tr>"

@@ -26,7 +26,7 @@ WANTED_PRECISIONS = (0.8, 0.9, 0.95)
 Cell: TypeAlias = str | int | float
 
 
-class Table(NamedTuple):
+class Grid(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
@@ -35,29 +35,29 @@ def cell_text(cell: Cell) -> str:
     return cell if isinstance(cell, str) else format(cell, "," if type(cell) is int else ".3f")
 
 
-def methods_table(trials: Sequence[Trial]) -> Table:
+def methods_table(trials: Sequence[Trial]) -> Grid:
     rows: list[list[Cell]] = [
         [trial.method, *map(trial.summary().__getitem__, HEADINGS)] for trial in trials
     ]
-    return Table(["method", *HEADINGS.values()], rows)
+    return Grid(["method", *HEADINGS.values()], rows)
 
 
-def measures_table(trial: Trial) -> Table:
+def measures_table(trial: Trial) -> Grid:
     summary = trial.summary()
-    return Table(["measure", trial.method], [(HEADINGS[key], summary[key]) for key in HEADINGS])
+    return Grid(["measure", trial.method], [(HEADINGS[key], summary[key]) for key in HEADINGS])
 
 
-def tags_table(tags: Iterable[TagScore]) -> Table:
+def tags_table(tags: Iterable[TagScore]) -> Grid:
     rows = [(tag.tag, tag.true, tag.chosen, tag.precision, tag.recall, tag.f1) for tag in tags]
-    return Table(["tag", "true", "chosen", "precision", "recall", "F1"], rows)
+    return Grid(["tag", "true", "chosen", "precision", "recall", "F1"], rows)
 
 
-def thresholds_table(trials: Sequence[Trial]) -> Table:
+def thresholds_table(trials: Sequence[Trial]) -> Grid:
     def cell(trial: Trial, precision: float) -> str:
         safe = trial.measures.safe_threshold(precision)
         return f"{safe.probability:.2f} (covers {safe.coverage:.0%})" if safe else "none"
 
-    return Table(
+    return Grid(
         ["method", *(f"for {precision:.0%} precision" for precision in WANTED_PRECISIONS)],
         [
             [trial.method, *(cell(trial, wanted) for wanted in WANTED_PRECISIONS)]

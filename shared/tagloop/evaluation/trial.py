@@ -44,13 +44,13 @@ class Trial:
         return {
             "method": self.method,
             "train_questions": self.train_questions,
-            "questions": measures.tally.questions,
+            "questions": measures.scores.questions,
             **self.summary(),
             "calibration": [part._asdict() for part in measures.bins()],
             "thresholds": [threshold._asdict() for threshold in measures.thresholds()],
             "tags": [
                 tag._asdict() | {"precision": tag.precision, "recall": tag.recall, "f1": tag.f1}
-                for tag in measures.tally.tags()
+                for tag in measures.scores.tags()
             ],
         }
 

@@ -9,17 +9,12 @@ from tagloop.events.decoding import (
     parse_json,
     question_from,
 )
-from tagloop.events.encoding import (
-    encode_confirmation,
-    encode_prediction,
-    encode_rejection,
-    event_key,
-    prediction_event,
-)
+from tagloop.events.encoding import encode_event, encode_rejection, event_key
 from tagloop.events.fields import (
     DEFAULT_SITE,
     MAX_EVENT_BYTES,
     EventError,
+    check_content,
     check_id,
     check_site,
     check_tag,
@@ -34,6 +29,7 @@ __all__ = [
     "Confirmation",
     "EventError",
     "QuestionEvent",
+    "check_content",
     "check_id",
     "check_site",
     "check_tag",
@@ -43,11 +39,9 @@ __all__ = [
     "confirmation_from",
     "decode_confirmation",
     "decode_question",
-    "encode_confirmation",
-    "encode_prediction",
+    "encode_event",
     "encode_rejection",
     "event_key",
     "parse_json",
-    "prediction_event",
     "question_from",
 ]

@@ -4,44 +4,41 @@ import codecs
 import contextlib
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tagloop.events.fields import (
     MAX_EVENT_BYTES,
     EventError,
+    check_content,
     check_flag,
     check_id,
     check_site,
     check_tags,
-    check_text,
     check_time,
     wrong_type,
 )
+from tagloop.questions import CONTENT_FIELDS, Content
 
 _REGISTRY_FRAME_BYTES = 5  # Schema Registry: a zero byte, then the schema's id
-_TEXT_FIELDS = ("title", "body", "id", "site", "tags")
+_TEXT_FIELDS = (*CONTENT_FIELDS, "id", "site", "tags")
 
 
-class QuestionEvent(NamedTuple):
-    """A new or edited question. None is an omitted or null field, which keeps its stored value."""
-
-    site: str
-    id: str
-    title: str | None
-    body: str | None
-    at: float
-
-
-class Confirmation(NamedTuple):
-    """A question's whole tag list. `title` and `body` are both None unless one has text."""
+class QuestionEvent(Struct, frozen=True, gc=False):
+    """A new or edited question. Content that it leaves out keeps its stored value."""
 
     site: str
     id: str
-    title: str | None
-    body: str | None
-    at: float
+    content: Content
+    at: float  # epoch seconds
+
+
+class Confirmation(QuestionEvent, frozen=True, gc=False):
+    """A question's whole tag list. Its title and body are both None unless one has text."""
+
     tags: tuple[str, ...]
     deleted: bool = False
     automatic: bool = False
@@ -58,7 +55,7 @@ def decode_confirmation(raw: bytes, timestamp: float) -> Confirmation:
 
 def question_from(event: object, timestamp: float) -> QuestionEvent:
     question = _common_fields(_check_object(event), timestamp)
-    if not _has_text(question):
+    if not question.content.has_text():
         raise EventError("title", "a question needs text in its title or body")
     return question
 
@@ -66,16 +63,18 @@ def question_from(event: object, timestamp: float) -> QuestionEvent:
 def confirmation_from(event: object, timestamp: float) -> Confirmation:
     fields = _check_object(event)
     question = _common_fields(fields, timestamp)
-    site, question_id, title, body, at = question
-    if not _has_text(question):
-        title = body = None
+    content = question.content
+    if not content.has_text():
+        content = replace(content, title=None, body=None)
     deleted = check_flag(fields.get("deleted"), "deleted")
     automatic = check_flag(fields.get("automatic"), "automatic")
     tags = fields.get("tags")
     if tags is None and not deleted:
         raise EventError("tags", 'is missing (send [] to unconfirm, or "deleted": true)')
     checked_tags = () if tags is None else check_tags(tags)
-    return Confirmation(site, question_id, title, body, at, checked_tags, deleted, automatic)
+    return Confirmation(
+        question.site, question.id, content, question.at, checked_tags, deleted, automatic
+    )
 
 
 def parse_json(raw: bytes) -> Any:
@@ -121,12 +120,6 @@ def _common_fields(event: Mapping[str, object], timestamp: float) -> QuestionEve
     return QuestionEvent(
         check_site(event.get("site")),
         check_id(event.get("id")),
-        check_text(event.get("title"), "title"),
-        check_text(event.get("body"), "body"),
+        check_content(event),
         check_time(max(timestamp, 0.0), "timestamp") if at is None else check_time(at),
     )
-
-
-def _has_text(question: QuestionEvent) -> bool:
-    title, body = question.title, question.body
-    return bool((title and not title.isspace()) or (body and not body.isspace()))

@@ -2,10 +2,11 @@
 
 import re
 import time
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from tagloop.errors import InputError
-from tagloop.questions import normalize_tags
+from tagloop.questions import Content, normalize_tags
 
 DEFAULT_SITE = "default"
 
@@ -46,18 +47,29 @@ def wrong_type(field: str, expected: str, value: object) -> EventError:
     return EventError(field, f"expected {expected}, got {got}")
 
 
+def check_content(fields: Mapping[str, object]) -> Content:
+    """The content of an event, a line of a backup or a question given on the command line."""
+    return Content(
+        title=check_text(fields.get("title"), "title"), body=check_text(fields.get("body"), "body")
+    )
+
+
+def check_string(value: object, field: str) -> str | None:
+    """Any string, or None for a field that is omitted or null."""
+    if value is None or isinstance(value, str):
+        return value
+    raise wrong_type(field, "a string", value)
+
+
 def check_text(value: object, field: str) -> str | None:
-    """A title or a body; None if it is omitted or null."""
-    if value is None:
-        return None
-    if not isinstance(value, str):
-        raise wrong_type(field, "a string", value)
-    if not value.isascii():
+    """As `check_string`, for a text that must also be fit to store."""
+    text = check_string(value, field)
+    if text and not text.isascii():
         try:
-            value.encode()
+            text.encode()
         except UnicodeEncodeError as error:
             raise EventError(field, f"has a lone surrogate at character {error.start}") from None
-    return value
+    return text
 
 
 def _check_name(value: object, field: str, longest: int) -> str:
@@ -105,16 +117,24 @@ def check_tag(value: object, field: str = "tag") -> str:
     return _check_name(tag, field, MAX_TAG_LENGTH)  # lower case can be longer
 
 
-def check_tags(value: object) -> tuple[str, ...]:
-    """A list of tags, normalized, without blanks and repeats."""
-    if not isinstance(value, (list, tuple)):
+def check_tag_list(value: object) -> tuple[str, ...]:
+    """Any number of tags of any length, normalized, without blanks and repeats."""
+    if not isinstance(value, list) and (
+        isinstance(value, (str, Mapping)) or not isinstance(value, Iterable)
+    ):
         raise wrong_type("tags", "a list of strings", value)
-    if len(value) > MAX_TAGS:
-        raise EventError("tags", f"{len(value):,} tags is over the limit of {MAX_TAGS}")
-    for tag in value:
+    tags = list(value)
+    for tag in tags:
         if not isinstance(tag, str):
             raise wrong_type("tags", "each tag to be a string", tag)
-    tags = normalize_tags(value)
+    return normalize_tags(tags)
+
+
+def check_tags(value: object) -> tuple[str, ...]:
+    """As `check_tag_list`, within the limits of what is stored."""
+    if isinstance(value, (list, tuple)) and len(value) > MAX_TAGS:
+        raise EventError("tags", f"{len(value):,} tags is over the limit of {MAX_TAGS}")
+    tags = check_tag_list(value)
     together = "".join(tags)
     if len(together) > MAX_TAG_LENGTH or not together.isprintable():
         for tag in tags:

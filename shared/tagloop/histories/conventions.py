@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from tagloop.histories import times
-from tagloop.histories.fields import Fields, Record, find_fields, plain_name
+from tagloop.histories.fields import Fields, RawRow, find_fields, plain_name
 from tagloop.histories.tag_cells import choose_separator, enclosed_tags
 
 DISTINCT_TAG_LISTS = 5000
@@ -18,7 +18,7 @@ _ESCAPED_MARKUP = re.compile(r"\s*&lt;(p|pre|h\d|ul|ol|div|blockquote)\b")
 class Conventions:
     """Each answer reads ahead in the file, and only when a row first raises the question."""
 
-    def __init__(self, records: Callable[[], Iterator[Record]]) -> None:
+    def __init__(self, records: Callable[[], Iterator[RawRow]]) -> None:
         self._records = records
 
     @cached_property

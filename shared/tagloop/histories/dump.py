@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
-from tagloop.histories.fields import Record, UnreadableFileError
+from tagloop.histories.fields import RawRow, UnreadableFileError
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
@@ -14,13 +14,13 @@ CHUNK_BYTES = 1 << 20
 _CONTROL_REFERENCE = re.compile(rb"&#x0*([0-8BCEF]|1[0-9A-F]|FFF[EF]);", re.IGNORECASE)
 
 
-def read(source: Source, skipped: Skipped) -> Iterator[Record]:
+def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     parser = expat.ParserCreate()
-    records: list[Record] = []
+    records: list[RawRow] = []
 
     def collect(element: str, attributes: dict[str, str]) -> None:
         if element == "row":
-            records.append(Record(parser.CurrentLineNumber, attributes))
+            records.append(RawRow(parser.CurrentLineNumber, attributes))
 
     def refuse_entities(*_: object) -> None:
         raise UnreadableFileError("it declares XML entities, which a data dump never does")

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from tagloop.histories.fields import Record
+from tagloop.histories.fields import RawRow
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
 LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
 
 
-def read(source: Source, skipped: Skipped) -> Iterator[Record]:
+def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     with source.text() as text:
         for number, line in enumerate(text, 1):
             if line := line.removeprefix("\ufeff").strip():
                 title = LABEL.sub("", line).strip()
-                yield Record(number, {"title": title, "tags": LABEL.findall(line)})
+                yield RawRow(number, {"title": title, "tags": LABEL.findall(line)})

@@ -46,7 +46,7 @@ class Fields(NamedTuple):
         return any((self.title, self.body, self.link))
 
 
-class Record(NamedTuple):
+class RawRow(NamedTuple):
     """A row as its file has it."""
 
     line: int

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tagloop.histories import dump, fasttext, json_files, tables
-from tagloop.histories.fields import Record, UnreadableFileError
+from tagloop.histories.fields import RawRow, UnreadableFileError
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
@@ -13,7 +13,7 @@ HEAD_CHARACTERS = 1 << 16
 
 
 class Format(NamedTuple):
-    records: Callable[[Source, Skipped], Iterator[Record]]
+    records: Callable[[Source, Skipped], Iterator[RawRow]]
     unit: str = "line"
     is_table: bool = False
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 from tagloop.errors import InputError
 from tagloop.histories import formats
 from tagloop.histories.conventions import Conventions
-from tagloop.histories.fields import Record, UnreadableFileError
+from tagloop.histories.fields import RawRow, UnreadableFileError
 from tagloop.histories.rows import Row, RowReader
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
@@ -33,7 +33,7 @@ class History:
     def __iter__(self) -> Iterator[Row]:
         return cast(Iterator[Row], self.entries(None))
 
-    def entries(self, claim: Claim | None) -> Iterator[Row | Record]:
+    def entries(self, claim: Claim | None) -> Iterator[Row | RawRow]:
         """The rows, with each record that `claim` accepts left as the file has it."""
         try:
             yield from self._entries(claim)
@@ -54,7 +54,7 @@ class History:
         """One line on the rows that were skipped, if any were."""
         return f"{self.name}: {self.skipped}" if self.skipped.count else None
 
-    def _entries(self, claim: Claim | None) -> Iterator[Row | Record]:
+    def _entries(self, claim: Claim | None) -> Iterator[Row | RawRow]:
         file_format = formats.detect(self._source)
         self.skipped = Skipped(file_format.unit)
         conventions = Conventions(lambda: file_format.records(self._source, Skipped()))

@@ -8,12 +8,12 @@ from typing import Any, TextIO
 import ijson
 import orjson
 
-from tagloop.histories.fields import Record, UnreadableFileError
+from tagloop.histories.fields import RawRow, UnreadableFileError
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
 
-def read_lines(source: Source, skipped: Skipped) -> Iterator[Record]:
+def read_lines(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     with source.text() as text:
         for number, line in enumerate(text, 1):
             try:
@@ -34,15 +34,15 @@ def _parse_line(line: str) -> Any:
         return json.loads(line.removeprefix("\ufeff"), parse_constant=lambda _: None)
 
 
-def read_array(source: Source, skipped: Skipped) -> Iterator[Record]:
+def read_array(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     return _read_values(source, skipped, "item")
 
 
-def read_documents(source: Source, skipped: Skipped) -> Iterator[Record]:
+def read_documents(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     return _read_values(source, skipped, "")
 
 
-def _read_values(source: Source, skipped: Skipped, prefix: str) -> Iterator[Record]:
+def _read_values(source: Source, skipped: Skipped, prefix: str) -> Iterator[RawRow]:
     number = 0
     with source.text() as text:
         try:
@@ -55,9 +55,9 @@ def _read_values(source: Source, skipped: Skipped, prefix: str) -> Iterator[Reco
             raise UnreadableFileError(f"not valid JSON after item {number}: {cause}") from error
 
 
-def _record(item: object, number: int, skipped: Skipped) -> Iterator[Record]:
+def _record(item: object, number: int, skipped: Skipped) -> Iterator[RawRow]:
     if isinstance(item, dict):
-        yield Record(number, item)
+        yield RawRow(number, item)
     else:
         skipped.add("not a JSON object", number)
 

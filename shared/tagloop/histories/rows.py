@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from tagloop.errors import InputError
 from tagloop.events import check_id, check_tags, check_text
 from tagloop.histories.conventions import Conventions
-from tagloop.histories.fields import Fields, Record, UnreadableFileError, find_fields
+from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, find_fields
 from tagloop.histories.tag_cells import enclosed_tags, split_tags
 from tagloop.histories.times import read_time
+from tagloop.questions import CONTENT_FIELDS, Content
 
 QUESTION_POST_TYPES = (None, "", "1", "1.0", "1.00", "1,0", "1,00")
 
@@ -32,6 +33,15 @@ class Row(NamedTuple):
     line: int
     record: Mapping[str, Any]
 
+    @property
+    def content(self) -> Content:
+        """As in an event, a field that the file leaves out is None, and so keeps a stored value."""
+        keys, given = find_fields(tuple(self.record)), {}
+        for name in CONTENT_FIELDS:
+            if getattr(self, name) or self.record.get(getattr(keys, name)) is not None:
+                given[name] = getattr(self, name)
+        return Content(**given)
+
 
 def text_id(title: str, body: str) -> str:
     """The id of a row without one. Saving a file again changes white space, so that is ignored."""
@@ -45,7 +55,7 @@ class RowReader:
         self._is_table = is_table
         self._untagged = untagged
 
-    def read(self, record: Record) -> Row:
+    def read(self, record: RawRow) -> Row:
         """Raises `InputError` with the reason to skip the row."""
         line, values = record
         fields = find_fields(tuple(values))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from tagloop.histories.fields import Fields, Record, UnreadableFileError, find_fields, plain_name
+from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, find_fields, plain_name
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
@@ -45,7 +45,7 @@ def find_header(head: str) -> Header | None:
     )
 
 
-def read(source: Source, skipped: Skipped) -> Iterator[Record]:
+def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     with source.text() as text:
         header = find_header(text.read(HEADER_WITHIN_CHARACTERS))
     assert header is not None, "the format was chosen for its header"
@@ -102,7 +102,7 @@ def _rows(source: Source, header: Header, quoted: bool) -> Iterator[tuple[int, l
             ) from error
 
 
-def _records(source: Source, header: Header, skipped: Skipped, quoted: bool) -> Iterator[Record]:
+def _records(source: Source, header: Header, skipped: Skipped, quoted: bool) -> Iterator[RawRow]:
     width, fields = len(header.columns), header.fields
     for line, cells in _rows(source, header, quoted):
         if not any(map(str.strip, cells)) or (width > 1 and cells[1:] == header.columns[1:]):
@@ -115,7 +115,7 @@ def _records(source: Source, header: Header, skipped: Skipped, quoted: bool) -> 
             row = dict(zip(header.columns, cells, strict=False))
             if fields.link:
                 row = _linked(row[fields.link], fields) | row
-            yield Record(line, row)
+            yield RawRow(line, row)
 
 
 def _linked(cell: str, fields: Fields) -> dict[str, str]:

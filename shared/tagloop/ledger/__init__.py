@@ -2,7 +2,7 @@
 
 from tagloop.ledger.entry import UNDATED, UNKNOWN, Change, Entry, Stamp, import_stamp
 from tagloop.ledger.ledger import Ledger, Totals
-from tagloop.ledger.log import START, LogGapError, Position, Update, UpdateLog
+from tagloop.ledger.log import START, LogGapError, LogPosition, Update, UpdateLog
 from tagloop.ledger.sites import (
     SITES,
     SiteLimitError,
@@ -21,7 +21,7 @@ __all__ = [
     "Entry",
     "Ledger",
     "LogGapError",
-    "Position",
+    "LogPosition",
     "SiteLimitError",
     "Stamp",
     "Totals",

@@ -1,19 +1,25 @@
 """What is kept of one question, and the rules by which changes to it merge."""
 
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import msgspec
+from msgspec.structs import force_setattr, replace
 
 from tagloop.ledger.compression import compress_text, expand_text
-from tagloop.questions import Question
+from tagloop.questions import NO_CONTENT, Content, Question
 
 # When a value was set: (`at` in epoch microseconds, record timestamp, partition, offset, topic).
 # The greater stamp wins. No two records have the same, so arrival order never matters.
 Stamp: TypeAlias = tuple[int, int, int, int, int]
 AT, TIMESTAMP, ROW, TOPIC = 0, 1, 3, 4  # places in a stamp; an import's row stands for the offset
 
-# A question's first prediction: the chosen tags and their probabilities.
-Guess: TypeAlias = tuple[list[str], list[float]]
+if TYPE_CHECKING:
+    _LaterStamp: TypeAlias = Stamp
+else:  # In the stored bytes, and only there, True stands for a stamp equal to the title's.
+    _LaterStamp = Stamp | bool
+
+# The tags that were chosen when a question was first asked, and their probabilities.
+FirstPrediction: TypeAlias = tuple[list[str], list[float]]
 
 UNDATED = -(2**62)  # the `at` of an imported row without a time
 _IMPORTED = -1  # in place of a record timestamp, so that a live event wins a tie
@@ -25,25 +31,38 @@ def import_stamp(at: int | None, import_number: int, row: int) -> Stamp:
 
 
 class Change(msgspec.Struct, gc=False):
-    """An event or an imported row. None leaves a field as it is."""
+    """What an event or an imported row says about one question. None leaves a field as it is."""
 
     id: str
     stamp: Stamp
-    title: str | None = None
-    body: str | None = None
+    content: Content = NO_CONTENT
     tags: tuple[str, ...] | None = None  # normalized
     deleted: bool = False
 
+    @classmethod
+    def of(cls, id: str, stamp: Stamp, tags: tuple[str, ...] | None = None, **content: Any) -> Self:
+        """The change that sets these fields, as `fields` names them."""
+        return cls(id, stamp, Content(**content), tags)
 
-class Entry(msgspec.Struct, frozen=True, gc=False):
+    def fields(self) -> dict[str, Any]:
+        """The values that the change sets, by the names that they have in `Question`."""
+        return self.content.given() | ({} if self.tags is None else {"tags": self.tags})
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """All that is kept of one question, stored as a MessagePack array of these fields.
+
+    A new field goes at the end and has a default, which entries stored before it then take.
+    """
+
     text: bytes = b""  # title and body, compressed; empty until either is known
     tags: tuple[str, ...] = ()  # as confirmed, before synonyms
     title_stamp: Stamp | None = None
-    body_stamp: Stamp | None = None
-    tags_stamp: Stamp | None = None
+    body_stamp: _LaterStamp | None = None
+    tags_stamp: _LaterStamp | None = None
     deleted: bool = False
-    guess: Guess | None = None  # kept until a confirmation is scored against it
-    doubt: float | None = None  # the latest best probability, if it called for review
+    first_prediction: FirstPrediction | None = None  # kept until a confirmation scores it
+    review_score: float | None = None  # its place in the review queue, lowest first
 
     @property
     def confirmed(self) -> bool:
@@ -53,33 +72,34 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     def question(self) -> Question:
         return Question(*expand_text(self.text), self.tags)
 
+    def stamps(self) -> dict[str, Stamp]:
+        """The stamp of each field that has ever been set, by the name that it has in `Question`."""
+        stamps = {name: getattr(self, f"{name}_stamp") for name in Question.__struct_fields__}
+        return {name: stamp for name, stamp in stamps.items() if stamp is not None}
+
 
 UNKNOWN = Entry()
 DELETED = Entry(deleted=True)
 
 
 def merge(entry: Entry, change: Change) -> Entry:
-    """Title, body and tags each keep the value with the greatest stamp; deletion is final."""
+    """Each field keeps the value with the greatest stamp, and a deletion is final."""
     if change.deleted or entry.deleted:
         return DELETED
-    stamp, title, body, tags = change.stamp, change.title, change.body, change.tags
-    text, title_stamp, body_stamp = entry.text, entry.title_stamp, entry.body_stamp
-    if title is not None and (title_stamp is None or stamp > title_stamp):
-        title_stamp = stamp
+    stamp, title, body, merged = change.stamp, change.content.title, change.content.body, entry
+    if title is not None and stamp > (entry.title_stamp or ()):
+        merged = replace(merged, title_stamp=stamp)
     else:
         title = None
-    if body is not None and (body_stamp is None or stamp > body_stamp):
-        body_stamp = stamp
+    if body is not None and stamp > (entry.body_stamp or ()):
+        merged = replace(merged, body_stamp=stamp)
     else:
         body = None
     if title is not None or body is not None:
-        text = _edit(text, title, body)
-    if tags is None or (entry.tags_stamp is not None and stamp <= entry.tags_stamp):
-        tags, tags_stamp = entry.tags, entry.tags_stamp
-    else:
-        tags_stamp = stamp
-    merged = Entry(text, tags, title_stamp, body_stamp, tags_stamp, False, entry.guess, entry.doubt)
-    if stamp[TIMESTAMP] == _IMPORTED and _without_origin(merged) == _without_origin(entry):
+        merged = replace(merged, text=_edit(entry.text, title, body))
+    if change.tags is not None and stamp > (entry.tags_stamp or ()):
+        merged = replace(merged, tags=change.tags, tags_stamp=stamp)
+    if stamp[TIMESTAMP] == _IMPORTED and entry is not UNKNOWN and _is_repeat(entry, merged):
         return entry  # importing twice changes nothing, not even the history's order
     return merged
 
@@ -92,9 +112,14 @@ def _edit(text: bytes, title: str | None, body: str | None) -> bytes:
     return text if edited == stored else compress_text(*edited)
 
 
-def _without_origin(entry: Entry) -> object:
-    title, body, tags = entry.title_stamp, entry.body_stamp, entry.tags_stamp
-    return entry.text, entry.tags, title and title[AT], body and body[AT], tags and tags[AT]
+def _is_repeat(old: Entry, new: Entry) -> bool:
+    """Whether two entries differ only in which record or row set their values."""
+    old_stamps, new_stamps = old.stamps(), new.stamps()
+    return (
+        old_stamps.keys() == new_stamps.keys()
+        and all(new_stamps[name][AT] == stamp[AT] for name, stamp in old_stamps.items())
+        and replace(new, **{f"{name}_stamp": stamp for name, stamp in old_stamps.items()}) == old
+    )
 
 
 def without_text(entry: Entry) -> Entry:
@@ -103,43 +128,22 @@ def without_text(entry: Entry) -> Entry:
     return Entry(tags_stamp=entry.tags_stamp) if withdrawn else UNKNOWN
 
 
-# Stored as a MessagePack array, in which True stands for a stamp equal to the title's.
-_Stored: TypeAlias = tuple[
-    bytes,
-    tuple[str, ...],
-    Stamp | None,
-    Stamp | bool | None,
-    Stamp | bool | None,
-    bool,
-    Guess | None,
-    float | None,
-]
 _pack = msgspec.msgpack.Encoder().encode
-_unpack = msgspec.msgpack.Decoder(_Stored).decode
+_unpack = msgspec.msgpack.Decoder(Entry).decode
 
 
 def encode_entry(entry: Entry) -> bytes:
     title, body, tags = entry.title_stamp, entry.body_stamp, entry.tags_stamp
-    return _pack(
-        (
-            entry.text,
-            entry.tags,
-            title,
-            body and (body == title or body),
-            tags and (tags == title or tags),
-            entry.deleted,
-            entry.guess,
-            entry.doubt,
-        )
-    )
+    short_body, short_tags = body and (body == title or body), tags and (tags == title or tags)
+    return _pack(replace(entry, body_stamp=short_body, tags_stamp=short_tags))
 
 
 def decode_entry(stored: bytes | None) -> Entry:
     if stored is None:
         return UNKNOWN
-    text, tags, title_stamp, body_stamp, tags_stamp, deleted, guess, doubt = _unpack(stored)
-    if isinstance(body_stamp, bool):
-        body_stamp = title_stamp
-    if isinstance(tags_stamp, bool):
-        tags_stamp = title_stamp
-    return Entry(text, tags, title_stamp, body_stamp, tags_stamp, deleted, guess, doubt)
+    entry = _unpack(stored)
+    if isinstance(entry.body_stamp, bool):
+        force_setattr(entry, "body_stamp", entry.title_stamp)
+    if isinstance(entry.tags_stamp, bool):
+        force_setattr(entry, "tags_stamp", entry.title_stamp)
+    return entry

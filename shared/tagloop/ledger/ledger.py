@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tagloop.ledger.draft import CONFIRMED, Draft, Tables
 from tagloop.ledger.entry import Change, Entry, decode_entry, without_text
-from tagloop.ledger.log import HOLD_SECONDS, Position, UpdateLog
+from tagloop.ledger.log import HOLD_SECONDS, LogPosition, UpdateLog
 from tagloop.ledger.sites import SITES, site_token
+from tagloop.ledger.write_batch import CONFIRMED, Tables, WriteBatch
 from tagloop.questions import Question
 from tagloop.store import Store, Transaction
 
@@ -33,23 +33,23 @@ class Ledger:
         """Entries by id; `UNKNOWN` where there is none."""
         return list(map(decode_entry, self.store.get(self.tables.questions, ids)))
 
-    def draft(self, ids: Sequence[str]) -> Draft:
-        return Draft(self.tables, self.log, ids, self.store.get(self.tables.questions, ids))
+    def write_batch(self, ids: Sequence[str]) -> WriteBatch:
+        return WriteBatch(self.tables, self.log, ids, self.store.get(self.tables.questions, ids))
 
-    def apply(self, changes: Sequence[Change], *, dry_run: bool = False) -> Draft:
+    def apply(self, changes: Sequence[Change], *, dry_run: bool = False) -> WriteBatch:
         """Merge changes into a registered site in one commit, trying again after a race."""
         ids = list(dict.fromkeys(change.id for change in changes))
         while True:
-            draft = self.draft(ids)
+            batch = self.write_batch(ids)
             for change in changes:
-                draft.apply(change)
+                batch.apply(change)
             if dry_run:
-                return draft
+                return batch
             transaction = Transaction()
             transaction.expect(SITES, {self.site: site_token(self.store, self.site)})
-            draft.write(transaction, time.time())
+            batch.write(transaction, time.time())
             if self.store.commit(transaction):
-                return draft
+                return batch
 
     def next_import_number(self) -> int:
         """A number for `import_stamp`, greater than that of any earlier import."""
@@ -80,7 +80,7 @@ class Ledger:
             yield [(id, decode_entry(stored)) for id, stored in page.items() if id not in seen]
             seen.update(page)
 
-    def as_of(self, position: Position) -> Iterator[Page]:
+    def as_of(self, position: LogPosition) -> Iterator[Page]:
         """The confirmed questions as they stood at a log position, in no order.
 
         Works under traffic: an id that was logged after the position is read from its first
@@ -117,8 +117,11 @@ class Ledger:
         latest = heapq.nlargest(limit, confirmed, key=lambda row: row[1].tags_stamp or ())
         return {id: entry.question() for id, entry in reversed(latest)}
 
-    def expire(self, before: float, limit: int = 1000) -> tuple[Draft, Page]:
-        """A draft that forgets what has been unconfirmed since `before`, and who waited in vain."""
+    def expire(self, before: float, limit: int = 1000) -> tuple[WriteBatch, Page]:
+        """Prepare to forget what has been unconfirmed, or waiting for its text, since `before`.
+
+        Returns the batch to write, and the confirmations whose question never came.
+        """
 
         def overdue() -> list[str]:
             indexes = (self.tables.unconfirmed, self.tables.waiting)
@@ -126,11 +129,11 @@ class Ledger:
                 id for index in indexes for id, _ in self.store.lowest(index, limit, at_most=before)
             ]
 
-        draft = self.draft(overdue())
+        batch = self.write_batch(overdue())
         # Asked again, because an entry may have changed between the index and the read.
-        ids = [id for id in overdue() if id in draft.before] if draft.before else []
+        ids = [id for id in overdue() if id in batch.before] if batch.before else []
         for id in ids:
-            if not draft.before[id].confirmed and not draft.before[id].deleted:
-                draft.entries[id] = without_text(draft.before[id])
-        waited = [(id, draft.before[id]) for id in ids]
-        return draft, [(id, entry) for id, entry in waited if entry.tags and not entry.text]
+            if not batch.before[id].confirmed and not batch.before[id].deleted:
+                batch.entries[id] = without_text(batch.before[id])
+        waited = [(id, batch.before[id]) for id in ids]
+        return batch, [(id, entry) for id, entry in waited if entry.tags and not entry.text]

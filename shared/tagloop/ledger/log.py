@@ -22,7 +22,7 @@ class LogGapError(TagloopError):
     """The log does not continue from a position: it was trimmed, restored or deleted."""
 
 
-class Position(NamedTuple):
+class LogPosition(NamedTuple):
     """A place in the log. Its random mark is never reused, even by a restored store."""
 
     batch: int = 0
@@ -30,7 +30,7 @@ class Position(NamedTuple):
     mark: str = ""
 
 
-START = Position()
+START = LogPosition()
 
 
 class Update(NamedTuple):
@@ -56,7 +56,7 @@ class UpdateLog:
             transaction.append(self._marks, secrets.token_hex(8).encode())
             transaction.add(self._marks, _UPDATES, len(updates))
 
-    def head(self) -> Position:
+    def head(self) -> LogPosition:
         """The position after the last update."""
         while True:
             last, updates = self._store.get(self._marks, [LAST, _UPDATES])
@@ -64,14 +64,14 @@ class UpdateLog:
                 return START
             (mark,) = self._store.get(self._marks, [last.decode()])
             if mark is not None:  # else it was trimmed meanwhile
-                return Position(int(last), int(updates or 0), mark.decode())
+                return LogPosition(int(last), int(updates or 0), mark.decode())
 
-    def unfolded(self, folded: Position) -> int:
+    def unfolded(self, folded: LogPosition) -> int:
         """How many updates follow a position."""
         (updates,) = self._store.get(self._marks, [_UPDATES])
         return max(0, int(updates or 0) - folded.updates)
 
-    def read(self, after: Position, limit: int = 20_000) -> tuple[list[Update], Position]:
+    def read(self, after: LogPosition, limit: int = 20_000) -> tuple[list[Update], LogPosition]:
         """Whole batches after a position, until about `limit` updates, and where they end."""
         updates: list[Update] = []
         step = 1
@@ -94,16 +94,16 @@ class UpdateLog:
                     )
                     for id, old, new in stored
                 ]
-                after = Position(after.batch + 1, after.updates + len(stored), mark.decode())
+                after = LogPosition(after.batch + 1, after.updates + len(stored), mark.decode())
             mean_size = (len(updates) - before) // step
             step = max(1, min(step * 8, 512, (limit - len(updates)) // mean_size))
         return updates, after
 
-    def require(self, transaction: Transaction, position: Position) -> None:
+    def require(self, transaction: Transaction, position: LogPosition) -> None:
         """Let the transaction commit only if the position is still part of the log."""
         transaction.expect(self._marks, {str(position.batch): position.mark.encode() or None})
 
-    def trim(self, through: Position) -> bool:
+    def trim(self, through: LogPosition) -> bool:
         """Erase the updates before a position. False if a reader holds the log: try later."""
         numbers = [int(key) for key in self._store.keys(self._batches) if key != LAST]
         folded = [number for number in numbers if number <= through.batch]

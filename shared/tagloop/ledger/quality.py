@@ -5,15 +5,15 @@ from typing import NamedTuple, TypeAlias
 
 import msgspec
 
-from tagloop.ledger.entry import Guess
-from tagloop.metrics import Tally, f1
+from tagloop.ledger.entry import FirstPrediction
+from tagloop.metrics import RunningScores, f1
 from tagloop.store import LAST, Store, Table, Transaction
 
 WINDOW = 1000
 _CURVE_POINTS = 100
 _SUMMARY = "summary"
 
-Scored: TypeAlias = tuple[Guess, tuple[str, ...]]  # and the confirmed tags
+Scored: TypeAlias = tuple[FirstPrediction, tuple[str, ...]]  # and the confirmed tags
 
 
 class TagQuality(NamedTuple):
@@ -97,18 +97,18 @@ class Scoreboard:
 
     def read(self, auto_threshold: float | None = None) -> Quality:
         _, summary, _ = self._load()
-        tally = Tally()
+        scores = RunningScores()
         for (chosen, _), confirmed in summary.recent:
-            tally.add(chosen, confirmed)
+            scores.add(chosen, confirmed)
         return Quality(
             scored=summary.scored,
-            window=tally.questions,
-            f1=round(tally.f1, 4) if tally.questions else None,
-            precision=round(tally.precision, 4) if tally.questions else None,
-            recall=round(tally.recall, 4) if tally.questions else None,
+            window=scores.questions,
+            f1=round(scores.f1, 4) if scores.questions else None,
+            precision=round(scores.precision, 4) if scores.questions else None,
+            recall=round(scores.recall, 4) if scores.questions else None,
             worst_tags=[
                 TagQuality(tag.tag, round(tag.f1, 4), tag.true - tag.hits, tag.chosen - tag.hits)
-                for tag in tally.worst_tags(10)
+                for tag in scores.worst_tags(10)
             ],
             curve=_curve(summary),
             auto=None if auto_threshold is None else _auto(summary.recent, auto_threshold),

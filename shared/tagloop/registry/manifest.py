@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 
 from tagloop.errors import DamagedError, InputError
-from tagloop.ledger import Position, site_token
+from tagloop.ledger import LogPosition, site_token
 from tagloop.registry.keys import MANIFEST, model_table
 from tagloop.store import Store, Transaction
 
@@ -69,7 +69,7 @@ class Manifest(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
     signature: str
     synonyms: str  # the digest of those under which the questions are counted
     questions: int
-    position: Position  # of the last folded update
+    position: LogPosition  # of the last folded update
     published_at: float
     chain: Chain
     fallback: Chain | None = None  # the chain before, of which only the served side is kept

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tagloop.errors import InputError
 from tagloop.events import check_tag
 from tagloop.histories import dump
-from tagloop.histories.fields import Record, UnreadableFileError, plain_name
+from tagloop.histories.fields import RawRow, UnreadableFileError, plain_name
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 from tagloop.histories.tables import SEPARATORS
@@ -63,7 +63,7 @@ def read_tag_file(path: str | os.PathLike[str]) -> TagFile:
     return found
 
 
-def _records(source: Source, skipped: Skipped) -> Iterator[Record]:
+def _records(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     with source.text() as text:
         for number, line in enumerate(text, 1):
             if line.lstrip().startswith("<"):
@@ -76,5 +76,5 @@ def _records(source: Source, skipped: Skipped) -> Iterator[Record]:
                     for cells in reader:
                         if any(map(str.strip, cells)):
                             fields = dict(zip(header, cells, strict=False))
-                            yield Record(number + reader.line_num, fields)
+                            yield RawRow(number + reader.line_num, fields)
                     return

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tagloop.errors import InputError
-from tagloop.events import check_id, check_tags, check_text, check_time
+from tagloop.events import check_content, check_id, check_tags, check_time
 from tagloop.histories.fields import UnreadableFileError
 from tagloop.ledger import UNDATED, UNKNOWN, Change, Entry, Ledger, Stamp, import_stamp
 from tagloop.ledger.entry import AT
@@ -16,7 +16,6 @@ from tagloop.rules import Rules
 from tagloop_trainer.folding.recount import batches
 
 FORMAT = 1
-FIELDS = ("title", "body", "tags")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -45,20 +44,17 @@ def restore_line(fields: Mapping[str, Any], number: int, row: int) -> list[Chang
     id = check_id(fields.get("id"))
     if fields.get("deleted") is True:
         return [Change(id, import_stamp(None, number, row), deleted=True)]
-    values = {
-        "title": check_text(fields.get("title"), "title"),
-        "body": check_text(fields.get("body"), "body"),
-        "tags": None if fields.get("never_confirmed") else check_tags(fields.get("tags")),
-    }
-    changes: dict[Stamp, Change] = {}
-    for name, value in values.items():
-        if value is not None:
-            at = fields.get(f"{name}_at", fields.get("at"))
-            stamp = row_stamp(None if at is None else check_time(at), number, row)
-            setattr(changes.setdefault(stamp, Change(id, stamp)), name, value)
-    if not changes:
+    values = check_content(fields).given()
+    if not fields.get("never_confirmed"):
+        values["tags"] = check_tags(fields.get("tags"))
+    if not values:
         raise InputError("no title, body or tags")
-    return list(changes.values())
+    by_stamp: dict[Stamp, dict[str, Any]] = {}
+    for name, value in values.items():
+        at = fields.get(f"{name}_at", fields.get("at"))
+        stamp = row_stamp(None if at is None else check_time(at), number, row)
+        by_stamp.setdefault(stamp, {})[name] = value
+    return [Change.of(id, stamp, **together) for stamp, together in by_stamp.items()]
 
 
 def row_stamp(seconds: float | None, number: int, row: int) -> Stamp:
@@ -79,14 +75,11 @@ def _line(id: str, entry: Entry) -> dict[str, Any]:
     line: dict[str, Any] = {"id": id}
     at = _leading_stamp(entry)[AT]
     times = {} if at == UNDATED else {"at": _spell(at)}
-    text = entry.question()[:2] if entry.text else ("", "")
-    for name, value, stamp in zip(
-        FIELDS[:2], text, (entry.title_stamp, entry.body_stamp), strict=True
-    ):
-        if stamp is not None:
-            line[name] = value
-            if stamp[AT] != at:
-                times[f"{name}_at"] = _spell(stamp[AT])
+    question = entry.question()
+    for name, stamp in entry.stamps().items():
+        line[name] = getattr(question, name)
+        if stamp[AT] != at:
+            times[f"{name}_at"] = _spell(stamp[AT])
     state = {} if entry.tags_stamp else {"never_confirmed": True}
     return {**line, "tags": entry.tags, **times, **state, "backup": FORMAT}
 

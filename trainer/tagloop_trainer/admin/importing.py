@@ -6,23 +6,21 @@ of this site.
 
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from msgspec.structs import replace
-
 from tagloop.errors import InputError
-from tagloop.histories import History, Record, Row
-from tagloop.histories.fields import UnreadableFileError, find_fields
-from tagloop.ledger import UNKNOWN, Change, Ledger, Stamp, register_site
-from tagloop.ledger.draft import Draft
+from tagloop.histories import History, RawRow, Row
+from tagloop.histories.fields import UnreadableFileError
+from tagloop.ledger import UNKNOWN, Change, Ledger, register_site
 from tagloop.ledger.entry import AT, ROW
+from tagloop.ledger.write_batch import WriteBatch
 from tagloop.registry.keys import IMPORTING_UNTIL, WANT_REFIT, WANT_SNAPSHOT, tell_trainer
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rules import Rules
-from tagloop_trainer.admin.backup import FIELDS, is_backup_line, restore_line, row_stamp
+from tagloop_trainer.admin.backup import is_backup_line, restore_line, row_stamp
 from tagloop_trainer.admin.sync import ask
 from tagloop_trainer.folding.recount import Progress
 
@@ -42,17 +40,17 @@ class Report:
     rules_changed: bool = False
     tags: Counter[str] = field(default_factory=Counter)
 
-    def add(self, changes: Iterable[Change], draft: Draft, first_seen: Iterable[str]) -> None:
+    def add(self, changes: Iterable[Change], writes: WriteBatch, first_seen: Iterable[str]) -> None:
         for id in first_seen:
-            if draft.entries[id] == draft.before[id]:
+            if writes.entries[id] == writes.before[id]:
                 self.unchanged += 1
-            elif draft.before[id] is UNKNOWN:
+            elif writes.before[id] is UNKNOWN:
                 self.new += 1
             else:
                 self.changed += 1
         for change in changes:
             if change.tags is not None:
-                entry = draft.entries[change.id]
+                entry = writes.entries[change.id]
                 self.outdated += not entry.deleted and set(entry.tags) != set(change.tags)
                 self.tags.update(change.tags)
 
@@ -86,7 +84,7 @@ class Import:
         self._histories = histories
         self._rules = Rules()
         # For each field and id, the (time, row) that wins among the files' rows.
-        self._winners: dict[str, dict[str, tuple[int, int]]] = {name: {} for name in FIELDS}
+        self._winners: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
         self._deleted: set[str] = set()
 
     def check(self, replace_titles: bool, progress: Progress) -> None:
@@ -100,7 +98,7 @@ class Import:
                 changes = [change for row in batch for change in row]
                 for change in changes:
                     self._note(change)
-                titled = {change.id: change.title for change in changes if change.title}
+                titled = {each.id: each.content.title for each in changes if each.content.title}
                 entries = self._ledger.get(list(titled))
                 for (id, title), entry in zip(titled.items(), entries, strict=True):
                     titles.compare(id, earlier.get(id) or entry.question().title, title)
@@ -132,9 +130,9 @@ class Import:
             if not dry_run:
                 tell_trainer(store, site, {IMPORTING_UNTIL: str(time.time() + IMPORTING_SECONDS)})
             changes = [won for row in batch for change in row if (won := self._winning(change))]
-            draft = self._ledger.apply(changes, dry_run=dry_run)
-            report.add(changes, draft, draft.before.keys() - reported)
-            reported.update(draft.before)
+            writes = self._ledger.apply(changes, dry_run=dry_run)
+            report.add(changes, writes, writes.before.keys() - reported)
+            reported.update(writes.before)
             progress(len(batch))
         report.repeated = self.rows - len(reported)
         if not dry_run:
@@ -147,11 +145,13 @@ class Import:
         """Each row's changes: one, or in a backup one for each time that its fields have."""
         for entry, row in zip(history.entries(is_backup_line), rows, strict=False):
             if isinstance(entry, Row):
-                yield [_change(entry, row_stamp(entry.at, number, row))]
+                yield [
+                    Change(entry.id, row_stamp(entry.at, number, row), entry.content, entry.tags)
+                ]
             elif changes := self._restore(history, entry, number, row):
                 yield changes
 
-    def _restore(self, history: History, record: Record, number: int, row: int) -> list[Change]:
+    def _restore(self, history: History, record: RawRow, number: int, row: int) -> list[Change]:
         try:
             restored = restore_line(record.fields, number, row)
         except UnreadableFileError as error:
@@ -168,34 +168,24 @@ class Import:
         if change.deleted:
             self._deleted.add(change.id)
         rank = _rank(change)
-        for name, winners in self._winners.items():
-            if getattr(change, name) is not None and rank > winners.setdefault(change.id, rank):
-                winners[change.id] = rank
+        for name in change.fields():
+            if rank > self._winners[name].setdefault(change.id, rank):
+                self._winners[name][change.id] = rank
 
     def _winning(self, change: Change) -> Change | None:
         """The change without what other rows supersede, or a second import would undo and redo."""
         if change.id in self._deleted:
             return change if change.deleted else None
         rank = _rank(change)
-        lost = {
-            name: None for name, won in self._winners.items() if won.get(change.id, rank) > rank
-        }
+        lost = {name for name, won in self._winners.items() if won.get(change.id, rank) > rank}
         if not lost:
             return change
-        change = replace(change, **lost)
-        return change if any(getattr(change, name) is not None for name in FIELDS) else None
+        kept = {name: value for name, value in change.fields().items() if name not in lost}
+        return Change.of(change.id, change.stamp, **kept) if kept else None
 
 
 def _rank(change: Change) -> tuple[int, int]:
     return change.stamp[AT], change.stamp[ROW]
-
-
-def _change(row: Row, stamp: Stamp) -> Change:
-    """As in an event, a field that the row leaves out keeps its stored value."""
-    keys = find_fields(tuple(row.record))
-    title = None if row.record.get(keys.title or "") is None else row.title
-    body = None if row.record.get(keys.body or "") is None else row.body
-    return Change(row.id, stamp, row.title or title, row.body or body, row.tags)
 
 
 def _batches(rows: Iterable[list[Change]]) -> Iterator[list[list[Change]]]:
@@ -203,7 +193,7 @@ def _batches(rows: Iterable[list[Change]]) -> Iterator[list[list[Change]]]:
     characters = 0
     for row in rows:
         batch.append(row)
-        characters += sum(len(change.body or "") for change in row)
+        characters += sum(len(change.content.body or "") for change in row)
         if len(batch) >= BATCH_ROWS or characters >= BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0

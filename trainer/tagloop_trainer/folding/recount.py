@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from tagloop.errors import DamagedError
-from tagloop.ledger import Entry, Ledger, Position
+from tagloop.ledger import Entry, Ledger, LogPosition
 from tagloop.methods.interface import Counts, LiveMethod
 from tagloop.questions import Question
 from tagloop.registry.blobs import COUNTS, read_blob, read_deltas
@@ -28,7 +30,7 @@ def batches(items: Iterable[Item], size: int = RECOUNT_BATCH) -> Iterator[list[I
 def as_counted(question: Question, rules: Rules) -> Question:
     if not rules.synonyms:
         return question
-    return Question(question.title, question.body, rules.canonical(question.tags))
+    return replace(question, tags=rules.canonical(question.tags))
 
 
 def counted_entries(entries: Iterable[Entry | None], rules: Rules) -> list[Question]:
@@ -45,7 +47,7 @@ def load_counts(
     for change in read_deltas(store, site, head.chain, COUNTS, 0, head.chain.snapshot):
         counts.apply(change.arrays)
         position = change.position
-    if Position(*position) != head.position or counts.questions != head.questions:
+    if LogPosition(*position) != head.position or counts.questions != head.questions:
         raise DamagedError(f"the counts of version {head.id} end at another update than it names")
     return counts, Rules(synonyms=notes["synonyms"])
 
@@ -64,7 +66,7 @@ def count_questions(
 def recount(
     method: LiveMethod,
     ledger: Ledger,
-    position: Position,
+    position: LogPosition,
     rules: Rules,
     progress: Progress | None = None,
 ) -> Counts:
@@ -75,7 +77,7 @@ def recount(
 
 
 def recount_renamed(
-    counts: Counts, ledger: Ledger, position: Position, old: Rules, new: Rules
+    counts: Counts, ledger: Ledger, position: LogPosition, old: Rules, new: Rules
 ) -> None:
     """Move the counts from one set of synonyms to another, through the questions that differ."""
     renamed = {tag for tag, _ in old.chain_ends.items() ^ new.chain_ends.items()}

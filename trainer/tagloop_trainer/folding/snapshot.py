@@ -5,7 +5,7 @@ from concurrent.futures import Future, wait
 from msgspec.structs import replace
 
 from tagloop.background import in_background
-from tagloop.ledger import Position
+from tagloop.ledger import LogPosition
 from tagloop.methods.interface import Counts, LiveMethod
 from tagloop.registry.blobs import COUNTS, SERVED
 from tagloop.registry.manifest import Chain, next_id
@@ -27,7 +27,7 @@ class NewSnapshot:
         publisher: Publisher,
         method: LiveMethod,
         counts: Counts,
-        position: Position,
+        position: LogPosition,
         synonyms: Rules,
         previous: str | None,
         *,

@@ -4,7 +4,7 @@ import logging
 import time
 
 from tagloop.errors import DamagedError
-from tagloop.ledger import START, Ledger, LogGapError, Position
+from tagloop.ledger import START, Ledger, LogGapError, LogPosition
 from tagloop.methods import live_method
 from tagloop.methods.interface import Arrays
 from tagloop.registry.blobs import COUNTS, SERVED, serialize_delta
@@ -105,7 +105,7 @@ class CountUpdater:
             return self._rebuild(head, rules, str(error))
         return head
 
-    def _is_base_due(self, head: Manifest, end: Position) -> bool:
+    def _is_base_due(self, head: Manifest, end: LogPosition) -> bool:
         chain = head.chain
         return (
             self._base_request not in (None, self.answered_request)
@@ -115,7 +115,7 @@ class CountUpdater:
             or chain.delta_bytes >= max(CHAIN_BYTES, chain.snapshot_bytes // 2)
         )
 
-    def _can_go_on(self, head: Manifest, end: Position) -> bool:
+    def _can_go_on(self, head: Manifest, end: LogPosition) -> bool:
         """Whether folds go on while a base is written. An import is quicker as a base alone."""
         is_import = (
             end.updates - self._position.updates > MOVED_SHARE * head.chain.snapshot_questions
@@ -155,13 +155,13 @@ class CountUpdater:
         return self._publish_base(head, head.chain)
 
     @FOLD_SECONDS.labels("base").time()
-    def _rebase(self, head: Manifest, end: Position, keep_fallback: bool = False) -> Manifest:
+    def _rebase(self, head: Manifest, end: LogPosition, keep_fallback: bool = False) -> Manifest:
         while self._position.batch < end.batch:
             self._fold()
         self._begin_base(head)
         return self._publish_base(head, head.fallback if keep_fallback else head.chain)
 
-    def _advance(self, head: Manifest, end: Position) -> Manifest:
+    def _advance(self, head: Manifest, end: LogPosition) -> Manifest:
         """Publish the next batch of updates as a change, or if that is too large, all as a base."""
         started = time.perf_counter()
         change = self._fold()

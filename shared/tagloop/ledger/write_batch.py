@@ -15,15 +15,15 @@ class Tables(NamedTuple):
     counters: Table
     unconfirmed: Table  # index: ids with text and no tags, by when they last changed
     waiting: Table  # index: ids with a confirmation and no text, likewise
-    review: Table  # index: doubtful unconfirmed ids, by best probability
+    review: Table  # index: unconfirmed ids that need review, by review score
 
     @classmethod
     def of(cls, site: str) -> "Tables":
         return cls(*(Table(site, name) for name in cls._fields))
 
 
-class Draft:
-    """`entries` holds each question as changed so far, and may be assigned to."""
+class WriteBatch:
+    """Some entries as they were read (`before`) and as they have been changed since (`entries`)."""
 
     def __init__(
         self, tables: Tables, log: UpdateLog, ids: Sequence[str], stored: Sequence[bytes | None]
@@ -39,7 +39,7 @@ class Draft:
         return entry
 
     def write(self, transaction: Transaction, now: float) -> None:
-        """Swap the changed entries, provided nobody else has, and log the count updates."""
+        """Write the changed entries and their count updates, unless another writer came first."""
         expected: dict[str, bytes | None] = {}
         written: dict[str, bytes] = {}
         updates: list[StoredUpdate] = []
@@ -77,9 +77,12 @@ class Draft:
         is_open = [(id, new) for id, _, new in changed if new.text and not new.tags]
         transaction.unrank(tables.unconfirmed, [id for id, _ in was_open])
         transaction.rank(tables.unconfirmed, {id: now for id, _ in is_open})
-        transaction.unrank(tables.review, [id for id, old in was_open if old.doubt is not None])
+        transaction.unrank(
+            tables.review, [id for id, old in was_open if old.review_score is not None]
+        )
         transaction.rank(
-            tables.review, {id: new.doubt for id, new in is_open if new.doubt is not None}
+            tables.review,
+            {id: new.review_score for id, new in is_open if new.review_score is not None},
         )
         transaction.unrank(
             tables.waiting, [id for id, old, _ in changed if old.tags and not old.text]

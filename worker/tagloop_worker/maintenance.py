@@ -1,12 +1,13 @@
-"""A worker's chores between batches, a little at a time so that predictions never wait long."""
+"""A worker's maintenance between batches, in slices so short that predictions hardly wait."""
 
 import time
 from collections import Counter
 
 from tagloop.bus import Bus, Message
-from tagloop.events import Confirmation, encode_confirmation, encode_rejection, event_key
+from tagloop.events import Confirmation, encode_event, encode_rejection, event_key
 from tagloop.ledger import UNDATED, Entry, Ledger, list_sites
 from tagloop.ledger.quality import Scoreboard
+from tagloop.questions import NO_CONTENT
 from tagloop.settings import Settings
 from tagloop.store import Store, Transaction
 from tagloop_worker import metrics
@@ -18,7 +19,7 @@ EXPIRY_BATCH = 500
 SCORES_TO_COMPACT = 2000
 
 
-class Upkeep:
+class Maintenance:
     def __init__(self, settings: Settings, bus: Bus, store: Store) -> None:
         self._settings = settings
         self._bus = bus
@@ -34,7 +35,10 @@ class Upkeep:
             Scoreboard(self._store, site).compact()
 
     def run(self, *, sweeps: bool) -> None:
-        """One worker of the group `sweeps`. A second would only repeat some rejections."""
+        """Do what is due. Only the worker that `sweeps` expires old questions, site by site.
+
+        A second one would do no harm, but would repeat some rejections.
+        """
         now = time.monotonic()
         if now >= self._next_scrub:
             self._next_scrub = now + SCRUB_SECONDS
@@ -52,25 +56,25 @@ class Upkeep:
     def _expire(self, site: str) -> int:
         now = time.time()
         before = now - self._settings.keep_unconfirmed
-        draft, waited = Ledger(self._store, site).expire(before, EXPIRY_BATCH)
+        writes, waited = Ledger(self._store, site).expire(before, EXPIRY_BATCH)
         if waited:
             rejections = [self._rejection(site, id, entry) for id, entry in waited]
             self._bus.publish({self._settings.topics.rejected: rejections})
             metrics.REJECTIONS.labels("no question").inc(len(waited))
-        if draft.entries:
+        if writes.entries:
             transaction = Transaction()
-            draft.write(transaction, now)
+            writes.write(transaction, now)
             self._store.commit(transaction)  # after a race, the next sweep sees to the rest
-        return len(draft.entries)
+        return len(writes.entries)
 
     def _rejection(self, site: str, id: str, entry: Entry) -> Message:
         at, timestamp, partition, offset, _ = entry.tags_stamp or (UNDATED, -1, 0, 0, 0)
         was_imported = timestamp < 0
-        confirmation = Confirmation(site, id, None, None, max(at, 0) / 1e6, entry.tags)
+        confirmation = Confirmation(site, id, NO_CONTENT, max(at, 0) / 1e6, entry.tags)
         days = self._settings.keep_unconfirmed / 86_400
         return None, encode_rejection(
             f"id: no question with this id came within {days:.3g} days of its confirmation",
-            encode_confirmation(confirmation),
+            encode_event(confirmation),
             topic=self._settings.topics.confirmations,
             partition=None if was_imported else partition,
             offset=None if was_imported else offset,

@@ -1,4 +1,4 @@
-"""Records to changes, site by site. What cannot be used becomes a rejection."""
+"""Decodes records into changes, site by site. A record that cannot be used is rejected."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from tagloop.bus import Batch, Message, Record
 from tagloop.events import (
     Confirmation,
     EventError,
+    QuestionEvent,
     decode_confirmation,
     decode_question,
     encode_rejection,
@@ -21,7 +22,7 @@ QUESTION, CONFIRMATION = 0, 1  # a stamp's topic
 
 
 @dataclass
-class Intake:
+class DecodedBatch:
     """One poll's records, decoded."""
 
     changes: dict[str, list[Change]] = field(default_factory=lambda: defaultdict(list))
@@ -50,55 +51,49 @@ class Decoder:
         self._questions_topic = settings.topics.questions
         self._site_tokens: dict[str, bytes] = {}
 
-    def decode(self, batches: Sequence[Batch]) -> Intake:
-        intake = self._decode(batches, {})
+    def decode(self, batches: Sequence[Batch]) -> DecodedBatch:
+        decoded = self._decode(batches, {})
         if refused := self._admit(
-            [site for site in intake.changes if site not in self._site_tokens]
+            [site for site in decoded.changes if site not in self._site_tokens]
         ):
-            intake = self._decode(batches, refused)
-        intake.site_tokens = {site: self._site_tokens[site] for site in intake.changes}
-        return intake
+            decoded = self._decode(batches, refused)
+        decoded.site_tokens = {site: self._site_tokens[site] for site in decoded.changes}
+        return decoded
 
-    def readmit(self, intake: Intake) -> bool:
+    def readmit(self, decoded: DecodedBatch) -> bool:
         """Register again any site that was deleted since. False if there is no room for one."""
-        for site in intake.changes:
+        for site in decoded.changes:
             del self._site_tokens[site]
-        if self._admit(list(intake.changes)):
+        if self._admit(list(decoded.changes)):
             return False
-        intake.site_tokens = {site: self._site_tokens[site] for site in intake.changes}
+        decoded.site_tokens = {site: self._site_tokens[site] for site in decoded.changes}
         return True
 
-    def _decode(self, batches: Sequence[Batch], refused: dict[str, EventError]) -> Intake:
-        intake = Intake()
-        changes = intake.changes
+    def _decode(self, batches: Sequence[Batch], refused: dict[str, EventError]) -> DecodedBatch:
+        decoded = DecodedBatch()
+        changes = decoded.changes
         for (topic, partition), records, *_ in batches:
-            are_questions = topic == self._questions_topic
+            kind = QUESTION if topic == self._questions_topic else CONFIRMATION
+            decode = decode_question if kind == QUESTION else decode_confirmation
             for record in records:
                 value, timestamp = record.value, max(record.timestamp, 0)
                 if value is None:
-                    intake.tombstones += 1
+                    decoded.tombstones += 1
                     continue
                 try:
-                    if are_questions:
-                        site, id, title, body, at = decode_question(value, timestamp / 1000)
-                        stamp = (round(at * 1e6), timestamp, partition, record.offset, QUESTION)
-                        change = Change(id, stamp, title, body)
-                    else:
-                        event = decode_confirmation(value, timestamp / 1000)
-                        site, at = event.site, event.at
-                        stamp = (round(at * 1e6), timestamp, partition, record.offset, CONFIRMATION)
-                        change = _confirming(event, stamp)
+                    event = decode(value, timestamp / 1000)
                 except EventError as error:
-                    intake.reject(record, error)
+                    decoded.reject(record, error)
                     continue
-                if site in refused:
-                    intake.reject(record, refused[site])
+                stamp = (round(event.at * 1e6), timestamp, partition, record.offset, kind)
+                if event.site in refused:
+                    decoded.reject(record, refused[event.site])
                 else:
-                    changes[site].append(change)
+                    changes[event.site].append(_change(event, stamp))
         if len(batches) > 1:
             for site_changes in changes.values():
                 site_changes.sort(key=_as_published)
-        return intake
+        return decoded
 
     def _admit(self, sites: list[str]) -> dict[str, EventError]:
         """Register new sites, and return those that are past the limit."""
@@ -115,9 +110,11 @@ class Decoder:
         return refused
 
 
-def _confirming(event: Confirmation, stamp: Stamp) -> Change:
+def _change(event: QuestionEvent, stamp: Stamp) -> Change:
+    if not isinstance(event, Confirmation):
+        return Change(event.id, stamp, event.content)
     tags = None if event.automatic else event.tags
-    return Change(event.id, stamp, event.title, event.body, tags, event.deleted)
+    return Change(event.id, stamp, event.content, tags, event.deleted)
 
 
 def _as_published(change: Change) -> tuple[int, int]:

@@ -1,0 +1,103 @@
+"""The one way from a question to its prediction event, for the worker, the API and commands."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+from prometheus_client import Counter
+
+from tagloop.questions import Text
+from tagloop.registry.live_model import SiteModel
+from tagloop.settings import SiteSettings
+from tagloop.suggestions import SUGGESTIONS, Prediction
+
+log = logging.getLogger(__name__)
+
+FAILURES = Counter("tagloop_prediction_failures", "Questions that a model failed on.")
+NO_PREDICTION = Prediction([], [], 0)
+
+
+class Answer(Struct, gc=False):
+    """All that follows from asking about one question."""
+
+    prediction: Prediction
+    event: dict[str, Any]  # as it is published
+    review_score: float | None  # None if the question needs no review
+
+
+def prediction_event(
+    site: str, id: str | None, prediction: Prediction, model: str | None
+) -> dict[str, Any]:
+    """The fields that every prediction event has. `model` is None for a site without one."""
+    ranked, probabilities, chosen = prediction
+    suggestions = [
+        {"tag": tag, "probability": probabilities[place]}
+        for place, tag in enumerate(ranked[:SUGGESTIONS])
+    ]
+    return {
+        "site": site,
+        "id": id,
+        "tags": ranked[:chosen],
+        "model": model,
+        "suggestions": suggestions,
+    }
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A site's model with its settings. `live` is None while the site has no model."""
+
+    site: str
+    settings: SiteSettings
+    live: SiteModel | None
+
+    def events(
+        self, batch: Sequence[tuple[str | None, Text]], *, explain: bool = False
+    ) -> list[dict[str, Any]]:
+        """A prediction event for each id and text. `explain` adds evidence to the suggestions."""
+        ids, questions = [id for id, _ in batch], [question for _, question in batch]
+        events = [answer.event for answer in self.answer(ids, questions)]
+        if explain:
+            for question, event in zip(questions, events, strict=True):
+                self._explain(question, event["suggestions"])
+        return events
+
+    def answer(self, ids: Sequence[str | None], questions: Sequence[Text]) -> list[Answer]:
+        """An answer for each question, in order."""
+        site, version = self.site, self.live.version if self.live else None
+        auto_threshold, review_threshold = (
+            self.settings.auto_threshold,
+            self.settings.review_threshold,
+        )
+        answers = []
+        for id, prediction in zip(ids, self._predict(questions), strict=True):
+            event = prediction_event(site, id, prediction, version)
+            probabilities = prediction.probabilities
+            if auto_threshold is not None:
+                # Only chosen tags: a bot must not put two categories on a site that allows one.
+                chosen = zip(event["tags"], probabilities, strict=False)
+                event["confident"] = [tag for tag, each in chosen if each >= auto_threshold]
+            best = probabilities[0] if probabilities else 0.0
+            answers.append(Answer(prediction, event, best if best < review_threshold else None))
+        return answers
+
+    def _predict(self, questions: Sequence[Text]) -> list[Prediction]:
+        """A question that the model fails on gets no tags, so that it holds up no other."""
+        if self.live is None or not questions:
+            return [NO_PREDICTION] * len(questions)
+        try:
+            return self.live.model.predict(questions, self.settings.max_tags).predictions()
+        except Exception:
+            if len(questions) > 1:
+                return [self._predict([question])[0] for question in questions]
+            log.exception("the model failed on a question, which gets no tags")
+            FAILURES.inc()
+            return [NO_PREDICTION]
+
+    def _explain(self, question: Text, suggestions: list[dict[str, Any]]) -> None:
+        if self.live and suggestions:
+            evidence = self.live.model.explain(question, [each["tag"] for each in suggestions])
+            for suggestion, why in zip(suggestions, evidence, strict=True):
+                suggestion.update(why._asdict())
