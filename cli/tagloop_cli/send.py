@@ -68,6 +68,8 @@ def _lines(stream: BufferedIOBase, longest: int) -> Iterator[list[bytes]]:
     """
     unfinished = b""
     while chunk := stream.read1(CHUNK_BYTES):
+        if len(unfinished) > longest + 1 and b"\n" not in chunk:
+            continue
         *lines, unfinished = (unfinished + chunk).split(b"\n")
         unfinished = unfinished[: longest + 2]
         yield [line.removesuffix(b"\r") for line in lines]

@@ -11,6 +11,7 @@ from tagloop.histories.tag_cells import choose_separator, enclosed_tags
 
 DISTINCT_TAG_LISTS = 5000
 ROWS_FOR_ESCAPES = 200
+CHARACTERS_OF_A_CELL = 10_000
 
 _ESCAPED_MARKUP = re.compile(r"\s*&lt;(p|pre|h\d|ul|ol|div|blockquote)\b")
 
@@ -66,4 +67,4 @@ class Conventions:
             for field in wanted:
                 cell = record.fields.get(getattr(fields, field))
                 if isinstance(cell, str) and cell:
-                    yield fields, cell
+                    yield fields, cell[:CHARACTERS_OF_A_CELL]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from xml.parsers import expat
 
 from tagloop.histories.fields import RawRow, UnreadableFileError
+from tagloop.histories.limits import RowLimit
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
@@ -17,8 +18,11 @@ _CONTROL_REFERENCE = re.compile(rb"&#x0*([0-8BCEF]|1[0-9A-F]|FFF[EF]);", re.IGNO
 def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     parser = expat.ParserCreate()
     records: list[RawRow] = []
+    limit, open_elements = RowLimit(), []
 
     def collect(element: str, attributes: dict[str, str]) -> None:
+        open_elements.append(element)
+        limit.check_depth(len(open_elements))
         if element == "row":
             records.append(RawRow(parser.CurrentLineNumber, attributes))
 
@@ -26,11 +30,15 @@ def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
         raise UnreadableFileError("it declares XML entities, which a data dump never does")
 
     parser.StartElementHandler = collect
+    parser.EndElementHandler = lambda _: open_elements.pop()
     parser.EntityDeclHandler = refuse_entities
     with source.binary() as file:
         try:
             while chunk := file.read(CHUNK_BYTES) + file.readline(CHUNK_BYTES):
+                limit.add(chunk.decode("latin-1"))
                 parser.Parse(_CONTROL_REFERENCE.sub(b" ", chunk))
+                if records:
+                    limit.start(parser.CurrentLineNumber)
                 yield from records
                 records.clear()
             parser.Parse(b"", True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tagloop.histories.fields import RawRow
+from tagloop.histories.limits import numbered_lines
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
@@ -12,7 +13,7 @@ LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
 
 def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     with source.text() as text:
-        for number, line in enumerate(text, 1):
+        for number, line in numbered_lines(text):
             if line := line.removeprefix("\ufeff").strip():
                 title = LABEL.sub("", line).strip()
                 yield RawRow(number, {"title": title, "tags": LABEL.findall(line)})

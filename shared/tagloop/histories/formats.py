@@ -19,7 +19,6 @@ class Format(NamedTuple):
 
 
 JSON_LINES = Format(json_files.read_lines)
-JSON_ARRAY = Format(json_files.read_array, unit="item")
 JSON_DOCUMENTS = Format(json_files.read_documents, unit="item")
 DUMP = Format(dump.read)
 FASTTEXT = Format(fasttext.read)
@@ -36,6 +35,7 @@ _OBJECT_START = re.compile(r'\s*\{\s*["}]')
 _OBJECT_ON_A_LINE = re.compile(r'^\{[ \t]*".*\}[ \t]*$', re.MULTILINE)
 _OBJECT_OVER_LINES = re.compile(r"\s*\{(.*[\[{,])?[ \t]*\n")
 _ITEMS_OVER_LINES = re.compile(r'"items"\s*:\s*\[[ \t]*\n')
+_PAGE_START = re.compile(r'\s*\{\s*"items"\s*:\s*\[')
 _XML_START = re.compile(r"\s*<(\?xml|!|posts\b)", re.IGNORECASE)
 
 
@@ -48,7 +48,7 @@ def detect(source: Source) -> Format:
     if not head.strip():
         raise UnreadableFileError("no question in it: the file is empty")
     if _ARRAY_START.match(head):
-        return JSON_ARRAY
+        return JSON_DOCUMENTS
     if _OBJECT_START.match(head):
         return JSON_DOCUMENTS if _is_document(head) else JSON_LINES
     if _XML_START.match(head):
@@ -69,6 +69,8 @@ def detect(source: Source) -> Format:
 
 
 def _is_document(head: str) -> bool:
+    if "\n" not in head and _PAGE_START.match(head):
+        return True  # a page of any length on one line
     # A first line that is cut short must not turn JSON Lines into one broken document.
     return bool(_OBJECT_OVER_LINES.match(head)) and (
         bool(_ITEMS_OVER_LINES.search(head)) or not _OBJECT_ON_A_LINE.search(head)

@@ -10,6 +10,7 @@ from tagloop.errors import InputError
 from tagloop.histories import formats
 from tagloop.histories.conventions import Conventions
 from tagloop.histories.fields import RawRow, UnreadableFileError
+from tagloop.histories.limits import RowLimitError
 from tagloop.histories.rows import Row, RowReader
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
@@ -64,7 +65,8 @@ class History:
             try:
                 entry = record if claim and claim(record.fields) else reader.read(record)
             except UnreadableFileError as error:
-                if error.__cause__:  # met while reading ahead, so it names its own place
+                # What is met while reading ahead names its own place.
+                if error.__cause__ or isinstance(error, RowLimitError):
                     raise
                 raise UnreadableFileError(f"{file_format.unit} {record.line}: {error}") from error
             except InputError as error:

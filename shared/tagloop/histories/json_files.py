@@ -9,13 +9,16 @@ import ijson
 import orjson
 
 from tagloop.histories.fields import RawRow, UnreadableFileError
+from tagloop.histories.limits import RowLimit, numbered_lines
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
+
+_CHUNK_CHARACTERS = 1 << 18
 
 
 def read_lines(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     with source.text() as text:
-        for number, line in enumerate(text, 1):
+        for number, line in numbered_lines(text):
             try:
                 value = _parse_line(line)
             except (ValueError, RecursionError):
@@ -34,25 +37,55 @@ def _parse_line(line: str) -> Any:
         return json.loads(line.removeprefix("\ufeff"), parse_constant=lambda _: None)
 
 
-def read_array(source: Source, skipped: Skipped) -> Iterator[RawRow]:
-    return _read_values(source, skipped, "item")
-
-
 def read_documents(source: Source, skipped: Skipped) -> Iterator[RawRow]:
-    return _read_values(source, skipped, "")
-
-
-def _read_values(source: Source, skipped: Skipped, prefix: str) -> Iterator[RawRow]:
-    number = 0
+    """The questions of JSON arrays, pages and single objects, however they are laid out."""
+    number, limit = 0, RowLimit("item")
     with source.text() as text:
         try:
-            for value in ijson.items(_Utf8(text), prefix, multiple_values=True, use_float=True):
+            for value in _values(text, limit):
                 for item in _items(value):
                     number += 1
                     yield from _record(item, number, skipped)
+                limit.start(number + 1)
         except ijson.JSONError as error:
             cause = str(error).splitlines()[0]
             raise UnreadableFileError(f"not valid JSON after item {number}: {cause}") from error
+
+
+def _values(text: TextIO, limit: RowLimit) -> Iterator[Any]:
+    """Each member of an outermost array or of a page's `items`, and each outermost object.
+
+    `ijson.items` would do this, but its memory grows with the square of the nesting.
+    """
+    parents: list[Any] = []  # None stands for an array whose members are yielded, not kept
+    key = ""
+    for event, value in ijson.basic_parse(
+        _Utf8(text, limit), _CHUNK_CHARACTERS, multiple_values=True, use_float=True
+    ):
+        if event == "map_key":
+            key = value
+            continue
+        if event in ("end_map", "end_array"):
+            value = parents.pop()
+            if value is not None and (not parents or parents[-1] is None):
+                yield value
+            continue
+        opens = event in ("start_map", "start_array")
+        if opens:
+            value = {} if event == "start_map" else []
+        parent = parents[-1] if parents else None
+        if isinstance(parent, dict):
+            parent[key] = value
+        elif parent is not None:
+            parent.append(value)
+        elif not opens:
+            yield value
+        if opens:
+            holds_rows = event == "start_array" and (
+                not parents or (len(parents) == 1 and key == "items" and _is_page(parent))
+            )
+            parents.append(None if holds_rows else value)
+            limit.check_depth(len(parents))
 
 
 def _record(item: object, number: int, skipped: Skipped) -> Iterator[RawRow]:
@@ -68,8 +101,11 @@ def _items(value: Any) -> list[Any]:
         return [value]
     if "error_message" in value and "error_id" in value:
         raise UnreadableFileError(f"this is the API's error page: {value['error_message']!r}")
-    is_page = isinstance(value.get("items"), list) and "title" not in value
-    return list(map(_unescaped, value["items"] if is_page else [value]))
+    return list(map(_unescaped, value["items"] if _is_page(value) else [value]))
+
+
+def _is_page(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("items"), list) and "title" not in value
 
 
 def _unescaped(item: Any) -> Any:
@@ -84,8 +120,9 @@ def _unescaped(item: Any) -> Any:
 class _Utf8:
     """Text as the bytes that ijson wants."""
 
-    def __init__(self, text: TextIO) -> None:
+    def __init__(self, text: TextIO, limit: RowLimit) -> None:
         self._text = text
+        self._limit = limit
 
     def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
+        return self._limit.add(self._text.read(size)).encode()

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tagloop.errors import InputError
-from tagloop.events import check_id, check_tags, check_text
+from tagloop.events import MAX_EVENT_BYTES, check_id, check_tags, check_text
 from tagloop.histories.conventions import Conventions
 from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, find_fields
 from tagloop.histories.tag_cells import enclosed_tags, split_tags
@@ -16,6 +16,7 @@ from tagloop.histories.times import read_time
 from tagloop.questions import CONTENT_FIELDS, Content
 
 QUESTION_POST_TYPES = (None, "", "1", "1.0", "1.00", "1,0", "1,00")
+MAX_TAGS_CELL = 100_000  # characters; enough for 100 labels, each with its colour and description
 
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+")
 _FORMATTED_NUMBER = re.compile(r"(\d+|\d{1,3}(,\d{3})+)(\.0+)?")
@@ -80,6 +81,8 @@ class RowReader:
         body = check_text(values.get(fields.body), "body") or ""
         if not title and (not body or body.isspace()):
             raise InputError("no title or body")
+        if len(title.encode()) + len(body.encode()) > MAX_EVENT_BYTES:
+            raise InputError(f"over the limit of {MAX_EVENT_BYTES:,} bytes")
         if self._is_table:
             if "&" in title and self._conventions.titles_escaped:
                 title = html.unescape(title)
@@ -91,6 +94,8 @@ class RowReader:
         if value is None:
             return ()
         if isinstance(value, str):
+            if len(value) > MAX_TAGS_CELL:
+                raise InputError(f"tags: over the limit of {MAX_TAGS_CELL:,} characters")
             tags = enclosed_tags(value)
             value = split_tags(value, self._conventions.tag_separator) if tags is None else tags
         elif isinstance(value, list) and value and isinstance(value[0], dict):

@@ -8,13 +8,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, find_fields, plain_name
+from tagloop.histories.limits import MAX_ROW_CHARACTERS, RowLimit
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_LINES = 30
 HEADER_WITHIN_CHARACTERS = 1 << 16
-LONGEST_FIELD = 2**31 - 1
 DATABASE_NULLS = ("NULL", "\\N")
 
 
@@ -50,7 +50,7 @@ def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
         header = find_header(text.read(HEADER_WITHIN_CHARACTERS))
     assert header is not None, "the format was chosen for its header"
     _refuse_repeated_columns(header)
-    csv.field_size_limit(LONGEST_FIELD)
+    csv.field_size_limit(MAX_ROW_CHARACTERS)
     try:
         yield from _records(source, header, skipped, _quoting(source, header))
     except csv.Error as error:
@@ -83,19 +83,22 @@ def _quoting(source: Source, header: Header) -> bool:
 
 def _rows(source: Source, header: Header, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row below the header, and the line on which it starts."""
+    limit = RowLimit()
     with source.text() as text:
         reader = csv.reader(
-            islice(text, header.line, None),
+            islice(limit.lines(text), header.line, None),
             delimiter=header.separator,
             quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
             skipinitialspace=True,
             strict=True,  # or an unclosed quote would swallow the rows after it
         )
         line = header.line + 1
+        limit.start(line)
         try:
             for cells in reader:
                 yield line, cells
                 line = header.line + reader.line_num + 1
+                limit.start(line)
         except csv.Error as error:
             raise csv.Error(
                 f"line {line}: a quote is out of place or not closed ({error})"

@@ -9,6 +9,7 @@ from tagloop.errors import InputError
 from tagloop.events import check_tag
 from tagloop.histories import dump
 from tagloop.histories.fields import RawRow, UnreadableFileError, plain_name
+from tagloop.histories.limits import numbered_lines
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 from tagloop.histories.tables import SEPARATORS
@@ -65,14 +66,17 @@ def read_tag_file(path: str | os.PathLike[str]) -> TagFile:
 
 def _records(source: Source, skipped: Skipped) -> Iterator[RawRow]:
     with source.text() as text:
-        for number, line in enumerate(text, 1):
+        lines = numbered_lines(text)
+        for number, line in lines:
             if line.lstrip().startswith("<"):
                 yield from dump.read(source, skipped)
                 return
             for separator in SEPARATORS:
                 header = next(csv.reader([line], delimiter=separator), [])
                 if {TAG, SOURCE}.intersection(map(plain_name, header)):
-                    reader = csv.reader(text, delimiter=separator, strict=True)
+                    reader = csv.reader(
+                        (line for _, line in lines), delimiter=separator, strict=True
+                    )
                     for cells in reader:
                         if any(map(str.strip, cells)):
                             fields = dict(zip(header, cells, strict=False))
