@@ -52,7 +52,7 @@ class SiteBatch:
             entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)
 
     def score(self, canonical: Canonical) -> list[Scored]:
-        """Pair first predictions with their confirmations, and use them up."""
+        """Pair first predictions with their confirmations, and drop them so each is scored once."""
         entries = self.writes.entries
         scored: list[Scored] = []
         for id in self._confirmed_ids:

@@ -27,7 +27,7 @@ Answers = dict[str, list[Answer]]  # by site
 
 
 class Worker:
-    """Holds nothing that it cannot reload. Unless `grouped`, it reads every partition."""
+    """Serves batches of records. A `grouped` worker shares the partitions; another reads all."""
 
     def __init__(self, settings: Settings, bus: Bus, store: Store, *, grouped: bool = True) -> None:
         self.models = ModelCache(store)

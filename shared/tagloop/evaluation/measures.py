@@ -85,7 +85,7 @@ class Measures:
         return share(gaps, sum(part.suggestions for part in bins))
 
     def thresholds(self) -> list[Threshold]:
-        """Ascending, as far as any chosen tag reaches."""
+        """Every threshold, in steps of 0.01, that at least one chosen tag reaches, lowest first."""
         thresholds = []
         for probability in THRESHOLDS.tolist():
             applied = self._chosen & (self._probabilities >= probability)

@@ -29,7 +29,7 @@ class Trial:
 
     @cached_property
     def measures(self) -> Measures:
-        """Over the test questions that have tags."""
+        """The measures over those test questions that have tags."""
         scored = [at for at, question in enumerate(self.test) if question.tags]
         return Measures(
             [self.predictions[at] for at in scored], [self.test[at].tags for at in scored]

@@ -123,7 +123,7 @@ def _is_repeat(old: Entry, new: Entry) -> bool:
 
 
 def without_text(entry: Entry) -> Entry:
-    """What outlives an unconfirmed question: that its tags were withdrawn, and when."""
+    """What is kept when an unconfirmed question expires: only when its tags were withdrawn."""
     withdrawn = entry.tags_stamp is not None and not entry.tags
     return Entry(tags_stamp=entry.tags_stamp) if withdrawn else UNKNOWN
 

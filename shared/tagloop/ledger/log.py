@@ -45,7 +45,8 @@ class UpdateLog:
     def __init__(self, store: Store, site: str) -> None:
         self._store = store
         self._site = site
-        # Numbered in step. The mark outlives its batch, which may hold deleted text.
+        # A batch and its mark have the same number. The mark is kept longer than the batch,
+        # which must go as soon as it is folded because it may hold deleted text.
         self._batches = Table(site, "log")
         self._marks = Table(site, "log-marks")
         self._holds = Table(site, "log-holds")
@@ -72,7 +73,7 @@ class UpdateLog:
         return max(0, int(updates or 0) - folded.updates)
 
     def read(self, after: LogPosition, limit: int = 20_000) -> tuple[list[Update], LogPosition]:
-        """Whole batches after a position, until about `limit` updates, and where they end."""
+        """Read about `limit` updates after a position. Returns them and the position after them."""
         updates: list[Update] = []
         step = 1
         while len(updates) < limit:
