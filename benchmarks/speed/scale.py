@@ -31,11 +31,10 @@ from benchmarks.speed.synthetic import Synthetic
 from benchmarks.speed.traffic import Traffic
 from tagloop.questions import Question
 from tagloop.registry.cache import ModelCache
-from tagloop.registry.keys import WANT_SNAPSHOT
+from tagloop.registry.keys import WANT_SNAPSHOT, ask
 from tagloop.registry.manifest import require_manifest
 from tagloop.settings import Settings
 from tagloop.store import open_store
-from tagloop_trainer.admin.sync import ask
 from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for
 

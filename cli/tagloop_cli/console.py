@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tagloop_cli.options import ROLE_FLAGS, with_settings
+from tagloop_cli.training import upgrade
 
 if TYPE_CHECKING:
     from tagloop.settings import Settings
@@ -28,6 +29,7 @@ def command(settings: "Settings") -> None:
     from tagloop.store import open_store
     from tagloop_console.server import listen, run_console
 
+    upgrade(settings)
     with listen(settings) as listener, closing(open_store(settings)) as store, monitored(settings):
         REGISTRY.register(SiteMetrics(settings, store))  # under `up`, the worker does so
         run_console(settings, stop, listener)

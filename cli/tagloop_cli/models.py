@@ -7,7 +7,7 @@ import click
 
 from tagloop_cli.options import json_option, site_option, with_settings
 from tagloop_cli.output import print_json, print_table, say
-from tagloop_cli.training import opened
+from tagloop_cli.training import opened, upgrade
 
 if TYPE_CHECKING:
     from tagloop.registry.manifest import Manifest
@@ -30,6 +30,7 @@ def list_fits(settings: "Settings", site: str, as_json: bool) -> None:
     """Show the current version, and the fits with the scores of their trials."""
     from tagloop.registry.promotion import describe
 
+    upgrade(settings, site)
     with opened(settings) as store:
         found = describe(store, site)
     if as_json:
@@ -56,10 +57,11 @@ def list_fits(settings: "Settings", site: str, as_json: bool) -> None:
 @with_settings()
 def pin(settings: "Settings", site: str, fit: str | None) -> None:
     """Serve FIT (by default the live one) until `unpin`."""
-    from tagloop.registry import promotion as control
+    from tagloop.registry import promotion
 
+    upgrade(settings, site)
     with opened(settings) as store:
-        _say_live(site, control.pin(store, site, fit))
+        _say_live(site, promotion.pin(store, site, fit))
 
 
 @command.command()
@@ -67,10 +69,11 @@ def pin(settings: "Settings", site: str, fit: str | None) -> None:
 @with_settings()
 def unpin(settings: "Settings", site: str) -> None:
     """Serve the newest accepted fit again."""
-    from tagloop.registry import promotion as control
+    from tagloop.registry import promotion
 
+    upgrade(settings, site)
     with opened(settings) as store:
-        _say_live(site, control.unpin(store, site))
+        _say_live(site, promotion.unpin(store, site))
 
 
 @command.command()
@@ -78,10 +81,11 @@ def unpin(settings: "Settings", site: str) -> None:
 @with_settings()
 def rollback(settings: "Settings", site: str) -> None:
     """Withdraw the live fit, and serve the one before."""
-    from tagloop.registry import promotion as control
+    from tagloop.registry import promotion
 
+    upgrade(settings, site)
     with opened(settings) as store:
-        _say_live(site, control.rollback(store, site))
+        _say_live(site, promotion.rollback(store, site))
 
 
 def _say_live(site: str, manifest: "Manifest") -> None:

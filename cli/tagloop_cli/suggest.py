@@ -10,7 +10,7 @@ import orjson
 
 from tagloop_cli.options import site_option, with_settings
 from tagloop_cli.output import note, print_json_lines, print_table, progress, say
-from tagloop_cli.training import opened
+from tagloop_cli.training import opened, upgrade
 
 if TYPE_CHECKING:
     from tagloop.questions import Text
@@ -44,18 +44,18 @@ def command(
     from tagloop.errors import TagloopError
     from tagloop.predictor import Predictor
     from tagloop.registry.cache import ModelCache
-    from tagloop.registry.keys import MANIFEST, model_table
 
     if (file is None) != bool((title or "").strip() or (body or "").strip()):
         raise click.UsageError("give either a FILE, or a question with --title and --body")
+    upgrade(settings, site)
     with opened(settings, site) as store:
-        has_model = store.get(model_table(site), [MANIFEST]) != [None]
-        loaded = ModelCache(store).get(site)
-    if loaded is None:
-        if has_model:
-            raise TagloopError(f"the model of site {site!r} cannot be read; run `tagloop rebuild`")
+        models = ModelCache(store)
+        live = models.get(site)
+    if failure := models.failure(site):
+        raise TagloopError(f"{failure} (`tagloop rebuild` makes it again)")
+    if live is None:
         note(f"site {site!r} has no model yet")
-    predictor = Predictor(site, settings.site(site), loaded)
+    predictor = Predictor(site, settings.site(site), live)
     questions = _questions(file, title, body)
     while batch := list(islice(questions, BATCH)):
         events = predictor.events(batch, explain=explain)

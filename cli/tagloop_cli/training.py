@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from tagloop_cli.output import progress
+from tagloop_cli.output import note, progress
 
 if TYPE_CHECKING:
     from tagloop.registry.manifest import Manifest
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def opened(settings: "Settings", site: str | None = None) -> Iterator["Store"]:
-    """The store, after a check that it knows the site."""
+    """Open the store, and check that it knows the site."""
     from tagloop.ledger import site_token
     from tagloop.store import open_store
 
@@ -24,12 +24,33 @@ def opened(settings: "Settings", site: str | None = None) -> Iterator["Store"]:
         yield store
 
 
-def train(store: "Store", settings: "Settings", site: str) -> "Manifest | None":
-    """Wait, with progress, until the site's model is up to date."""
-    from tagloop_trainer.admin.sync import sync
+def train(
+    store: "Store", settings: "Settings", site: str, *, afresh: bool = False
+) -> "Manifest | None":
+    """Wait, with progress, until the site's model is up to date.
+
+    Unless it is made `afresh`, the model keeps any method and language that the settings omit.
+    """
+    from tagloop_trainer.admin.sync import as_trained, sync
 
     with progress("training") as bar:
-        return sync(store, settings, site, bar.update)
+        return sync(
+            store, settings if afresh else as_trained(store, settings, site), site, bar.update
+        )
+
+
+def upgrade(settings: "Settings", site: str | None = None) -> None:
+    """Rebuild and refit embedded models that another release made, as a trainer would."""
+    from tagloop.ledger import list_sites
+    from tagloop_trainer.admin.sync import needs_upgrade
+
+    if settings.redis:  # Other machines may be serving from it, so its own trainers decide.
+        return
+    with opened(settings) as store:
+        for name in [site] if site else list_sites(store):
+            if needs_upgrade(store, name):
+                note(f"{name}: the model is from another release, and is being made again")
+                train(store, settings, name)
 
 
 def describe_model(manifest: "Manifest | None") -> str:

@@ -6,7 +6,7 @@ import click
 
 from tagloop_cli.options import json_option, only_site_option, with_settings
 from tagloop_cli.output import print_json, progress, say
-from tagloop_cli.training import opened
+from tagloop_cli.training import opened, upgrade
 
 if TYPE_CHECKING:
     from tagloop.settings import Settings
@@ -25,6 +25,7 @@ def command(settings: "Settings", site: str | None, as_json: bool) -> None:
     from tagloop.ledger import list_sites
     from tagloop_trainer.admin.verify import verify
 
+    upgrade(settings, site)
     with opened(settings, site) as store, progress("recounting") as bar:
         sites = list_sites(store) if site is None else [site]
         verdicts = [verify(store, settings, name, bar.update) for name in sites]

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tagloop_cli.options import ROLE_FLAGS, with_settings
+from tagloop_cli.training import upgrade
 
 if TYPE_CHECKING:
     from tagloop.settings import Settings
@@ -22,5 +23,6 @@ def command(settings: "Settings") -> None:
     from tagloop.roles.monitor import monitored
     from tagloop_worker.service import run_worker
 
+    upgrade(settings)
     with monitored(settings):
         run_worker(settings, stop)

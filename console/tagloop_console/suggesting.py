@@ -28,25 +28,24 @@ class Suggester:
         """`suggest` if it takes less than a hand-over to a thread would, and otherwise None."""
         if explain or len(text.title) + len(text.body) > _SHORT_TEXT:
             return None
-        with self.models.borrow_at_once(site) as loaded:
-            if loaded is None:
+        with self.models.borrow_at_once(site) as live:
+            if live is None:
                 return None
-            return Predictor(site, self.settings.site(site), loaded).events([(question_id, text)])[
-                0
-            ]
+            predictor = Predictor(site, self.settings.site(site), live)
+            return predictor.events([(question_id, text)])[0]
 
     def suggest_all(
         self, site: str, batch: Sequence[tuple[str | None, Text]], explain: bool = False
     ) -> list[Event]:
-        with self.models.borrow(site) as loaded:
-            return Predictor(site, self.settings.site(site), loaded).events(batch, explain=explain)
+        with self.models.borrow(site) as live:
+            return Predictor(site, self.settings.site(site), live).events(batch, explain=explain)
 
     def known_tags(self, site: str) -> dict[str, int]:
         """The tags that a moderator may want, with how many questions have each."""
-        with self.models.borrow(site) as loaded:
-            if loaded is None:
+        with self.models.borrow(site) as live:
+            if live is None:
                 return {}
-            rules = loaded.rules
-            counts = dict.fromkeys(rules.canonical(rules.declared), 0) | loaded.model.tag_counts()
+            rules = live.rules
+            counts = dict.fromkeys(rules.declared_targets, 0) | live.model.tag_counts()
         retired = rules.never_suggested
         return {tag: count for tag, count in counts.items() if tag not in retired}

@@ -18,12 +18,12 @@ def trainer(site):
 
 @pytest.fixture
 def trained(site, trainer):
-    """A site with one base, too small for a refit and large enough for a chain of changes."""
+    """A site with one snapshot, too small for a refit and large enough for a chain of deltas."""
     site.confirm(made_up(80))
     assert trainer.step()
     return site
 
 
 @pytest.fixture
-def loader(store):
+def models(store):
     return ModelCache(store)

@@ -10,38 +10,38 @@ from tagloop.registry.cache import ModelCache
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rules import Rules
 from tagloop.store import LAST, Table
-from tagloop_trainer.folding import updater as folding
+from tagloop_trainer.folding import plan
 from tagloop_trainer.trainer import Trainer
 from testbed.waiting import wait_for
 
 KIMCHI = Question("Ferment napa cabbage with gochugaru", "", ("kimchi",))
 
 
-def test_a_site_has_no_model_until_its_first_confirmation(site, trainer, loader):
+def test_a_site_has_no_model_until_its_first_confirmation(site, trainer, models):
     site.change("1", title="Only asked")
     assert not trainer.step()
-    assert loader.get(site.name) is None
+    assert models.get(site.name) is None
     site.confirm([KIMCHI])
     assert trainer.step()
     assert not trainer.step()
-    loader.refresh(wait=True)
-    assert suggested(loader.get(site.name), "napa cabbage") == ["kimchi"]
+    models.refresh(wait=True)
+    assert suggested(models.get(site.name), "napa cabbage") == ["kimchi"]
 
 
-def test_a_small_fold_is_a_change_that_is_applied_in_place(trained, trainer, loader):
-    loaded = loader.get(trained.name)
-    base = loaded.version
+def test_a_small_fold_is_a_delta_that_is_applied_in_place(trained, trainer, models):
+    live = models.get(trained.name)
+    snapshot = live.version
     trained.confirm([KIMCHI])
     trainer.step()
-    assert "kimchi" not in suggested(loaded, "ferment napa cabbage")
-    loader.refresh(wait=True)
-    assert loader.get(trained.name) is loaded
-    assert loaded.version == trained.manifest.id != base
-    assert (trained.manifest.chain.snapshot, trained.manifest.chain.length) == (base, 1)
-    assert suggested(loaded, "ferment napa cabbage")[0] == "kimchi"
+    assert "kimchi" not in suggested(live, "ferment napa cabbage")
+    models.refresh(wait=True)
+    assert models.get(trained.name) is live
+    assert live.version == trained.manifest.id != snapshot
+    assert (trained.manifest.chain.snapshot, trained.manifest.chain.length) == (snapshot, 1)
+    assert suggested(live, "ferment napa cabbage")[0] == "kimchi"
 
 
-def test_a_new_base_comes_when_a_tenth_has_moved(trained, trainer):
+def test_a_new_snapshot_comes_when_a_tenth_has_moved(trained, trainer):
     lengths = []
     for question in made_up(9, seed=1):
         trained.confirm([question])
@@ -50,8 +50,8 @@ def test_a_new_base_comes_when_a_tenth_has_moved(trained, trainer):
     assert lengths == [1, 2, 3, 4, 5, 6, 7, 8, 0]
 
 
-def test_the_store_keeps_two_bases_and_no_folded_update(trained, trainer, monkeypatch):
-    monkeypatch.setattr(folding, "CHAIN_LENGTH", 2)
+def test_the_store_keeps_two_snapshots_and_no_folded_update(trained, trainer, monkeypatch):
+    monkeypatch.setattr(plan, "MAX_DELTAS", 2)
     for question in made_up(10, seed=1):
         trained.confirm([question])
         trainer.step()
@@ -73,25 +73,25 @@ def test_a_deleted_question_soon_leaves_every_stored_version(trained, trainer):
     trained.change(id, deleted=True)
     trainer.step()
     assert trained.manifest.questions == 89
-    wait_for(lambda: trainer.step() and not holding & trained.owners(), "the erasing base")
+    wait_for(lambda: trainer.step() and not holding & trained.owners(), "the erasing snapshot")
     assert not any(b"zanzibarite" in value for value in trained.parts().values())
     assert trained.problems() == []
     trained.damage(f"{trained.manifest.chain.snapshot}/served/0")
     assert ModelCache(trained.store).get(trained.name).model.tag_counts() == trained.tag_counts()
 
 
-def test_a_site_can_lose_its_last_question(site, trainer, loader):
+def test_a_site_can_lose_its_last_question(site, trainer, models):
     (id,) = site.confirm([KIMCHI])
     trainer.step()
-    assert loader.get(site.name)
+    assert models.get(site.name)
     site.change(id, deleted=True)
     trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(site.name).version == site.manifest.id
-    assert suggested(loader.get(site.name), KIMCHI.title) == []
+    models.refresh(wait=True)
+    assert models.get(site.name).version == site.manifest.id
+    assert suggested(models.get(site.name), KIMCHI.title) == []
 
 
-def test_another_language_makes_the_trainer_rebuild(site, loader):
+def test_another_language_makes_the_trainer_rebuild(site, models):
     site.confirm(made_up(20))
     with Trainer(site.store, site.settings) as trainer:
         trainer.step()
@@ -102,21 +102,21 @@ def test_another_language_makes_the_trainer_rebuild(site, loader):
         assert trainer.step()
     assert site.manifest.signature != english.signature
     assert site.problems() == []
-    assert loader.get(site.name).version == site.manifest.id
+    assert models.get(site.name).version == site.manifest.id
 
 
-def test_a_deleted_site_is_forgotten_and_can_begin_again(trained, trainer, loader):
-    assert loader.get(trained.name)
+def test_a_deleted_site_is_forgotten_and_can_begin_again(trained, trainer, models):
+    assert models.get(trained.name)
     delete_site(trained.store, trained.name)
     trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(trained.name) is None
+    models.refresh(wait=True)
+    assert models.get(trained.name) is None
     assert trained.parts() == {}
     again = Site(trained.store, trained.settings)
     again.confirm([KIMCHI])
     trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(again.name).model.tag_counts() == {"kimchi": 1}
+    models.refresh(wait=True)
+    assert models.get(again.name).model.tag_counts() == {"kimchi": 1}
 
 
 def test_a_site_deleted_during_a_publication_stays_deleted(site):
@@ -132,7 +132,7 @@ def test_a_site_deleted_during_a_publication_stays_deleted(site):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_any_traffic_rules_and_restarts_leave_the_counts_equal_to_the_ledger(site, loader, seed):
+def test_any_traffic_rules_and_restarts_leave_the_counts_equal_to_the_ledger(site, models, seed):
     rng = random.Random(seed)
     ids = site.confirm(made_up(70, seed))
     questions, tags = made_up(200, seed + 10), [*TOPICS, "other"]
@@ -153,12 +153,12 @@ def test_any_traffic_rules_and_restarts_leave_the_counts_equal_to_the_ledger(sit
                         ids += site.confirm([questions.pop() for _ in range(rng.randint(1, 3))])
                 if rng.random() < 0.7:
                     trainer.step()
-                    loader.refresh(wait=rng.random() < 0.5)
-                    loader.get(site.name)
+                    models.refresh(wait=rng.random() < 0.5)
+                    models.get(site.name)
             trainer.step()
         assert site.problems() == []
-        loader.refresh(wait=True)
-        followed, fresh = loader.get(site.name), ModelCache(site.store).get(site.name)
+        models.refresh(wait=True)
+        followed, fresh = models.get(site.name), ModelCache(site.store).get(site.name)
         assert followed.version == fresh.version == site.manifest.id
         synonyms = read_rules(site.store, site.name).synonyms
         assert followed.model.tag_counts() == site.tag_counts(synonyms)

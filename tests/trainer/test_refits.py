@@ -7,12 +7,11 @@ from msgspec.structs import replace
 from support.training_site import made_up
 from tagloop.errors import InputError
 from tagloop.methods import live_method
-from tagloop.registry import promotion as control
-from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT
+from tagloop.registry import promotion
+from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT, ask
 from tagloop.registry.manifest import DEFAULT_FIT, FitHistory, FitRecord
-from tagloop_trainer.admin.sync import ask
-from tagloop_trainer.folding import updater as folding
-from tagloop_trainer.refit import challenge as refit
+from tagloop_trainer.folding import updater
+from tagloop_trainer.refit.history import is_due, with_fit
 from testbed.waiting import wait_for
 
 
@@ -59,8 +58,9 @@ class ScriptedModel:
 @pytest.fixture
 def method(monkeypatch):
     scripted = Scripted()
-    monkeypatch.setattr(folding, "live_method", lambda *_: scripted)
+    monkeypatch.setattr(updater, "live_method", lambda *_: scripted)
     monkeypatch.setattr("tagloop.registry.live_model.live_method", lambda *_: scripted)
+    monkeypatch.setattr("tagloop_trainer.admin.verify.live_method", lambda *_: scripted)
     return scripted
 
 
@@ -85,13 +85,13 @@ def test_a_first_fit_sees_all_and_a_refit_is_judged_on_what_neither_has_seen(met
     assert site.manifest.fit_history.live == second.id
 
 
-def test_a_worse_refit_does_not_go_live(method, site, trainer, loader):
+def test_a_worse_refit_does_not_go_live(method, site, trainer, models):
     _, good = grow(site, trainer, 1)
     method.is_good = False
     _, poor = grow(site, trainer, 2)
     assert (poor.state, poor.f1) == ("rejected", 0)
     assert site.manifest.fit_history.live == good.id
-    assert loader.get(site.name).model.fit["is_good"]
+    assert models.get(site.name).model.fit["is_good"]
 
 
 def test_an_edited_question_is_not_taken_for_unseen(method, site, trainer):
@@ -110,7 +110,7 @@ def refit_now(site, trainer):
 
 @pytest.mark.parametrize("removal", [{"deleted": True}, {"tags": ()}])
 def test_a_removed_question_leaves_the_fit_when_none_is_left_to_hold_out(
-    method, site, trainer, loader, removal
+    method, site, trainer, models, removal
 ):
     questions, before = grow(site, trainer, 1)
     site.change("0", **removal)
@@ -119,7 +119,7 @@ def test_a_removed_question_leaves_the_fit_when_none_is_left_to_hold_out(
     (after,) = site.manifest.fit_history.fits
     assert (after.id[:2], after.questions, after.state) == ("1-", 99, "accepted")
     assert before.id not in site.owners()
-    assert loader.get(site.name).version.endswith(after.id)
+    assert models.get(site.name).version.endswith(after.id)
 
     refit_now(site, trainer)
     assert site.manifest.fit_history.fits == (after,)
@@ -131,7 +131,7 @@ def test_a_deleted_question_leaves_older_pinned_and_rejected_fits(method, site, 
     method.is_good = False
     grow(site, trainer, 3)
     method.is_good = True
-    control.pin(site.store, site.name, "1")
+    promotion.pin(site.store, site.name, "1")
     before = {fit.id for fit in site.manifest.fit_history.fits}
     method.fitted_on.clear()
     site.change("0", deleted=True)
@@ -156,7 +156,7 @@ def test_only_the_fits_that_saw_a_deleted_question_are_made_again(method, site, 
 
 def test_a_pinned_fit_that_loses_all_its_questions_gives_way_to_the_default(method, site, trainer):
     grow(site, trainer, 1)
-    control.pin(site.store, site.name)
+    promotion.pin(site.store, site.name)
     for number in range(100):
         site.change(str(number), deleted=True)
     trainer.step(wait_for_refits=True)
@@ -180,7 +180,7 @@ def test_a_refit_that_fails_leaves_the_folds_alone(method, site, trainer, caplog
     site.confirm(made_up(100))
     assert trainer.step(wait_for_refits=True)
     assert "the refit failed" in caplog.text
-    assert not refit.is_due(site.manifest)
+    assert not is_due(site.manifest)
 
 
 def test_a_removal_brings_the_next_refit_forward(method, site, trainer):
@@ -190,7 +190,7 @@ def test_a_removal_brings_the_next_refit_forward(method, site, trainer):
 
     def is_due_two_hours_on():
         manifest = site.manifest
-        return refit.is_due(
+        return is_due(
             replace(
                 manifest,
                 removed_at=manifest.removed_at - 7200,
@@ -206,30 +206,30 @@ def test_a_removal_brings_the_next_refit_forward(method, site, trainer):
     assert is_due_two_hours_on()
 
 
-def test_pin_unpin_and_rollback_choose_the_fit_while_counts_move_on(method, site, trainer, loader):
+def test_pin_unpin_and_rollback_choose_the_fit_while_counts_move_on(method, site, trainer, models):
     def live():
-        loader.refresh(wait=True)
-        loaded = loader.get(site.name)
-        assert loaded.version == site.manifest.id
-        assert loaded.model.tag_counts() == site.tag_counts()
-        return loaded.version.partition(".")[2] or DEFAULT_FIT
+        models.refresh(wait=True)
+        live = models.get(site.name)
+        assert live.version == site.manifest.id
+        assert live.model.tag_counts() == site.tag_counts()
+        return live.version.partition(".")[2] or DEFAULT_FIT
 
     first, second = (grow(site, trainer, seed)[1].id for seed in (1, 2))
-    control.pin(site.store, site.name, "1")
+    promotion.pin(site.store, site.name, "1")
     assert live() == first
     third = grow(site, trainer, 3)[1].id
     assert live() == first
-    control.unpin(site.store, site.name)
+    promotion.unpin(site.store, site.name)
     assert live() == third
     for expected in (second, first, DEFAULT_FIT):
-        control.rollback(site.store, site.name)
+        promotion.rollback(site.store, site.name)
         assert live() == expected
     with pytest.raises(InputError, match="none to roll back to"):
-        control.rollback(site.store, site.name)
+        promotion.rollback(site.store, site.name)
     with pytest.raises(InputError, match="unknown fit '9'"):
-        control.pin(site.store, site.name, "9")
-    control.pin(site.store, site.name, third)
-    listed = control.describe(site.store, site.name)
+        promotion.pin(site.store, site.name, "9")
+    promotion.pin(site.store, site.name, third)
+    listed = promotion.describe(site.store, site.name)
     assert [fit["id"] for fit in listed["fits"] if fit["live"]] == [listed["pinned"]] == [third]
 
 
@@ -237,14 +237,14 @@ def test_old_fits_go_but_never_the_pinned_one():
     fitting = FitHistory(pinned="0")
     for number in range(20):
         state = "accepted" if number < 10 else "rejected"
-        fitting = refit.with_fit(fitting, FitRecord(str(number), state, 0.0, 0))
+        fitting = with_fit(fitting, FitRecord(str(number), state, 0.0, 0))
     assert [int(fit.id) for fit in fitting.fits] == [0, 5, 6, 7, 8, 9, 17, 18, 19]
 
 
-def test_a_damaged_fit_gives_way_to_the_one_before(method, site, trainer, loader):
+def test_a_damaged_fit_gives_way_to_the_one_before(method, site, trainer, models):
     first, second = (grow(site, trainer, seed)[1].id for seed in (1, 2))
     site.damage(f"{second}/fit/0")
-    assert loader.get(site.name).version.endswith(first)
+    assert models.get(site.name).version.endswith(first)
     trainer.step(wait_for_refits=True)
     assert second not in site.owners()
     assert site.manifest.fit_history.live not in (first, second)

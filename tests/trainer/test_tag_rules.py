@@ -32,42 +32,42 @@ def test_undoing_a_rule_that_is_not_there_is_a_mistake(undo):
         undo(Rules(), "Bread")
 
 
-def test_a_block_needs_no_trainer_and_can_be_undone(trained, loader):
-    assert suggested(loader.get(trained.name), "yeast dough")[0] == "bread"
+def test_a_block_needs_no_trainer_and_can_be_undone(trained, models):
+    assert suggested(models.get(trained.name), "yeast dough")[0] == "bread"
     edit(trained, lambda rules: rules.block("Bread"))
-    loader.refresh(wait=True)
-    assert "bread" not in suggested(loader.get(trained.name), "yeast dough bread")
+    models.refresh(wait=True)
+    assert "bread" not in suggested(models.get(trained.name), "yeast dough bread")
     edit(trained, lambda rules: rules.unblock("bread"))
-    loader.refresh(wait=True)
-    assert suggested(loader.get(trained.name), "yeast dough")[0] == "bread"
+    models.refresh(wait=True)
+    assert suggested(models.get(trained.name), "yeast dough")[0] == "bread"
 
 
-def test_a_block_holds_across_a_new_base(trained, trainer, loader):
+def test_a_block_holds_across_a_new_snapshot(trained, trainer, models):
     edit(trained, lambda rules: rules.block("bread"))
-    old = loader.get(trained.name)
+    old = models.get(trained.name)
     trained.confirm(made_up(10, seed=1))
     trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(trained.name) is not old
-    assert "bread" not in suggested(loader.get(trained.name), "yeast dough")
+    models.refresh(wait=True)
+    assert models.get(trained.name) is not old
+    assert "bread" not in suggested(models.get(trained.name), "yeast dough")
 
 
-def test_synonyms_merge_what_was_learned_and_part_again(trained, trainer, loader):
-    apart = loader.get(trained.name).model.tag_counts()
+def test_synonyms_merge_what_was_learned_and_part_again(trained, trainer, models):
+    apart = models.get(trained.name).model.tag_counts()
     chain = {"bread": "rice", "rice": "starch"}
     edit(trained, lambda rules: rules.add_synonyms(chain))
     (late,) = trained.confirm([Question("Sourdough", "", ("bread", "starch"))])
     trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(trained.name).model.tag_counts() == trained.tag_counts(chain)
-    assert suggested(loader.get(trained.name), "yeast dough")[0] == "starch"
+    models.refresh(wait=True)
+    assert models.get(trained.name).model.tag_counts() == trained.tag_counts(chain)
+    assert suggested(models.get(trained.name), "yeast dough")[0] == "starch"
     assert trained.problems() == []
 
     trained.change(late, deleted=True)
     edit(trained, lambda rules: rules.remove_synonym("bread", "rice"))
     trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(trained.name).model.tag_counts() == apart
+    models.refresh(wait=True)
+    assert models.get(trained.name).model.tag_counts() == apart
     assert trained.problems() == []
 
 
@@ -78,12 +78,12 @@ def test_verify_fails_while_a_synonym_is_not_counted(trained, trainer):
 
 
 @pytest.mark.parametrize("history", [0, 80])
-def test_a_declared_tag_goes_to_a_question_that_names_it(site, trainer, loader, history):
+def test_a_declared_tag_goes_to_a_question_that_names_it(site, trainer, models, history):
     site.confirm(made_up(history))
     edit(site, lambda rules: rules.declare("sous-vide"))
     trainer.step()
-    assert "sous-vide" in suggested(loader.get(site.name), "Is sous vide safe for salmon?")
-    assert "sous-vide" not in suggested(loader.get(site.name), "Is frying safe for salmon?")
+    assert "sous-vide" in suggested(models.get(site.name), "Is sous vide safe for salmon?")
+    assert "sous-vide" not in suggested(models.get(site.name), "Is frying safe for salmon?")
 
 
 def test_two_edits_at_once_are_both_kept(site):

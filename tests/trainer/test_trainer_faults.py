@@ -7,11 +7,10 @@ from msgspec.structs import replace
 from support.training_site import Faulty, copy_of, made_up, restore, suggested
 from tagloop.errors import InputError, UnavailableError
 from tagloop.ledger import Ledger
-from tagloop.registry import manifest as catalog
 from tagloop.registry.blobs import blobs_table
 from tagloop.registry.cache import ModelCache
 from tagloop.registry.keys import MANIFEST, model_table
-from tagloop.registry.manifest import encode_manifest
+from tagloop.registry.manifest import FORMAT, encode_manifest
 from tagloop.store import Transaction
 from tagloop_trainer.lease import HEARTBEATS, has_trainer
 from tagloop_trainer.trainer import Trainer
@@ -33,7 +32,7 @@ def patient(settings):
     return settings.model_copy(update={"lease": 3600})
 
 
-@pytest.mark.parametrize("confirmations", [1, 10], ids=["change", "base"])
+@pytest.mark.parametrize("confirmations", [1, 10], ids=["delta", "snapshot"])
 def test_a_kill_at_any_write_leaves_a_whole_version_and_no_orphan(site, confirmations):
     site.confirm(made_up(60))
     with Trainer(site.store, site.settings) as first:
@@ -67,7 +66,7 @@ def test_a_kill_at_any_write_leaves_a_whole_version_and_no_orphan(site, confirma
     assert fatal >= 3
 
 
-@pytest.mark.parametrize("confirmations", [1, 10], ids=["change", "base"])
+@pytest.mark.parametrize("confirmations", [1, 10], ids=["delta", "snapshot"])
 def test_a_trainer_frozen_past_its_lease_publishes_nothing(site, confirmations):
     site.confirm(made_up(60))
     store = Faulty(site.store)
@@ -83,7 +82,7 @@ def test_a_trainer_frozen_past_its_lease_publishes_nothing(site, confirmations):
             if MANIFEST in transaction.written.get(model_table(site.name), {}):
                 store.before_commit = None
                 lapse_leases(site.store)
-                spare.sites_with_work()
+                spare.due_turns()
 
         before = site.manifest
         site.confirm(made_up(confirmations, seed=1))
@@ -130,23 +129,23 @@ def test_an_outage_while_publishing_counts_nothing_twice(site, applied):
 
 
 @pytest.mark.parametrize("folds_since", [0, 1, 2, 3])
-def test_a_store_that_steps_back_is_followed(trained, trainer, loader, folds_since):
+def test_a_store_that_steps_back_is_followed(trained, trainer, models, folds_since):
     older = copy_of(trained)
     for question in made_up(2, seed=1):
         trained.confirm([replace(question, tags=("lost",))])
         trainer.step()
-    assert loader.get(trained.name).model.tag_counts()["lost"] == 2
+    assert models.get(trained.name).model.tag_counts()["lost"] == 2
     restore(trained, older)
     for question in made_up(folds_since, seed=2):
         trained.confirm([question])
         trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(trained.name).version == trained.manifest.id
-    assert loader.get(trained.name).model.tag_counts() == trained.tag_counts()
+    models.refresh(wait=True)
+    assert models.get(trained.name).version == trained.manifest.id
+    assert models.get(trained.name).model.tag_counts() == trained.tag_counts()
     assert trained.problems() == []
 
 
-def test_chunks_lost_before_the_head_moves_are_not_published(site):
+def test_chunks_lost_before_the_manifest_moves_are_not_published(site):
     def lose_chunks(transaction):
         if MANIFEST in transaction.written.get(model_table(site.name), {}):
             store.before_commit = None
@@ -165,7 +164,7 @@ def test_chunks_lost_before_the_head_moves_are_not_published(site):
 
 @pytest.mark.parametrize("part", ["served/0", "served-changes/1"])
 def test_a_damaged_version_falls_back_to_the_one_before_and_is_replaced(
-    trained, trainer, loader, part
+    trained, trainer, models, part
 ):
     versions = []
     for batch in (made_up(9, seed=1), made_up(1, seed=2), made_up(1, seed=3)):
@@ -174,22 +173,22 @@ def test_a_damaged_version_falls_back_to_the_one_before_and_is_replaced(
         trainer.step()
     trained.damage(f"{trained.manifest.chain.snapshot}/{part}")
     assert "checksum" in trained.problems()[0]
-    loaded = loader.get(trained.name)
-    assert loaded.version == versions[0 if part == "served/0" else 2]
-    assert suggested(loaded, "yeast dough")[0] == "bread"
+    live = models.get(trained.name)
+    assert live.version == versions[0 if part == "served/0" else 2]
+    assert suggested(live, "yeast dough")[0] == "bread"
     assert trainer.step()
-    loader.refresh(wait=True)
-    assert loader.get(trained.name).version == trained.manifest.id
+    models.refresh(wait=True)
+    assert models.get(trained.name).version == trained.manifest.id
     assert trained.problems() == []
 
 
 @pytest.mark.parametrize("part", ["counts/0", "counts-changes/0", MANIFEST])
-def test_damaged_counts_are_rebuilt_from_the_ledger(site, loader, part):
+def test_damaged_counts_are_rebuilt_from_the_ledger(site, models, part):
     with Trainer(site.store, site.settings) as trainer:
         for batch in (made_up(60), made_up(1, seed=1)):
             site.confirm(batch)
             trainer.step()
-    served = loader.get(site.name).version
+    served = models.get(site.name).version
     if part == MANIFEST:
         site.put(
             model_table(site.name),
@@ -198,8 +197,8 @@ def test_damaged_counts_are_rebuilt_from_the_ledger(site, loader, part):
     else:
         site.damage(f"{site.manifest.chain.snapshot}/{part}")
     assert "checksum" in site.problems()[0]
-    loader.refresh(wait=True)
-    assert loader.get(site.name).version == served
+    models.refresh(wait=True)
+    assert models.get(site.name).version == served
     with Trainer(site.store, site.settings) as trainer:
         assert trainer.step()
     assert site.manifest.questions == 61
@@ -207,38 +206,40 @@ def test_damaged_counts_are_rebuilt_from_the_ledger(site, loader, part):
 
 
 def test_a_newer_format_is_refused_and_left_alone(trained, trainer):
-    newer = encode_manifest(replace(trained.manifest, format=catalog.FORMAT + 1))
+    newer = encode_manifest(replace(trained.manifest, format=FORMAT + 1))
     trained.put(model_table(trained.name), {MANIFEST: newer})
     parts = trained.parts()
-    for use in (trainer.step, lambda: ModelCache(trained.store).get(trained.name)):
-        with pytest.raises(InputError, match="upgrade tagloop"):
-            use()
+    with pytest.raises(InputError, match="upgrade tagloop"):
+        trainer.step()
+    models = ModelCache(trained.store)
+    assert models.get(trained.name) is None
+    assert "upgrade tagloop" in models.failure(trained.name)
     assert trained.store.get(model_table(trained.name), [MANIFEST]) == [newer]
     assert trained.parts() == parts
 
 
-def test_the_loader_serves_through_an_outage_and_through_a_slow_load(trained, trainer):
+def test_the_cache_serves_through_an_outage_and_through_a_slow_load(trained, trainer):
     def down(_):
         raise UnavailableError("down")
 
     store, may_load = Faulty(trained.store), threading.Event()
-    loader = ModelCache(store)
-    old = loader.get(trained.name)
+    models = ModelCache(store)
+    old = models.get(trained.name)
     trained.confirm(made_up(10, seed=1))
     trainer.step()
     store.before_read = down
-    loader.refresh(wait=True)
-    assert loader.get(trained.name) is old
+    models.refresh(wait=True)
+    assert models.get(trained.name) is old
 
     loading = threading.Event()
     store.before_read = lambda table: (
         table == blobs_table(trained.name) and (loading.set() or may_load.wait(60))
     )
-    wait_for(lambda: loader.refresh() or loading.is_set(), "the load to begin")
-    loader.refresh()
-    assert loader.get(trained.name) is old
+    wait_for(lambda: models.refresh() or loading.is_set(), "the load to begin")
+    models.refresh()
+    assert models.get(trained.name) is old
     may_load.set()
-    wait_for(lambda: loader.refresh() or loader.get(trained.name).version == trained.manifest.id)
+    wait_for(lambda: models.refresh() or models.get(trained.name).version == trained.manifest.id)
 
 
 def test_verify_holds_under_traffic(trained, trainer):

@@ -32,7 +32,7 @@ class Leases:
             if _trainer_of(holder) in living - {self._trainer}:
                 continue
             (token,) = self._store.get(SITES, [site])
-            # New for each tenure: what was begun in an earlier one must never be finished.
+            # Each tenure has its own fence, so a write begun in an earlier one cannot land.
             fence = f"{self._trainer}/{secrets.token_hex(4)}".encode()
             transaction = self._heartbeat()
             transaction.expect(SITES, {site: token})
@@ -50,7 +50,7 @@ class Leases:
             self._heart.join(self._seconds)
         transaction = Transaction()
         transaction.remove(HEARTBEATS, [self._trainer])
-        with suppress(TagloopError):  # then it lapses
+        with suppress(TagloopError):  # If this fails, the lease simply runs out.
             self._store.commit(transaction)
 
     def _start_heart(self) -> None:
@@ -79,7 +79,7 @@ def _trainer_of(holder: bytes | None) -> str:
 
 
 def _heartbeats(store: Store) -> tuple[set[str], set[str]]:
-    """The living trainers, and the dead."""
+    """Return the living trainers and the dead ones."""
     now, trainers = store.now(), store.keys(HEARTBEATS)
     deadlines = zip(trainers, store.get(HEARTBEATS, trainers), strict=True)
     living = {trainer for trainer, deadline in deadlines if float(deadline or 0) > now}

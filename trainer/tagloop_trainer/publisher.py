@@ -1,4 +1,4 @@
-"""A trainer's writes to one site: each fenced by its lease, and the head always last."""
+"""A trainer's writes to one site. Each depends on its lease, and the manifest is written last."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from tagloop.registry.manifest import Manifest, encode_manifest, intact_manifest
 from tagloop.registry.serialization import serialize
 from tagloop.store import Store, Transaction
 
-LAST_FIT_CHUNK, LAST_BASE_CHUNK = "last-chunk", "last-base-chunk"
+LAST_FIT_CHUNK, LAST_SNAPSHOT_CHUNK = "last-chunk", "last-base-chunk"
 REMOVALS_AT_ONCE = 128
 
 
@@ -21,23 +21,23 @@ class OvertakenError(TagloopError):
 
 
 class Publisher:
-    """For one thread at a time."""
+    """One thread uses it at a time. Its commits fail once the site's holder is not `fence`."""
 
     def __init__(self, store: Store, site: str, fence: bytes) -> None:
         self._store = store
         self._site = site
         self._model = model_table(site)
-        self._parts = blobs_table(site)
+        self._blobs = blobs_table(site)
         self._fence = fence
-        self._last_chunk: bytes | None = None  # of the parts that await their head
+        self._last_chunk: bytes | None = None  # of the blobs that await their manifest
         self._marker = LAST_FIT_CHUNK
         self._is_closed = False
-        self._unfinished: set[str] = set()  # owners that `collect` spares
+        self._unfinished: set[str] = set()  # the owners that `collect` spares
 
-    def for_base(self, owners: Iterable[str]) -> "Publisher":
-        """Another, to write and publish a base with. `collect` spares that until it is closed."""
+    def for_snapshot(self, owners: Iterable[str]) -> "Publisher":
+        """Return a second publisher, whose blobs `collect` spares until it is closed."""
         other = Publisher(self._store, self._site, self._fence)
-        other._marker, other._unfinished = LAST_BASE_CHUNK, self._unfinished
+        other._marker, other._unfinished = LAST_SNAPSHOT_CHUNK, self._unfinished
         self._unfinished.update(owners)
         return other
 
@@ -45,13 +45,13 @@ class Publisher:
         self._is_closed = True
         self._unfinished.clear()
 
-    def write_blob(self, owner: str, part: str, arrays: Arrays, notes: Any = None) -> None:
-        """Store arrays that nothing names yet. If no head ever does, `collect` removes them."""
-        name = f"{owner}/{part}"
+    def write_blob(self, owner: str, blob: str, arrays: Arrays, notes: Any = None) -> None:
+        """Store arrays that no manifest names yet. If none ever does, `collect` removes them."""
+        name = f"{owner}/{blob}"
         for number, chunk in enumerate(serialize(name, arrays, notes)):
             key = f"{name}/{number}"
             transaction = self._transaction()
-            transaction.put(self._parts, {key: chunk})
+            transaction.put(self._blobs, {key: chunk})
             transaction.put(self._model, {self._marker: key.encode()})
             if self._is_closed or not self._store.commit(transaction):
                 raise OvertakenError(f"{name} was cut short")
@@ -61,12 +61,12 @@ class Publisher:
         self,
         parent: str | None,
         successor: Callable[[Manifest | None], Manifest],
-        changes: Mapping[str, bytes] | None = None,
+        deltas: Mapping[str, bytes] | None = None,
     ) -> Manifest:
-        """Move the head, if the chain still ends at `parent` and the log has what was folded.
+        """Replace the manifest, if its chain still ends at `parent` and the log has not changed.
 
-        `successor` is given the head as it is now, since an operator may have chosen another
-        fit. Packed `changes` are stored in the same commit.
+        `successor` is given the manifest as it is now, since an operator may have chosen another
+        fit. Serialized `deltas` are stored in the same commit.
         """
         refused: object = self
         while True:
@@ -74,15 +74,15 @@ class Publisher:
             current = intact_manifest(stored)
             if stored == refused or (current.chain.tip if current else None) != parent:
                 raise OvertakenError(f"version {parent} cannot be built on")
-            head = successor(current)
+            manifest = successor(current)
             transaction = self._transaction()
             transaction.expect(self._model, {MANIFEST: stored})
-            UpdateLog(self._store, self._site).require(transaction, head.position)
-            transaction.put(self._parts, changes or {})
-            transaction.put(self._model, {MANIFEST: encode_manifest(head)})
+            UpdateLog(self._store, self._site).require(transaction, manifest.position)
+            transaction.put(self._blobs, deltas or {})
+            transaction.put(self._model, {MANIFEST: encode_manifest(manifest)})
             if self._store.commit(transaction):
                 self._last_chunk = None
-                return head
+                return manifest
             refused = stored
 
     def answer(self, request: str, as_read: bytes | None) -> None:
@@ -94,12 +94,12 @@ class Publisher:
             self._store.commit(transaction)
 
     def collect(self) -> None:
-        """Remove all that the head does not name: old versions, and what a crash left behind."""
+        """Remove the blobs that the manifest does not name: old ones, and those a crash left."""
         self._last_chunk = None
         while True:
-            keys = self._store.keys(self._parts)
+            keys = self._store.keys(self._blobs)
             (stored,) = self._store.get(self._model, [MANIFEST])
-            kept = _named_parts(intact_manifest(stored))
+            kept = _named_blobs(intact_manifest(stored))
             unnamed = [
                 key
                 for key in keys
@@ -109,7 +109,7 @@ class Publisher:
             for first in range(0, len(unnamed), REMOVALS_AT_ONCE):
                 transaction = self._transaction()
                 transaction.expect(self._model, {MANIFEST: stored})
-                transaction.remove(self._parts, unnamed[first : first + REMOVALS_AT_ONCE])
+                transaction.remove(self._blobs, unnamed[first : first + REMOVALS_AT_ONCE])
                 if not self._store.commit(transaction):
                     break
             else:
@@ -120,18 +120,18 @@ class Publisher:
     def _transaction(self) -> Transaction:
         transaction = Transaction()
         transaction.expect(self._model, {HOLDER: self._fence})
-        if self._last_chunk:  # a store that lost its last second has lost chunks
+        if self._last_chunk:  # A store that has lost its last second has lost chunks too.
             transaction.expect(self._model, {self._marker: self._last_chunk})
         return transaction
 
 
-def _named_parts(head: Manifest | None) -> set[str]:
-    if head is None:
+def _named_blobs(manifest: Manifest | None) -> set[str]:
+    if manifest is None:
         return set()
-    sides = [(head.chain, SERVED), (head.chain, COUNTS), (head.fallback, SERVED)]
+    sides = [(manifest.chain, SERVED), (manifest.chain, COUNTS), (manifest.fallback, SERVED)]
     return {
-        f"{chain.snapshot}/{part}"
+        f"{chain.snapshot}/{blob}"
         for chain, side in sides
         if chain
-        for part in (side, deltas_of(side))
-    } | {f"{fit.id}/{part}" for fit in head.fit_history.fits for part in (FIT, SEEN)}
+        for blob in (side, deltas_of(side))
+    } | {f"{fit}/{blob}" for fit in manifest.fit_history.ids for blob in (FIT, SEEN)}

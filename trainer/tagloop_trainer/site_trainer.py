@@ -1,146 +1,120 @@
 """A trainer's work on one site, for as long as it holds the lease."""
 
+import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from tagloop.errors import TagloopError
 from tagloop.ledger import Ledger
-from tagloop.registry.keys import (
-    DAMAGED_FIT,
-    DAMAGED_SNAPSHOT,
-    HOLDER,
-    IMPORTING_UNTIL,
-    MANIFEST,
-    RULES_REVISION,
-    WANT_REBUILD,
-    WANT_REFIT,
-    WANT_SNAPSHOT,
-    model_table,
-)
+from tagloop.registry import keys
 from tagloop.registry.manifest import Manifest, intact_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
-from tagloop.store import Store
+from tagloop_trainer.folding.plan import Demand
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.updater import CountUpdater
 from tagloop_trainer.metrics import show_model_age
 from tagloop_trainer.publisher import OvertakenError, Publisher
-from tagloop_trainer.refit.challenge import has_lost_questions, is_due
+from tagloop_trainer.refit.history import has_lost_questions, is_due
 from tagloop_trainer.refit.job import RefitJob
 
-REQUESTS = (WANT_REBUILD, WANT_SNAPSHOT, WANT_REFIT, DAMAGED_SNAPSHOT, DAMAGED_FIT)
-WATCHED = (HOLDER, MANIFEST, RULES_REVISION, IMPORTING_UNTIL, *REQUESTS)
+log = logging.getLogger(__name__)
+
+WATCHED = (keys.HOLDER, keys.MANIFEST, keys.RULES_REVISION, keys.IMPORTING_UNTIL, *keys.REQUESTS)
 IDLE_SECONDS, CHORE_SECONDS = 30.0, 0.5
 
-Slots = Mapping[str, bytes | None]
+Slots = Mapping[str, bytes | None]  # the values of the watched keys
 
 
 class SiteTrainer:
     def __init__(
         self,
-        store: Store,
-        site: str,
+        ledger: Ledger,
         settings: SiteSettings,
         fence: bytes,
         progress: Progress,
         is_service: bool,
     ) -> None:
-        self.site = site
         self.fence = fence
-        self._store = store
-        self._ledger = Ledger(store, site)
-        self._publisher = Publisher(store, site, fence)
-        self._folder = CountUpdater(self._ledger, settings, self._publisher, progress, is_service)
-        self._refitter = RefitJob(
-            self._ledger, self._folder.method, self._publisher, settings.max_tags
-        )
+        self._ledger = ledger
+        self._publisher = Publisher(ledger.store, ledger.site, fence)
+        self._updater = CountUpdater(ledger, settings, self._publisher, progress, is_service)
+        self._job = RefitJob(ledger, self._updater.method, self._publisher, settings.max_tags)
         self._is_service = is_service
         self._rules, self._rules_revision = Rules(), b""
-        self._refit_request: bytes | None = None  # the one that the running refit answers
-        self._handled: tuple[Slots, int] | None = None
+        self._handled: tuple[Slots, int] | None = None  # what the last turn has dealt with
         self._next_turn = 0.0
 
-    @property
-    def is_refitting(self) -> bool:
-        return self._refitter.is_running
-
-    def has_work(self, slots: Slots, last_batch: int) -> bool:
+    def has_work(self, slots: Slots, last_batch: int, wait_for_refit: bool) -> bool:
         return (
             (slots, last_batch) != self._handled
-            or self._refitter.has_result
-            or self._folder.has_base_to_publish
+            or (self._job.is_running if wait_for_refit else self._job.has_result)
+            or self._updater.has_snapshot_to_publish
             or time.monotonic() >= self._next_turn
         )
 
-    def turn(self, wait_for_refit: bool = False) -> bool:
-        """Fold, refit and tidy up, as far as each is due. True if there is a new version."""
+    def turn(self, wait_for_refit: bool) -> bool:
+        """Fold, refit and tidy up, as far as each is due. Return whether there is a new version."""
         try:
             return self._turn(wait_for_refit)
-        except Exception:
+        except Exception as error:
             self._handled = None
-            with suppress(TagloopError):  # half a base must not keep a full store full
+            with suppress(TagloopError):  # Half a snapshot must not keep a full store full.
                 self._publisher.collect()
-            raise
+            if not isinstance(error, OvertakenError):
+                raise
+            log.info("site %r: %s", self._ledger.site, error)
+            return False
 
     def _turn(self, wait_for_refit: bool) -> bool:
-        slots = dict(zip(WATCHED, self._store.get(model_table(self.site), WATCHED), strict=True))
-        if slots[HOLDER] != self.fence:
+        store, site = self._ledger.store, self._ledger.site
+        slots = dict(zip(WATCHED, store.get(keys.model_table(site), WATCHED), strict=True))
+        if slots[keys.HOLDER] != self.fence:
             raise OvertakenError("the lease has passed on")
-        before = intact_manifest(slots[MANIFEST])
+        before = intact_manifest(slots[keys.MANIFEST])
         if self._handled is None:
             self._publisher.collect()
-        if (revision := slots[RULES_REVISION] or b"") != self._rules_revision:
-            self._rules, self._rules_revision = read_rules(self._store, self.site), revision
+        if (revision := slots[keys.RULES_REVISION] or b"") != self._rules_revision:
+            self._rules, self._rules_revision = read_rules(store, site), revision
 
-        head = self._folder.catch_up(
-            before,
+        demand = Demand(
+            self._ledger.log.head(),
             self._rules,
-            rebuild=bool(slots[WANT_REBUILD]),
-            base_request=slots[WANT_SNAPSHOT],
-            damaged=bool(before and before.chain.snapshot.encode() == slots[DAMAGED_SNAPSHOT]),
+            rebuild=bool(slots[keys.WANT_REBUILD]),
+            repair=bool(before and before.chain.snapshot.encode() == slots[keys.DAMAGED_SNAPSHOT]),
+            snapshot_request=slots[keys.WANT_SNAPSHOT],
         )
-        for request in (WANT_REBUILD, DAMAGED_SNAPSHOT):
-            self._publisher.answer(request, slots[request])
-        if head is None or slots[WANT_SNAPSHOT] == self._folder.answered_request:
-            self._publisher.answer(WANT_SNAPSHOT, slots[WANT_SNAPSHOT])
-
+        manifest = self._updater.catch_up(before, demand)
         has_chores = False
-        if head:
-            has_chores = not self._ledger.log.trim(head.position) or head.erase_by is not None
-            head = self._refit(head, slots, wait_for_refit)
-            show_model_age(self.site, head.published_at)
-        else:
-            self._publisher.answer(WANT_REFIT, slots[WANT_REFIT])
-        self._handled = slots, head.position.batch if head else 0
+        if manifest:
+            has_chores = not self._ledger.log.trim(manifest.position) or bool(manifest.erase_by)
+            manifest = self._refit(manifest, slots, wait_for_refit)
+            show_model_age(site, manifest.published_at)
+        done = (keys.WANT_REBUILD, keys.DAMAGED_SNAPSHOT, keys.DAMAGED_FIT)
+        for request in done if manifest else keys.REQUESTS:
+            self._publisher.answer(request, slots[request])
+        self._handled = slots, manifest.position.batch if manifest else 0
         self._next_turn = time.monotonic() + (CHORE_SECONDS if has_chores else IDLE_SECONDS)
-        return (head and head.id) != (before and before.id)
+        return (manifest and manifest.id) != (before and before.id)
 
-    def _refit(self, head: Manifest, slots: Slots, wait: bool) -> Manifest:
-        if damaged := slots[DAMAGED_FIT]:
-            head = self._refitter.drop(head, damaged.decode())
-            self._publisher.answer(DAMAGED_FIT, damaged)
-        if slots[WANT_REBUILD]:
-            head = self._refitter.drop_unreadable(head)
-        request = slots[WANT_REFIT]
-        if self._refitter.has_result:
-            head = self._finish_refit(head)
-            request = None if request == self._refit_request else request
-        if not self._refitter.is_running:
-            # During an import a fit would see only the part of the history that has arrived.
-            routine = self._is_service and float(slots[IMPORTING_UNTIL] or 0) < time.time()
-            is_wanted = not head.fit_history.fits or has_lost_questions(head)
-            if (request and is_wanted) or ((request or routine) and is_due(head)):
-                self._refit_request = request
-                if not self._is_service:  # it folds no more, and the fit needs the memory
-                    self._folder.forget()
-                self._refitter.start(head, self._rules)
+    def _refit(self, manifest: Manifest, slots: Slots, wait: bool) -> Manifest:
+        job, request = self._job, slots[keys.WANT_REFIT]
+        if slots[keys.WANT_REBUILD] or slots[keys.DAMAGED_FIT]:
+            manifest = job.drop_damaged(manifest)
+        if job.has_result:
+            manifest = job.finish(manifest)
+            request = None if request == job.request else request
+        if not job.is_running:
+            # During an import, a fit would see only the part of the history that has arrived.
+            is_routine = self._is_service and float(slots[keys.IMPORTING_UNTIL] or 0) < time.time()
+            history = manifest.fit_history
+            is_wanted = not (history.fits and history.tried_at) or has_lost_questions(manifest)
+            if (request and is_wanted) or ((request or is_routine) and is_due(manifest)):
+                if not self._is_service:  # It folds no more, and the fit needs the memory.
+                    self._updater.unload()
+                job.start(manifest, self._rules, request)
             else:
-                self._publisher.answer(WANT_REFIT, request)
-        return self._finish_refit(head) if wait and self._refitter.is_running else head
-
-    def _finish_refit(self, head: Manifest) -> Manifest:
-        head = self._refitter.finish(head)
-        self._publisher.answer(WANT_REFIT, self._refit_request)
-        return head
+                self._publisher.answer(keys.WANT_REFIT, request)
+        return job.finish(manifest) if wait and job.is_running else manifest

@@ -1,9 +1,10 @@
-"""A trainer: takes the sites that have none, and gives a turn to each that has work."""
+"""A trainer, which takes the sites that have none and gives a turn to each that has work."""
 
 import logging
+from functools import partial
 from typing import Self
 
-from tagloop.ledger import list_sites
+from tagloop.ledger import Ledger, list_sites
 from tagloop.ledger.log import last_batches
 from tagloop.registry.keys import HOLDER, model_table
 from tagloop.settings import Settings
@@ -11,7 +12,7 @@ from tagloop.store import Store
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.lease import Leases
 from tagloop_trainer.metrics import SITES_HELD, hide_model_age
-from tagloop_trainer.publisher import OvertakenError
+from tagloop_trainer.scheduler import Scheduler, Turn
 from tagloop_trainer.site_trainer import WATCHED, SiteTrainer
 
 log = logging.getLogger(__name__)
@@ -29,12 +30,14 @@ class Trainer:
         settings: Settings,
         only: str | None = None,
         progress: Progress = lambda _: None,
+        interval: float = 0.0,
     ) -> None:
         self._store = store
         self._settings = settings
         self._only = only
         self._progress = progress
         self._leases = Leases(store, settings.lease)
+        self.scheduler = Scheduler(interval)
         self.held: dict[str, SiteTrainer] = {}
 
     def __enter__(self) -> Self:
@@ -44,19 +47,12 @@ class Trainer:
         self._leases.release()
 
     def step(self, wait_for_refits: bool = False) -> bool:
-        """Publish all that is pending on every site held. True if there is a new version."""
-        due = self.sites_with_work()
-        if wait_for_refits:
-            due += [site for site in self.held.values() if site.is_refitting and site not in due]
-        published = False
-        for site in due:
-            try:
-                published |= site.turn(wait_for_refits)
-            except OvertakenError as error:
-                log.info("site %r: %s", site.site, error)
-        return published
+        """Run the turns that are due and wait for them. Return whether there is a new version."""
+        self.scheduler.start(self.due_turns(wait_for_refits))
+        turns = dict(self.scheduler.finished(timeout=None))
+        return sum(turn.result() for turn in turns.values()) > 0
 
-    def sites_with_work(self) -> list[SiteTrainer]:
+    def due_turns(self, wait_for_refits: bool = False) -> dict[str, Turn]:
         """Drop the sites that were lost or deleted, take vacant ones, and look for news."""
         sites = [self._only] if self._only else list_sites(self._store)
         found = self._store.get_many({model_table(site): WATCHED for site in sites})
@@ -71,11 +67,14 @@ class Trainer:
                 self._hold(site, fence)
         SITES_HELD.set(len(self.held))
         last = last_batches(self._store, list(self.held))
-        return [held for site, held in self.held.items() if held.has_work(slots[site], last[site])]
+        return {
+            site: partial(held.turn, wait_for_refits)
+            for site, held in self.held.items()
+            if held.has_work(slots[site], last[site], wait_for_refits)
+        }
 
     def _hold(self, site: str, fence: bytes) -> None:
         is_service = self._only is None
         log.log(logging.INFO if is_service else logging.DEBUG, "training site %r", site)
-        self.held[site] = SiteTrainer(
-            self._store, site, self._settings.site(site), fence, self._progress, is_service
-        )
+        ledger, settings = Ledger(self._store, site), self._settings.site(site)
+        self.held[site] = SiteTrainer(ledger, settings, fence, self._progress, is_service)

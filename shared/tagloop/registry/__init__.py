@@ -1,1 +1,1 @@
-"""Model versions in the store: their format, their catalog, and loading them."""
+"""The model registry: how a site's model versions are stored, chosen and loaded."""

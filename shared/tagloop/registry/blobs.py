@@ -1,36 +1,38 @@
-"""Where the arrays of a version are kept, and reading them back.
+"""The blobs of a model version: the stored arrays of its snapshots, deltas and fits.
 
-A key is `owner/part/number`. The owner is a base or a fit. A part is cut into numbered chunks,
-except that a base's changes are one value each, numbered along the chain.
+A key is `owner/blob/number`, where the owner is the id of a snapshot or a fit. The number counts
+a blob's chunks, except for deltas: each of those is one value, numbered along its chain.
 """
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tagloop.errors import DamagedError
-from tagloop.methods.interface import Arrays
-from tagloop.registry.manifest import DEFAULT_FIT, Chain, next_id
+from tagloop.ledger import LogPosition
+from tagloop.methods.interface import Arrays, LiveMethod
+from tagloop.registry.manifest import DEFAULT_FIT, Chain, Id, next_id
 from tagloop.registry.serialization import CHUNK_BYTES, deserialize, serialize, size_of
 from tagloop.store import Store, Table
 
-SERVED, COUNTS = "served", "counts"  # the two sides of a base
-FIT, SEEN = "fit", "seen"  # a fit, and fingerprints of the questions that it learned from
+SERVED, COUNTS = "served", "counts"  # a chain's two sides: for workers, and for the trainer
+FIT, SEEN = "fit", "seen"  # a fit's arrays, and fingerprints of the questions it learned from
 
 
 class DivergedError(DamagedError):
-    """A change belongs to another line of versions, as after a store has stepped back."""
+    """A delta belongs to another line of versions, as happens after a store has stepped back."""
 
 
-class Change(NamedTuple):
-    id: str
-    arrays: Arrays
-    position: list[Any]
+class DeltaNotes(msgspec.Struct):
+    id: Id
+    parent: str
+    position: LogPosition
 
 
 def blobs_table(site: str) -> Table:
@@ -41,11 +43,13 @@ def deltas_of(side: str) -> str:
     return f"{side}-changes"
 
 
-def read_blob(store: Store, site: str, owner: str, part: str) -> tuple[Arrays, Any]:
-    """Arrays and notes. One chunk is in memory at a time, and the store is free between them."""
-    name = f"{owner}/{part}"
+def read_blob(
+    store: Store, site: str, owner: str, blob: str, notes_type: Any = Any
+) -> tuple[Arrays, Any]:
+    """Return arrays and notes. Chunks are read one at a time, so others can use the store."""
+    name = f"{owner}/{blob}"
     chunks = (store.get(blobs_table(site), [f"{name}/{number}"])[0] for number in count())
-    return deserialize(name, chunks)
+    return deserialize(name, chunks, notes_type)
 
 
 def read_fit(store: Store, site: str, fit: str) -> Arrays | None:
@@ -55,37 +59,44 @@ def read_fit(store: Store, site: str, fit: str) -> Arrays | None:
 def read_seen(store: Store, site: str, fit: str) -> NDArray[np.uint64]:
     if fit == DEFAULT_FIT:
         return np.empty(0, np.uint64)
-    return read_blob(store, site, fit, SEEN)[0][SEEN]
+    seen = read_blob(store, site, fit, SEEN)[0].get(SEEN)
+    if seen is None or seen.dtype != np.uint64 or seen.ndim != 1:
+        raise DamagedError(f"{fit}/{SEEN} is not a list of fingerprints")
+    return seen
+
+
+def check_fit(store: Store, site: str, fit: str, method: LiveMethod) -> None:
+    """Raise `DamagedError` unless a worker could use the fit, and a trainer renew it."""
+    read_seen(store, site, fit)
+    method.load_model(method.load_counts(None).serve()).use_fit(read_fit(store, site, fit))
 
 
 def serialize_delta(
-    chain: Chain, sides: Mapping[str, Arrays], position: Sequence[Any]
+    chain: Chain, sides: Mapping[str, Arrays], position: LogPosition
 ) -> tuple[Chain, dict[str, bytes]]:
-    """The chain with one more change, and the values to store for it."""
-    notes = {"id": next_id(chain.tip), "parent": chain.tip, "position": list(position)}
+    """Return the chain with one more delta, and the values to store for that delta."""
+    notes = DeltaNotes(next_id(chain.tip), chain.tip, position)
     values = {}
     for side, arrays in sides.items():
         key = f"{chain.snapshot}/{deltas_of(side)}/{chain.length}"
         (values[key],) = serialize(key, arrays, notes, chunk_bytes=sys.maxsize)
-    delta_bytes = chain.delta_bytes + size_of(sides[SERVED])
-    return replace(chain, tip=notes["id"], length=chain.length + 1, delta_bytes=delta_bytes), values
+    size = chain.delta_bytes + size_of(sides[SERVED])
+    return replace(chain, tip=notes.id, length=chain.length + 1, delta_bytes=size), values
 
 
 def read_deltas(
     store: Store, site: str, chain: Chain, side: str, applied: int, parent: str
-) -> Iterator[Change]:
-    """The chain's changes after the first `applied`, which must lead on from `parent`."""
+) -> Iterator[tuple[Arrays, DeltaNotes]]:
+    """Yield the chain's deltas after the first `applied`, which must lead on from `parent`."""
     at_once = min(256, 1 + CHUNK_BYTES * chain.length // (1 + chain.delta_bytes))
     for first in range(applied, chain.length, at_once):
         numbers = range(first, min(first + at_once, chain.length))
         keys = [f"{chain.snapshot}/{deltas_of(side)}/{number}" for number in numbers]
         for key, stored in zip(keys, store.get(blobs_table(site), keys), strict=True):
-            arrays, notes = deserialize(key, [stored])
-            if notes["parent"] != parent:
+            arrays, notes = deserialize(key, [stored], DeltaNotes)
+            if notes.parent != parent:
                 raise DivergedError(f"{key} does not follow version {parent}")
-            parent = notes["id"]
-            yield Change(parent, arrays, notes["position"])
+            parent = notes.id
+            yield arrays, notes
     if parent != chain.tip:
-        raise DivergedError(
-            f"the changes of base {chain.snapshot} do not end at version {chain.tip}"
-        )
+        raise DivergedError(f"the deltas of snapshot {chain.snapshot} do not end at {chain.tip}")

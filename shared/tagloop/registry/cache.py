@@ -1,4 +1,4 @@
-"""The current model of each site, for whoever makes predictions."""
+"""The model cache: the current model of each site, for whoever makes predictions."""
 
 import logging
 import threading
@@ -9,30 +9,29 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from tagloop.background import in_background
-from tagloop.errors import InputError, UnavailableError
+from tagloop.errors import TagloopError, UnavailableError
 from tagloop.registry.keys import MANIFEST, RULES_REVISION, model_table
 from tagloop.registry.live_model import SiteModel, load
-from tagloop.registry.manifest import intact_manifest
+from tagloop.registry.manifest import decode_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.rules import Rules
 from tagloop.store import Store
 
-__all__ = ["ModelCache", "SiteModel"]
-
 log = logging.getLogger(__name__)
 
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 0.5
+MIN_PAUSE, MAX_PAUSE = 0.05, 0.5  # seconds between two looks at the store
 LOOKING_SHARE = 0.03  # of the caller's time, which matters with hundreds of sites
-SMALL_LOAD_SECONDS = 0.01  # a small site's base then serves the very next batch
+SMALL_LOAD_SECONDS = 0.01  # Waiting this long lets a small site's snapshot serve the next batch.
 
 
 @dataclass
-class _Site:
-    lock: threading.Lock = field(default_factory=threading.Lock)  # folds change a model in place
+class _Slot:
+    lock: threading.Lock = field(default_factory=threading.Lock)  # Deltas change a model in place.
     is_read: bool = False
-    loaded: SiteModel | None = None
-    loading: futures.Future[SiteModel | None] | None = None
-    followed: bytes | None = None  # the stored head that was last acted on
+    live: SiteModel | None = None
+    loading: futures.Future[SiteModel] | None = None
+    followed: bytes | None = None  # the stored manifest that was last acted on
+    failure: str | None = None  # why that manifest could not be followed
     rules: Rules = field(default_factory=Rules)
     rules_revision: bytes | None = None
 
@@ -41,107 +40,104 @@ class ModelCache:
     """Models change only within `refresh`, which one thread calls.
 
     That thread may `get` a model. Others borrow it, and then wait for no site but their own.
+    Nothing that is stored for a site raises an error here, so it cannot harm the other sites.
     """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._sites: dict[str, _Site] = {}
+        self._slots: dict[str, _Slot] = {}
         self._next_look = 0.0
 
     def get(self, site: str) -> SiteModel | None:
-        """The site's model, if it has one. Only the first call reads the store, and waits."""
-        with self.borrow(site) as loaded:
-            return loaded
+        """Return the site's model, if it has one. Only the first call waits for the store."""
+        with self.borrow(site) as live:
+            return live
+
+    def failure(self, site: str) -> str | None:
+        """After `get` has returned None, say why, unless the site simply has no model yet."""
+        slot = self._slots.get(site)
+        return slot.failure if slot and slot.live is None else None
 
     @contextmanager
     def borrow(self, site: str) -> Iterator[SiteModel | None]:
-        """As `get`; within the block, no other thread uses or changes the model."""
-        state = self._sites.get(site) or self._sites.setdefault(site, _Site())
-        with state.lock:
-            if not state.is_read:
-                self._read(site, state)
-            yield state.loaded
+        """Like `get`, but within the block no other thread uses or changes the model."""
+        slot = self._slots.get(site) or self._slots.setdefault(site, _Slot())
+        with slot.lock:
+            if not slot.is_read:
+                self._read(site, slot)
+            yield slot.live
 
     @contextmanager
     def borrow_at_once(self, site: str) -> Iterator[SiteModel | None]:
-        """As `borrow`, but None unless the model is in memory and free."""
-        state = self._sites.get(site)
-        if state is None or not state.lock.acquire(blocking=False):
+        """Like `borrow`, but yield None unless the model is in memory and free."""
+        slot = self._slots.get(site)
+        if slot is None or not slot.lock.acquire(blocking=False):
             yield None
             return
         try:
-            yield state.loaded
+            yield slot.live
         finally:
-            state.lock.release()
-
-    def _read(self, site: str, state: _Site) -> None:
-        try:
-            head, revision = self._store.get(model_table(site), [MANIFEST, RULES_REVISION])
-            if head is not None:
-                self._follow(site, state, head, revision, wait=True)
-        except Exception:
-            self._sites.pop(site, None)
-            raise
-        state.is_read = True
+            slot.lock.release()
 
     def refresh(self, wait: bool = False) -> None:
-        """Take up new versions and rules. While the store is down, keep what there is."""
-        if self._sites and (wait or time.monotonic() >= self._next_look):
-            pause = LONGEST_PAUSE
+        """Take up new versions and rules. While the store is down, the models stay as they are."""
+        if self._slots and (wait or time.monotonic() >= self._next_look):
+            pause = MAX_PAUSE
             with suppress(UnavailableError):
                 pause = self._look(wait) / LOOKING_SHARE
-            self._next_look = time.monotonic() + min(max(pause, SHORTEST_PAUSE), LONGEST_PAUSE)
+            self._next_look = time.monotonic() + min(max(pause, MIN_PAUSE), MAX_PAUSE)
+
+    def _read(self, site: str, slot: _Slot) -> None:
+        try:
+            stored, revision = self._store.get(model_table(site), [MANIFEST, RULES_REVISION])
+            if stored is not None:
+                self._update(site, slot, stored, revision, wait=True)
+        except UnavailableError:
+            self._slots.pop(site, None)
+            raise
+        slot.is_read = True
 
     def _look(self, wait: bool) -> float:
-        """Returns the seconds that it took to ask for news."""
+        """Update every site, and return the seconds that it took to ask the store for news."""
         started = time.thread_time()
-        states = {site: state for site, state in self._sites.copy().items() if state.is_read}
-        news = self._store.get_many(
-            {model_table(site): (MANIFEST, RULES_REVISION) for site in states}
-        )
+        slots = {site: slot for site, slot in self._slots.copy().items() if slot.is_read}
+        news = self._store.get_many({model_table(s): (MANIFEST, RULES_REVISION) for s in slots})
         seconds = time.thread_time() - started
-        for (site, _), (head, revision) in news.items():
-            state = states[site]
-            if head is None:  # also keeps made-up site names from piling up
-                self._sites.pop(site, None)
+        for (site, _), (stored, revision) in news.items():
+            if stored is None:  # This also keeps made-up site names from piling up.
+                self._slots.pop(site, None)
                 continue
-            try:
-                with state.lock:
-                    self._follow(site, state, head, revision, wait)
-            except InputError as error:
-                log.warning("site %r keeps its model: %s", site, error)
-                state.followed, state.rules_revision = head, revision
+            with slots[site].lock:
+                self._update(site, slots[site], stored, revision, wait)
         return seconds
 
-    def _follow(
-        self, site: str, state: _Site, stored: bytes, revision: bytes | None, wait: bool
+    def _update(
+        self, site: str, slot: _Slot, stored: bytes, revision: bytes | None, wait: bool
     ) -> None:
-        if revision != state.rules_revision:
-            state.rules, state.rules_revision = read_rules(self._store, site), revision
-        if state.loaded:
-            state.loaded.use_rules(state.rules)
-        self._swap_in(site, state, wait)
-        if stored != state.followed and state.loading is None:
-            head = intact_manifest(stored)
-            if head and not (state.loaded and state.loaded.follow(head.chain, head)):
-                state.loading = in_background(lambda: load(self._store, site, head, state.rules))
-                futures.wait([state.loading], SMALL_LOAD_SECONDS)
-            state.followed = stored
-            self._swap_in(site, state, wait)
-
-    @staticmethod
-    def _swap_in(site: str, state: _Site, wait: bool) -> None:
-        if state.loading is None or not (wait or state.loading.done()):
-            return
-        loading, state.loading = state.loading, None
         try:
-            loaded = loading.result()
+            if revision != slot.rules_revision:
+                slot.rules, slot.rules_revision = read_rules(self._store, site), revision
+            _swap_in(slot, wait)
+            if stored != slot.followed and slot.loading is None:
+                slot.followed = stored
+                manifest = decode_manifest(stored)
+                if not (slot.live and slot.live.follow(manifest.chain, manifest)):
+                    slot.loading = in_background(lambda: load(self._store, site, manifest))
+                    futures.wait([slot.loading], SMALL_LOAD_SECONDS)
+                    _swap_in(slot, wait)
         except UnavailableError:
-            state.followed = None  # try again
+            slot.followed = None  # The next look tries again.
             raise
-        except Exception:
-            log.exception("site %r: the model cannot be loaded; other sites go on", site)
-            return
-        if loaded:
-            loaded.use_rules(state.rules)
-            state.loaded = loaded
+        except Exception as error:
+            failure = f"the model of site {site!r} cannot be read: {error or type(error).__name__}"
+            if failure != slot.failure:
+                log.warning("%s", failure, exc_info=not isinstance(error, TagloopError))
+            slot.failure = failure
+
+
+def _swap_in(slot: _Slot, wait: bool) -> None:
+    if slot.loading and (wait or slot.loading.done()):
+        loading, slot.loading = slot.loading, None
+        slot.live, slot.failure = loading.result(), None
+    if slot.live:
+        slot.live.use_rules(slot.rules)

@@ -1,18 +1,20 @@
 """The keys of a site's model table, and the requests that others leave there for its trainer."""
 
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterable, Mapping
 
 from tagloop.ledger import SITES, site_token
 from tagloop.store import Store, Table, Transaction
 
-# The keys of a site's `model_table`.
 MANIFEST = "head"
-RULES_REVISION = "rules-revision"
-HOLDER = "holder"  # of the trainers' lease
-IMPORTING_UNTIL = "importing-until"
-# Requests to the site's trainer, which removes each one when it is done.
+RULES_REVISION = "rules-revision"  # changes whenever the tag rules do
+HOLDER = "holder"  # the trainer that has the site's lease
+IMPORTING_UNTIL = "importing-until"  # no routine refit starts before this time
+
+# The trainer removes each request once it is done. A report of damage holds the damaged id.
 WANT_REBUILD, WANT_SNAPSHOT, WANT_REFIT = "want-rebuild", "want-base", "want-refit"
-DAMAGED_SNAPSHOT, DAMAGED_FIT = "damaged-base", "damaged-fit"  # each holds an id
+DAMAGED_SNAPSHOT, DAMAGED_FIT = "damaged-base", "damaged-fit"
+REQUESTS = (WANT_REBUILD, WANT_SNAPSHOT, WANT_REFIT, DAMAGED_SNAPSHOT, DAMAGED_FIT)
 
 
 def model_table(site: str) -> Table:
@@ -24,3 +26,8 @@ def tell_trainer(store: Store, site: str, notes: Mapping[str, str]) -> None:
     transaction.expect(SITES, {site: site_token(store, site)})
     transaction.put(model_table(site), {key: note.encode() for key, note in notes.items()})
     store.commit(transaction)
+
+
+def ask(store: Store, site: str, requests: Iterable[str]) -> None:
+    """Leave requests, each with a random value that tells it from an earlier one of its kind."""
+    tell_trainer(store, site, dict.fromkeys(requests, secrets.token_hex(8)))

@@ -1,11 +1,11 @@
-"""One site's model in memory, and bringing it up to the stored version."""
+"""One site's live model in memory, and bringing it up to the stored version."""
 
 import logging
 from contextlib import suppress
 
-from tagloop.errors import DamagedError, TagloopError
+from tagloop.errors import DamagedError, InputError, TagloopError
 from tagloop.methods import live_method
-from tagloop.methods.interface import LiveModel
+from tagloop.methods.interface import LiveMethod
 from tagloop.registry.blobs import SERVED, DivergedError, read_blob, read_deltas, read_fit
 from tagloop.registry.keys import DAMAGED_FIT, DAMAGED_SNAPSHOT, tell_trainer
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, Manifest, read_manifest, version_id
@@ -16,15 +16,15 @@ log = logging.getLogger(__name__)
 
 
 class SiteModel:
-    """A model that is always one whole version, the one that `version` names."""
+    """A live model with its site's rules. It is always one whole version, which `version` names."""
 
-    def __init__(self, store: Store, site: str, model: LiveModel, base: str) -> None:
-        self.model = model
+    def __init__(self, store: Store, site: str, method: LiveMethod, snapshot: str) -> None:
+        self.model = method.load_model(read_blob(store, site, snapshot, SERVED)[0])
         self.rules = Rules()
         self._store = store
         self._site = site
-        self._base = self._tip = base
-        self._applied = 0
+        self._snapshot = self._tip = snapshot
+        self._applied = 0  # how many of the chain's deltas the model has
         self._fit = DEFAULT_FIT
 
     @property
@@ -33,65 +33,64 @@ class SiteModel:
 
     def use_rules(self, rules: Rules) -> None:
         if rules is not self.rules:
-            self.model.use_rules(rules.never_suggested, rules.canonical(rules.declared))
+            self.model.use_rules(rules.never_suggested, rules.declared_targets)
             self.rules = rules
 
-    def follow(self, chain: Chain, head: Manifest) -> bool:
-        """Catch up in place, as far as the changes are intact. False if that takes a new base."""
-        if chain.snapshot != self._base:
+    def apply_deltas(self, chain: Chain) -> None:
+        store, site = self._store, self._site
+        for arrays, notes in read_deltas(store, site, chain, SERVED, self._applied, self._tip):
+            self.model.apply(arrays)
+            self._tip, self._applied = notes.id, self._applied + 1
+
+    def follow(self, chain: Chain, manifest: Manifest) -> bool:
+        """Catch up in place, as far as the blobs are intact. False if a snapshot must be loaded."""
+        if chain.snapshot != self._snapshot:
             return False
         try:
-            for change in read_deltas(
-                self._store, self._site, chain, SERVED, self._applied, self._tip
-            ):
-                self.model.apply(change.arrays)
-                self._tip, self._applied = change.id, self._applied + 1
+            self.apply_deltas(chain)
         except DivergedError:
             return False
         except DamagedError as damage:
             _report(self._store, self._site, DAMAGED_SNAPSHOT, chain.snapshot, damage)
-        self._use_fit(head)
-        return True
-
-    def _use_fit(self, head: Manifest) -> None:
-        for fit in (head.fit_history.live, *reversed(head.fit_history.accepted)):
+        for fit in (manifest.fit_history.live, *reversed(manifest.fit_history.accepted)):
             try:
                 if fit != self._fit:
                     self.model.use_fit(read_fit(self._store, self._site, fit))
                     self._fit = fit
-                return
+                break
             except DamagedError as damage:
                 _report(self._store, self._site, DAMAGED_FIT, fit, damage)
+        return True
 
 
-def load(store: Store, site: str, head: Manifest, rules: Rules) -> SiteModel | None:
-    """The newest version that is intact, if any is, and if this program can read it."""
-    method = live_method(head.method, head.language)
-    if method.signature != head.signature:
-        log.warning("site %r: the model is from another release; a trainer must rebuild it", site)
-        return None
-    for chain in filter(None, (head.chain, head.fallback)):
+def is_from_another_release(manifest: Manifest) -> bool:
+    return live_method(manifest.method, manifest.language).signature != manifest.signature
+
+
+def load(store: Store, site: str, manifest: Manifest) -> SiteModel:
+    """Load the newest version that is intact, or raise an `InputError` that says why none is."""
+    if is_from_another_release(manifest):
+        raise InputError("it was made by another release, and a trainer must rebuild it")
+    method = live_method(manifest.method, manifest.language)
+    for chain in filter(None, (manifest.chain, manifest.fallback)):
         try:
-            served, _ = read_blob(store, site, chain.snapshot, SERVED)
+            live = SiteModel(store, site, method, chain.snapshot)
         except DamagedError as damage:
             latest = read_manifest(store, site)
-            if (
-                latest is None or latest.chain.snapshot != head.chain.snapshot
-            ):  # collected, not damaged
-                return load(store, site, latest, rules) if latest else None
+            if latest and latest.chain.snapshot != manifest.chain.snapshot:
+                return load(store, site, latest)  # The blob was not damaged, but superseded.
             _report(store, site, DAMAGED_SNAPSHOT, chain.snapshot, damage)
             continue
-        loaded = SiteModel(store, site, method.load_model(served), chain.snapshot)
-        del served  # the model may outgrow these arrays
-        loaded.follow(chain, head)
-        loaded.use_rules(rules)
-        return loaded
-    return None
+        if not live.follow(chain, manifest):
+            diverged = DamagedError("its deltas do not follow one another")
+            _report(store, site, DAMAGED_SNAPSHOT, chain.snapshot, diverged)
+        return live
+    raise DamagedError("every stored version is damaged, and a trainer must rebuild it")
 
 
 def _report(store: Store, site: str, kind: str, owner: str, damage: DamagedError) -> None:
-    with suppress(TagloopError):  # serving matters more than telling
-        head = read_manifest(store, site)
-        if head and owner in (head.chain.snapshot, *(fit.id for fit in head.fit_history.fits)):
+    with suppress(TagloopError):  # Serving goes on even if the trainer cannot be told.
+        manifest = read_manifest(store, site)
+        if manifest and owner in (manifest.chain.snapshot, *manifest.fit_history.ids):
             log.warning("site %r: %s; using the version before", site, damage)
             tell_trainer(store, site, {kind: owner})

@@ -1,18 +1,18 @@
-"""A site's head, the one small value that says what its current model version is made of."""
+"""A site's manifest: the one small value that lists the blobs of its current model version."""
 
 import secrets
 import zlib
-from collections.abc import Callable
+from typing import Annotated
 
 import msgspec
 
 from tagloop.errors import DamagedError, InputError
 from tagloop.ledger import LogPosition, site_token
 from tagloop.registry.keys import MANIFEST, model_table
-from tagloop.store import Store, Transaction
+from tagloop.store import Store
 
 FORMAT = 1
-DEFAULT_FIT = "default"
+DEFAULT_FIT = "default"  # the fit that ships with tagloop
 ACCEPTED, REJECTED, ROLLED_BACK = "accepted", "rejected", "rolled back"
 _STORED_NAMES = {
     "snapshot": "base",
@@ -23,36 +23,45 @@ _STORED_NAMES = {
     "fit_history": "fitting",
 }
 
+Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}-[0-9a-f]+$")]
+Size = Annotated[int, msgspec.Meta(ge=0)]
+
 
 class Chain(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
-    """A base, and the changes of the folds since. `tip` names the state after the last."""
+    """A snapshot of the counts, followed by one delta for each later fold."""
 
-    snapshot: str
-    snapshot_questions: int
-    snapshot_updates: int  # how many count updates came before the base
-    snapshot_bytes: int  # of its served part, as is `delta_bytes`
-    tip: str
-    length: int = 0
-    delta_bytes: int = 0
+    snapshot: Id
+    snapshot_questions: Size
+    snapshot_updates: Size  # how many count updates came before the snapshot
+    snapshot_bytes: Size  # of the side that workers load, as is `delta_bytes`
+    tip: Id  # the id of the last delta, or of the snapshot if there is none
+    length: Size = 0
+    delta_bytes: Size = 0
 
 
 class FitRecord(msgspec.Struct, frozen=True):
-    id: str
+    """How a fit came about. A site's first fit has no trial, and so no scores."""
+
+    id: Id
     state: str
     fitted_at: float
     questions: int
-    held_out: int = 0  # a first fit has no rival, and so no scores
+    held_out: int = 0
     f1: float | None = None
-    rival_f1: float | None = None
+    rival_f1: float | None = None  # of the fit that was live during the trial
 
 
 class FitHistory(msgspec.Struct, frozen=True):
-    """The fits on offer, oldest first, and where the history stood at the last try for one."""
+    """The kept fits, oldest first, with the time and the update count of the latest refit."""
 
     fits: tuple[FitRecord, ...] = ()
     pinned: str | None = None
     tried_at: float = 0.0
     tried_updates: int = 0
+
+    @property
+    def ids(self) -> list[str]:
+        return [fit.id for fit in self.fits]
 
     @property
     def accepted(self) -> list[str]:
@@ -67,15 +76,15 @@ class Manifest(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
     method: str
     language: str
     signature: str
-    synonyms: str  # the digest of those under which the questions are counted
+    synonyms: str  # a digest of the synonyms under which the questions were counted
     questions: int
-    position: LogPosition  # of the last folded update
+    position: LogPosition  # just after the last folded update
     published_at: float
     chain: Chain
-    fallback: Chain | None = None  # the chain before, of which only the served side is kept
+    fallback: Chain | None = None  # the previous chain, of which only the served side is kept
     fit_history: FitHistory = FitHistory()
     removed_at: float = 0.0  # when a question last left the counts
-    erase_by: float | None = None  # set while the chain holds words of such a question
+    erase_by: float | None = None  # set while the chain still holds the words of such a question
     format: int = FORMAT
 
     @property
@@ -83,38 +92,45 @@ class Manifest(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
         return version_id(self.chain.tip, self.fit_history.live)
 
 
+class _AnyFormat(msgspec.Struct):
+    format: int
+
+
 def version_id(tip: str, fit: str) -> str:
     return tip if fit == DEFAULT_FIT else f"{tip}.{fit}"
 
 
 def next_id(previous: str | None) -> str:
-    """A serial number for people, and a random part because a restored store counts again."""
+    """Return the next serial number with a random part, since a restored store repeats numbers."""
     return sibling_id(str(int(previous.partition("-")[0]) + 1 if previous else 1))
 
 
 def sibling_id(other: str) -> str:
-    """A new id with the same serial number."""
+    """Return a new id with the same serial number."""
     return f"{other.partition('-')[0]}-{secrets.token_hex(5)}"
 
 
-def encode_manifest(head: Manifest) -> bytes:
-    document = msgspec.json.encode(head)
+def encode_manifest(manifest: Manifest) -> bytes:
+    document = msgspec.json.encode(manifest)
     return b"%08x%s" % (zlib.crc32(document), document)
 
 
 def decode_manifest(stored: bytes) -> Manifest:
     checksum, document = stored[:8], stored[8:]
     if checksum != b"%08x" % zlib.crc32(document):
-        raise DamagedError("the model's head fails its checksum")
-    if (found := msgspec.json.decode(document)["format"]) > FORMAT:
-        raise InputError(
-            f"the model has format {found}, but this tagloop reads format {FORMAT}: upgrade tagloop"
-        )
-    return msgspec.json.decode(document, type=Manifest)
+        raise DamagedError("the model's manifest fails its checksum")
+    try:
+        if (found := msgspec.json.decode(document, type=_AnyFormat).format) <= FORMAT:
+            return msgspec.json.decode(document, type=Manifest)
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(f"the model's manifest is malformed: {error}") from error
+    raise InputError(
+        f"the model has format {found}, but this tagloop reads format {FORMAT}: upgrade tagloop"
+    )
 
 
 def intact_manifest(stored: bytes | None) -> Manifest | None:
-    """The head, unless there is none or it is damaged."""
+    """Decode a manifest, or return None if there is none or it is damaged."""
     try:
         return decode_manifest(stored) if stored else None
     except DamagedError:
@@ -125,19 +141,8 @@ def read_manifest(store: Store, site: str) -> Manifest | None:
     return intact_manifest(store.get(model_table(site), [MANIFEST])[0])
 
 
-def change_manifest(store: Store, site: str, edit: Callable[[Manifest], Manifest]) -> Manifest:
-    """Replace an existing head, trying again if the trainer published meanwhile."""
-    while True:
-        stored, head = require_manifest(store, site)
-        head = edit(head)
-        transaction = Transaction()
-        transaction.expect(model_table(site), {MANIFEST: stored})
-        transaction.put(model_table(site), {MANIFEST: encode_manifest(head)})
-        if store.commit(transaction):
-            return head
-
-
 def require_manifest(store: Store, site: str) -> tuple[bytes, Manifest]:
+    """Return the manifest as stored and as decoded, or raise an error that says what is missing."""
     (stored,) = store.get(model_table(site), [MANIFEST])
     if stored is None:
         site_token(store, site)

@@ -1,4 +1,4 @@
-"""Choosing a site's fit. The counts stay current whichever is chosen; no trainer is needed."""
+"""Choosing a site's live fit. This needs no trainer, and leaves the counts as they are."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tagloop.errors import InputError
 from tagloop.ledger import site_token
+from tagloop.registry.keys import MANIFEST, model_table
 from tagloop.registry.manifest import (
     ACCEPTED,
     DEFAULT_FIT,
@@ -15,74 +16,79 @@ from tagloop.registry.manifest import (
     FitHistory,
     FitRecord,
     Manifest,
-    change_manifest,
+    encode_manifest,
     read_manifest,
+    require_manifest,
 )
-from tagloop.store import Store
+from tagloop.store import Store, Transaction
 
 _SHIPPED = FitRecord(DEFAULT_FIT, ACCEPTED, fitted_at=0.0, questions=0)
 
 
 def describe(store: Store, site: str) -> dict[str, Any]:
-    """The current version and the fits on offer, newest first, ready for JSON."""
+    """Return the current version and the kept fits, newest first, ready for JSON."""
     site_token(store, site)
-    head = read_manifest(store, site)
-    fitting = head.fit_history if head else FitHistory()
+    manifest = read_manifest(store, site)
+    history = manifest.fit_history if manifest else FitHistory()
     return {
         "site": site,
-        "model": head and head.id,
-        "questions": head.questions if head else 0,
-        "published_at": head and head.published_at,
-        "pinned": fitting.pinned,
+        "model": manifest and manifest.id,
+        "questions": manifest.questions if manifest else 0,
+        "published_at": manifest and manifest.published_at,
+        "pinned": history.pinned,
         "fits": [
-            to_builtins(fit) | {"fitted_at": fit.fitted_at or None, "live": fit.id == fitting.live}
-            for fit in reversed((_SHIPPED, *fitting.fits))
+            to_builtins(fit) | {"fitted_at": fit.fitted_at or None, "live": fit.id == history.live}
+            for fit in reversed((_SHIPPED, *history.fits))
         ],
     }
 
 
-def pin(store: Store, site: str, fit_id: str | None = None) -> Manifest:
+def pin(store: Store, site: str, name: str | None = None) -> Manifest:
     """Serve one fit (by default the live one) until `unpin`, whatever is fitted later."""
 
-    def choose(head: Manifest) -> Manifest:
-        chosen = (
-            head.fit_history.live
-            if fit_id in (None, head.id)
-            else _find(head.fit_history, str(fit_id))
-        )
-        return replace(head, fit_history=replace(head.fit_history, pinned=chosen))
+    def choose(manifest: Manifest) -> FitHistory:
+        history = manifest.fit_history
+        is_live = name is None or name == manifest.id
+        return replace(history, pinned=history.live if is_live else _find(history, str(name)))
 
-    return change_manifest(store, site, choose)
+    return _change(store, site, choose)
 
 
 def unpin(store: Store, site: str) -> Manifest:
     """Serve the newest accepted fit again."""
-    return _change(store, site, lambda now: replace(now, pinned=None))
+    return _change(store, site, lambda manifest: replace(manifest.fit_history, pinned=None))
 
 
 def rollback(store: Store, site: str) -> Manifest:
-    """Withdraw the live fit in favour of the one accepted before it. A pin moves along."""
+    """Withdraw the live fit in favour of the one accepted before it, which inherits any pin."""
 
-    def withdraw(now: FitHistory) -> FitHistory:
-        if now.live == DEFAULT_FIT:
+    def withdraw(manifest: Manifest) -> FitHistory:
+        history = manifest.fit_history
+        if history.live not in history.ids:
             raise InputError(f"site {site!r} uses the default fit: there is none to roll back to")
-        place = [fit.id for fit in now.fits].index(now.live)
-        earlier, later = now.fits[:place], now.fits[place + 1 :]
-        fits = (*earlier, replace(now.fits[place], state=ROLLED_BACK), *later)
-        return replace(now, fits=fits, pinned=now.pinned and FitHistory(earlier).live)
+        place = history.ids.index(history.live)
+        earlier, later = history.fits[:place], history.fits[place + 1 :]
+        fits = (*earlier, replace(history.fits[place], state=ROLLED_BACK), *later)
+        return replace(history, fits=fits, pinned=history.pinned and FitHistory(earlier).live)
 
     return _change(store, site, withdraw)
 
 
-def _change(store: Store, site: str, edit: Callable[[FitHistory], FitHistory]) -> Manifest:
-    return change_manifest(
-        store, site, lambda head: replace(head, fit_history=edit(head.fit_history))
-    )
+def _change(store: Store, site: str, edit: Callable[[Manifest], FitHistory]) -> Manifest:
+    """Replace the fit history, and try again if the trainer has published meanwhile."""
+    while True:
+        stored, manifest = require_manifest(store, site)
+        manifest = replace(manifest, fit_history=edit(manifest))
+        transaction = Transaction()
+        transaction.expect(model_table(site), {MANIFEST: stored})
+        transaction.put(model_table(site), {MANIFEST: encode_manifest(manifest)})
+        if store.commit(transaction):
+            return manifest
 
 
-def _find(fitting: FitHistory, name: str) -> str:
-    """The fit that a fit's id, its serial number or a model version's id names."""
-    known = [DEFAULT_FIT, *(fit.id for fit in fitting.fits)]
+def _find(history: FitHistory, name: str) -> str:
+    """Find a fit by its id, its serial number, or the id of a model version that uses it."""
+    known = [DEFAULT_FIT, *history.ids]
     for fit in known:
         if name.rpartition(".")[2] in (fit, fit.partition("-")[0]):
             return fit

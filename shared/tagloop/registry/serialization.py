@@ -1,11 +1,15 @@
-"""Arrays as a stream of checksummed chunks, made and read without a second copy of the whole."""
+"""Arrays as a stream of checksummed chunks, written and read without a second copy of the whole.
 
+The stream is the header's length, a JSON header, and then the bytes of each array in turn.
+"""
+
+import math
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Annotated, Any, Generic, TypeVar
 
+import msgspec
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from tagloop.errors import DamagedError
@@ -14,21 +18,29 @@ from tagloop.room import with_room
 
 CHUNK_BYTES = 2 << 20
 _NUMBER_BYTES = 4
-_NUMERIC_KINDS = "biuf"
+_DTYPES = {np.dtype(code).str for code in "?bBhHiIqQefd"}
+
+Notes = TypeVar("Notes")
+_Shape = Annotated[list[Annotated[int, msgspec.Meta(ge=0, lt=2**36)]], msgspec.Meta(max_length=8)]
+
+
+class _Header(msgspec.Struct, Generic[Notes]):
+    notes: Notes
+    arrays: list[tuple[str, str, _Shape]]  # each array's label, dtype and shape
 
 
 def serialize(
     name: str, arrays: Arrays, notes: Any = None, chunk_bytes: int = CHUNK_BYTES
 ) -> Iterator[bytes]:
-    """Cut a header (JSON `notes`, types, shapes) and the arrays' bytes into chunks.
+    """Yield the chunks of some arrays, and of any `notes` that JSON can hold.
 
-    Each chunk ends in a checksum of `name` and all before it, so it is valid in one place only.
+    Each chunk ends in a checksum of `name` and all bytes so far, so it is valid in one place only.
     """
     for label, array in arrays.items():
-        if array.dtype.kind not in _NUMERIC_KINDS:
+        if array.dtype.str not in _DTYPES:
             raise TypeError(f"array {label} holds {array.dtype}, not numbers")
-    shapes = [(label, array.dtype.str, array.shape) for label, array in arrays.items()]
-    header = orjson.dumps({"notes": notes, "arrays": shapes})
+    shapes = [(label, array.dtype.str, list(array.shape)) for label, array in arrays.items()]
+    header = msgspec.json.encode(_Header(notes, shapes))
     pieces = [memoryview(_number(len(header)) + header), *map(_bytes_of, arrays.values())]
     checksum = zlib.crc32(name.encode())
     for chunk in _cut(pieces, chunk_bytes):
@@ -37,17 +49,29 @@ def serialize(
         yield b"".join([*chunk, _number(checksum)])
 
 
-def deserialize(name: str, chunks: Iterable[bytes | None]) -> tuple[Arrays, Any]:
-    """The (writable) arrays and the notes. Takes no more chunks than it needs."""
+def deserialize(
+    name: str, chunks: Iterable[bytes | None], notes_type: Any = Any
+) -> tuple[Arrays, Any]:
+    """Return the writable arrays and the notes, taking no more chunks than they need.
+
+    Raises `DamagedError` unless the chunks are whole and well formed. Whether the arrays make a
+    model is for the method to check.
+    """
     stream = _Stream(name, iter(chunks))
-    header = orjson.loads(stream.read(int.from_bytes(stream.read(_NUMBER_BYTES), "little")))
+    length = int.from_bytes(b"".join(stream.take(_NUMBER_BYTES)), "little")
+    document = b"".join(stream.take(length))
+    try:
+        header = msgspec.json.decode(document, type=_Header[notes_type])
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(f"the header of {name} is malformed: {error}") from error
     arrays = {}
-    for label, dtype, shape in header["arrays"]:
-        if np.dtype(dtype).kind not in _NUMERIC_KINDS:
+    for label, dtype, shape in header.arrays:
+        if dtype not in _DTYPES:
             raise DamagedError(f"{name} holds something other than numbers")
-        arrays[label] = with_room(shape, dtype)
-        stream.read_into(_bytes_of(arrays[label]))
-    return arrays, header["notes"]
+        arrays[label] = stream.array(shape, dtype)
+    if stream.unread or len(arrays) < len(header.arrays):
+        raise DamagedError(f"{name} holds more than its header lists")
+    return arrays, header.notes
 
 
 def size_of(arrays: Arrays) -> int:
@@ -59,20 +83,30 @@ class _Stream:
         self._name = name
         self._chunks = chunks
         self._checksum = zlib.crc32(name.encode())
-        self._unread = memoryview(b"")
+        self.unread = memoryview(b"")
 
-    def read(self, size: int) -> bytearray:
-        target = bytearray(size)
-        self.read_into(memoryview(target))
-        return target
+    def take(self, size: int) -> Iterator[memoryview]:
+        """Yield the next `size` bytes in pieces."""
+        while size:
+            self.unread = self.unread or self._next_chunk()
+            piece, self.unread = self.unread[:size], self.unread[size:]
+            size -= len(piece)
+            yield piece
 
-    def read_into(self, target: memoryview) -> None:
-        while target:
-            if not self._unread:
-                self._unread = self._next_chunk()
-            size = min(len(target), len(self._unread))
-            target[:size] = self._unread[:size]
-            target, self._unread = target[size:], self._unread[size:]
+    def array(self, shape: list[int], dtype: str) -> NDArray[Any]:
+        pieces = self.take(math.prod(shape) * np.dtype(dtype).itemsize)
+        try:
+            array = with_room(shape, dtype)
+        except ValueError as error:
+            raise DamagedError(f"{self._name} has an array of shape {shape}") from error
+        except MemoryError:
+            sum(map(len, pieces))  # If the bytes are missing, the shape is at fault, not the host.
+            raise
+        target = _bytes_of(array)
+        for piece in pieces:
+            target[: len(piece)] = piece
+            target = target[len(piece) :]
+        return array
 
     def _next_chunk(self) -> memoryview:
         chunk = next(self._chunks, None)
@@ -87,14 +121,14 @@ class _Stream:
 
 def _cut(pieces: Iterable[memoryview], chunk_bytes: int) -> Iterator[list[memoryview]]:
     chunk: list[memoryview] = []
-    room = chunk_bytes
+    free = chunk_bytes
     for piece in pieces:
         while piece:
-            chunk.append(piece[:room])
-            piece, room = piece[room:], room - len(chunk[-1])
-            if not room:
+            chunk.append(piece[:free])
+            piece, free = piece[free:], free - len(chunk[-1])
+            if not free:
                 yield chunk
-                chunk, room = [], chunk_bytes
+                chunk, free = [], chunk_bytes
     if chunk:
         yield chunk
 

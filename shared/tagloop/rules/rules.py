@@ -56,6 +56,11 @@ class Rules:
         return hashlib.blake2b(document, digest_size=8).hexdigest()
 
     @property
+    def declared_targets(self) -> tuple[str, ...]:
+        """The declared tags under the names by which they are suggested."""
+        return self.canonical(self.declared)
+
+    @property
     def never_suggested(self) -> frozenset[str]:
         """A synonym's old name goes at once, before its questions are recounted."""
         return self.blocked.union(self.synonyms)

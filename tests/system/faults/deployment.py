@@ -10,12 +10,14 @@ from pathlib import Path
 from system.faults.oracle import DELETED, Oracle
 from tagloop.bus import TopicReader, open_bus
 from tagloop.errors import DamagedError, UnavailableError
+from tagloop.ledger import Ledger
 from tagloop.methods import live_method
 from tagloop.questions import Question
 from tagloop.registry.manifest import read_manifest
 from tagloop.status import read_status
 from tagloop.store import open_store
-from tagloop_trainer.folding.recount import count_questions, load_counts
+from tagloop_trainer.folding.counts import WorkingCounts
+from tagloop_trainer.folding.recount import count_questions
 from testbed.processes import Tagloop
 from testbed.waiting import wait_for
 
@@ -158,7 +160,7 @@ class Deployment:
         confirmed = [Question(*each) for each in self.oracle.confirmed(site)]
         if (reported := self.status()["sites"][site]["confirmed"]) != len(confirmed):
             yield f"status has {reported} confirmed questions, not {len(confirmed)}"
-        counts = self.until(lambda: self._stored_counts(site), "an intact model")[0]
+        counts = self.until(lambda: self._stored_counts(site), "an intact model").counts
         yield from counts.differences(count_questions(live_method(), confirmed))
 
     def _exported(self, site):
@@ -177,7 +179,9 @@ class Deployment:
     def _stored_counts(self, site):
         try:
             manifest = read_manifest(self.store, site)
-            return manifest and load_counts(self.store, site, manifest, live_method())
+            return manifest and WorkingCounts.load(
+                Ledger(self.store, site), manifest, live_method()
+            )
         except DamagedError:
             return None  # a newer version has just replaced it
 

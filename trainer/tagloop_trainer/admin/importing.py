@@ -17,11 +17,10 @@ from tagloop.histories.fields import UnreadableFileError
 from tagloop.ledger import UNKNOWN, Change, Ledger, register_site
 from tagloop.ledger.entry import AT, ROW
 from tagloop.ledger.write_batch import WriteBatch
-from tagloop.registry.keys import IMPORTING_UNTIL, WANT_REFIT, WANT_SNAPSHOT, tell_trainer
+from tagloop.registry.keys import IMPORTING_UNTIL, WANT_REFIT, WANT_SNAPSHOT, ask, tell_trainer
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rules import Rules
 from tagloop_trainer.admin.backup import is_backup_line, restore_line, row_stamp
-from tagloop_trainer.admin.sync import ask
 from tagloop_trainer.folding.recount import Progress
 
 BATCH_ROWS, BATCH_CHARACTERS = 2000, 8 << 20

@@ -1,20 +1,22 @@
-"""Checking that a site's stored counts equal a recount of its ledger."""
+"""Checking that a site's stored version loads, and that its counts equal a recount."""
 
 import time
 from dataclasses import dataclass, field
 
-from tagloop.errors import DamagedError
+from tagloop.errors import InputError
 from tagloop.ledger import START, Ledger, LogGapError
 from tagloop.methods import live_method
 from tagloop.methods.interface import LiveMethod
-from tagloop.registry.blobs import SERVED, read_blob, read_deltas, read_fit
+from tagloop.registry.blobs import check_fit
 from tagloop.registry.keys import MANIFEST, model_table
+from tagloop.registry.live_model import SiteModel
 from tagloop.registry.manifest import Manifest, decode_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.rules import Rules
 from tagloop.settings import Settings
 from tagloop.store import Store
-from tagloop_trainer.folding.recount import Progress, load_counts, recount
+from tagloop_trainer.folding.counts import WorkingCounts
+from tagloop_trainer.folding.recount import Progress, recount
 from tagloop_trainer.lease import has_trainer
 
 SECONDS_FOR_THE_TRAINER = 300
@@ -37,14 +39,14 @@ def verify(store: Store, settings: Settings, site: str, progress: Progress) -> V
         with ledger.log.held():
             (stored,) = store.get(model_table(site), [MANIFEST])
             try:
-                head = decode_manifest(stored) if stored else None
+                manifest = decode_manifest(stored) if stored else None
                 rules, may_pass = read_rules(store, site), has_trainer(store, site)
                 # A running trainer's settings are the current ones, whatever this process has.
-                current = head if head and may_pass else settings.site(site)
+                current = manifest if manifest and may_pass else settings.site(site)
                 method = live_method(current.method, current.language)
-                if not (problem := _outdated(head, method, rules)):
-                    return _compare(ledger, head, method, rules, progress)
-            except (DamagedError, LogGapError) as error:
+                if not (problem := _outdated(manifest, method, rules)):
+                    return _compare(ledger, manifest, method, rules, progress)
+            except (InputError, LogGapError) as error:
                 # What is missing may just have been collected, after a newer version.
                 problem, may_pass = str(error), store.get(model_table(site), [MANIFEST]) != [stored]
         if not may_pass or time.monotonic() > deadline:
@@ -52,31 +54,27 @@ def verify(store: Store, settings: Settings, site: str, progress: Progress) -> V
         time.sleep(0.2)
 
 
-def _outdated(head: Manifest | None, method: LiveMethod, rules: Rules) -> str | None:
-    if head and head.signature != method.signature:
-        return f"the counts are made by {head.signature}, not by {method.signature}"
-    if head and head.synonyms != rules.synonyms_digest:
+def _outdated(manifest: Manifest | None, method: LiveMethod, rules: Rules) -> str | None:
+    if manifest and manifest.signature != method.signature:
+        return f"the counts are made by {manifest.signature}, not by {method.signature}"
+    if manifest and manifest.synonyms != rules.synonyms_digest:
         return "no trainer has recounted since the synonyms changed"
     return None
 
 
 def _compare(
-    ledger: Ledger, head: Manifest | None, method: LiveMethod, rules: Rules, progress: Progress
+    ledger: Ledger, manifest: Manifest | None, method: LiveMethod, rules: Rules, progress: Progress
 ) -> Verdict:
     store, site = ledger.store, ledger.site
-    if head:
-        _read_served_side(store, site, head)
-        counts, position = load_counts(store, site, head, method)[0], head.position
+    if manifest:
+        # All that a worker might come to load is loaded here, through the same checks.
+        for chain in filter(None, (manifest.chain, manifest.fallback)):
+            SiteModel(store, site, method, chain.snapshot).apply_deltas(chain)
+        for fit in manifest.fit_history.ids:
+            check_fit(store, site, fit, method)
+        counts, position = WorkingCounts.load(ledger, manifest, method).counts, manifest.position
     else:
         counts, position = method.load_counts(None), START
     problems = counts.differences(recount(method, ledger, position, rules, progress))
     unfolded = ledger.log.unfolded(position)
-    return Verdict(site, head.id if head else None, counts.questions, unfolded, problems)
-
-
-def _read_served_side(store: Store, site: str, head: Manifest) -> None:
-    """Reading checks every checksum, and the chain of parents."""
-    read_blob(store, site, head.chain.snapshot, SERVED)
-    for _ in read_deltas(store, site, head.chain, SERVED, 0, head.chain.snapshot):
-        pass
-    read_fit(store, site, head.fit_history.live)
+    return Verdict(site, manifest.id if manifest else None, counts.questions, unfolded, problems)

@@ -1,4 +1,4 @@
-"""Getting counts: from a stored version, or from the ledger."""
+"""Counting questions afresh, under a site's synonyms."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -6,14 +6,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from tagloop.errors import DamagedError
 from tagloop.ledger import Entry, Ledger, LogPosition
 from tagloop.methods.interface import Counts, LiveMethod
 from tagloop.questions import Question
-from tagloop.registry.blobs import COUNTS, read_blob, read_deltas
-from tagloop.registry.manifest import Manifest
 from tagloop.rules import Rules
-from tagloop.store import Store
 
 RECOUNT_BATCH = 5000
 
@@ -35,21 +31,6 @@ def as_counted(question: Question, rules: Rules) -> Question:
 
 def counted_entries(entries: Iterable[Entry | None], rules: Rules) -> list[Question]:
     return [as_counted(entry.question(), rules) for entry in entries if entry]
-
-
-def load_counts(
-    store: Store, site: str, head: Manifest, method: LiveMethod
-) -> tuple[Counts, Rules]:
-    """A version's counts, and the synonyms under which they were made."""
-    dumped, notes = read_blob(store, site, head.chain.snapshot, COUNTS)
-    counts, position = method.load_counts(dumped), notes["position"]
-    del dumped  # the counts may outgrow these arrays
-    for change in read_deltas(store, site, head.chain, COUNTS, 0, head.chain.snapshot):
-        counts.apply(change.arrays)
-        position = change.position
-    if LogPosition(*position) != head.position or counts.questions != head.questions:
-        raise DamagedError(f"the counts of version {head.id} end at another update than it names")
-    return counts, Rules(synonyms=notes["synonyms"])
 
 
 def count_questions(
@@ -74,13 +55,3 @@ def recount(
     entries = chain.from_iterable(ledger.as_of(position))
     questions = (as_counted(entry.question(), rules) for _, entry in entries)
     return count_questions(method, questions, progress)
-
-
-def recount_renamed(
-    counts: Counts, ledger: Ledger, position: LogPosition, old: Rules, new: Rules
-) -> None:
-    """Move the counts from one set of synonyms to another, through the questions that differ."""
-    renamed = {tag for tag, _ in old.chain_ends.items() ^ new.chain_ends.items()}
-    entries = chain.from_iterable(ledger.as_of(position))
-    for batch in batches(entry for _, entry in entries if not renamed.isdisjoint(entry.tags)):
-        counts.fold(counted_entries(batch, old), counted_entries(batch, new))

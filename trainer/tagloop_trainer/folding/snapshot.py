@@ -1,16 +1,15 @@
-"""A new base on its way into the store."""
+"""A new snapshot on its way into the store."""
 
 from concurrent.futures import Future, wait
 
 from msgspec.structs import replace
 
 from tagloop.background import in_background
-from tagloop.ledger import LogPosition
-from tagloop.methods.interface import Counts, LiveMethod
+from tagloop.methods.interface import LiveMethod
 from tagloop.registry.blobs import COUNTS, SERVED
-from tagloop.registry.manifest import Chain, next_id
+from tagloop.registry.manifest import Chain, Manifest, next_id
 from tagloop.registry.serialization import size_of
-from tagloop.rules import Rules
+from tagloop_trainer.folding.counts import SnapshotNotes, WorkingCounts
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.metrics import FOLD_SECONDS
 from tagloop_trainer.publisher import Publisher
@@ -19,51 +18,47 @@ from tagloop_trainer.publisher import Publisher
 class NewSnapshot:
     """The counts as they stand now. Folds may go on, and lengthen `chain`, while it is written.
 
-    A twin is a second copy of the served side, to fall back on when older versions must go.
+    If a question was removed, every earlier version holds its words and must go. The snapshot
+    then gets a twin, a second copy of its served side, for workers to fall back on.
     """
 
     def __init__(
         self,
         publisher: Publisher,
         method: LiveMethod,
-        counts: Counts,
-        position: LogPosition,
-        synonyms: Rules,
-        previous: str | None,
-        *,
-        with_twin: bool,
+        working: WorkingCounts,
+        parent: Manifest | None,
         request: bytes | None,
     ) -> None:
-        def chain_after(tip: str | None) -> Chain:
-            base = next_id(tip)
-            return Chain(base, counts.questions, position.updates, 0, base)
+        def chain_after(previous: Chain | None) -> Chain:
+            id = next_id(previous.tip if previous else None)
+            return Chain(id, working.counts.questions, working.position.updates, 0, id)
 
-        self._twin = chain_after(previous) if with_twin else None
-        self.chain = chain_after(self._twin.tip if self._twin else previous)
-        self.erase_by: float | None = None  # set if a question is removed meanwhile
-        self.request = request  # for a base, if one was open when this began
+        previous = parent.chain if parent else None
+        is_erasing = parent and (working.has_removed or parent.erase_by)
+        self._twin = chain_after(previous) if is_erasing else None
+        self.chain = chain_after(self._twin or previous)
+        self.erase_by: float | None = None  # set if a question is removed during the writing
+        self.request = request  # the request for a snapshot that this one answers
         self._owners = [chain.snapshot for chain in (self._twin, self.chain) if chain]
         self._method = method
-        self._dumped = counts.dump()
-        self._notes = {"position": list(position), "synonyms": synonyms.chain_ends}
+        self._dumped = working.counts.dump()
+        self._notes = SnapshotNotes(working.position, working.rules.chain_ends)
         self._served_bytes = 0
         self._writing: Future[None] | None = None
-        self.publisher = publisher.for_base(self._owners)
+        self.publisher = publisher.for_snapshot(self._owners)
 
     @property
     def is_written(self) -> bool:
-        """Or has failed, which `finish` will say."""
+        """Whether the background write has ended. If it failed, `finish` raises the error."""
         return self._writing is not None and self._writing.done()
 
-    def write_beside(self) -> None:
-        def write() -> None:
-            with FOLD_SECONDS.labels("base").time():
-                self._write(progress=lambda _: None)
-
-        self._writing = in_background(write)
+    def write_in_background(self) -> None:
+        timed = FOLD_SECONDS.labels("base").time()
+        self._writing = in_background(timed(lambda: self._write(progress=lambda _: None)))
 
     def finish(self, progress: Progress) -> tuple[Chain, Chain | None]:
-        """The chain and its twin, once all is in the store."""
+        """Return the chain and its twin, once all their blobs are in the store."""
         if self._writing:
             self._writing.result()
         else:
@@ -72,7 +67,7 @@ class NewSnapshot:
         return replace(self.chain, snapshot_bytes=self._served_bytes), twin
 
     def close(self) -> None:
-        """From now on, whatever of it no head names can be collected."""
+        """Stop writing. From now on its blobs are collected, unless a manifest names them."""
         self.publisher.close()
         if self._writing:
             wait([self._writing])

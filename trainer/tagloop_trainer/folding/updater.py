@@ -1,24 +1,22 @@
-"""Keeping one site's counts level with its log, and publishing them."""
+"""The count updater, which keeps a site's stored counts level with its log, as `plan` decides."""
 
 import logging
 import time
 
 from tagloop.errors import DamagedError
-from tagloop.ledger import START, Ledger, LogGapError, LogPosition
+from tagloop.ledger import START, Ledger, LogGapError
 from tagloop.methods import live_method
 from tagloop.methods.interface import Arrays
 from tagloop.registry.blobs import COUNTS, SERVED, serialize_delta
-from tagloop.registry.manifest import Chain, FitHistory, Manifest, read_manifest
+from tagloop.registry.keys import WANT_REFIT, WANT_SNAPSHOT, ask
+from tagloop.registry.manifest import DEFAULT_FIT, Chain, FitHistory, Manifest, read_manifest
 from tagloop.registry.serialization import size_of
 from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
-from tagloop_trainer.folding.recount import (
-    Progress,
-    counted_entries,
-    load_counts,
-    recount,
-    recount_renamed,
-)
+from tagloop_trainer.folding import plan
+from tagloop_trainer.folding.counts import WorkingCounts
+from tagloop_trainer.folding.plan import Action, Demand
+from tagloop_trainer.folding.recount import Progress, recount
 from tagloop_trainer.folding.snapshot import NewSnapshot
 from tagloop_trainer.metrics import FOLD_SECONDS, FOLDED_UPDATES
 from tagloop_trainer.publisher import OvertakenError, Publisher
@@ -26,17 +24,11 @@ from tagloop_trainer.publisher import OvertakenError, Publisher
 log = logging.getLogger(__name__)
 
 FOLD_BATCH = 4000
-MOVED_SHARE = 0.1  # of the base's questions, after which its served weights lag too much
-LARGEST_CHANGE = 64 << 20
-# A base costs by its size, so a larger one may have a longer chain, and erases less often.
-CHAIN_LENGTH, BASE_BYTES_FOR_A_LINK = 200, 100_000
-CHAIN_BYTES = 8 << 20
-ERASE_SECONDS, BASE_BYTES_FOR_A_SECOND = 1.0, 2_000_000
-QUICK_BASE_BYTES = 32 << 20  # a larger base is written beside the folds
+MAX_DELTA_BYTES = 64 << 20
 
 
 class CountUpdater:
-    """Unless it `is_service`, it finishes every base within `catch_up`."""
+    """Unless it `is_service`, it finishes every snapshot within `catch_up`."""
 
     def __init__(
         self,
@@ -51,181 +43,126 @@ class CountUpdater:
         self._ledger = ledger
         self._publisher = publisher
         self._progress = progress
-        self._counts = self.method.load_counts(None)
-        self._synonyms = Rules()
-        self._position = START
-        self._tip: str | None = None  # the stored version that the counts equal, if any
-        self._has_removed = False  # since that version
         self._is_service = is_service
-        self._new_base: NewSnapshot | None = None
-        self._base_request: bytes | None = None  # the latest
-        self.answered_request: bytes | None = None
+        self._snapshot: NewSnapshot | None = None
+        self.unload()
 
     @property
-    def has_base_to_publish(self) -> bool:
-        return self._new_base is not None and self._new_base.is_written
+    def has_snapshot_to_publish(self) -> bool:
+        return self._snapshot is not None and self._snapshot.is_written
 
-    def catch_up(
-        self,
-        head: Manifest | None,
-        rules: Rules,
-        *,
-        rebuild: bool,
-        base_request: bytes | None,
-        damaged: bool,
-    ) -> Manifest | None:
-        """Publish all that is in the log now. `damaged` says that the served side is."""
-        self._base_request = base_request
-        end = self._ledger.log.head()
-        if head is None:
-            has_tags = end != START or rules.declared
-            return self._rebuild(None, rules, "it has no model") if has_tags else None
-        if rebuild:
-            return self._rebuild(head, rules, "it was asked for")
-        if head.signature != self.method.signature:
-            return self._rebuild(head, rules, "the method, language or format has changed")
+    def unload(self) -> None:
+        """Free the counts. The next `catch_up` loads them again."""
+        self._drop_snapshot()
+        self._working = WorkingCounts(self.method.load_counts(None), START, Rules())
+
+    def catch_up(self, manifest: Manifest | None, demand: Demand) -> Manifest | None:
+        """Publish all that is in the log up to `demand.end`, and return the latest manifest."""
+        if manifest is None:
+            return self._rebuild(None, demand, "it has no model") if demand.needs_model else None
+        if reason := plan.reason_to_rebuild(manifest, demand, self.method.signature):
+            return self._rebuild(manifest, demand, reason)
         try:
-            self._load(head)
-            if end.batch <= head.position.batch and end != head.position:
-                raise LogGapError("the log does not hold the model's last update")
-            if rules.synonyms_digest != head.synonyms:
-                head = self._rename(head, rules)
-            elif damaged or (self._is_base_due(head, end) and not self._can_go_on(head, end)):
-                head = self._rebase(head, end, keep_fallback=damaged)
-            while self._position.batch < end.batch:
-                head = self._advance(head, end)
-            if self.has_base_to_publish:
-                head = self._publish_base(head, head.chain)
-            elif not self._new_base and self._can_go_on(head, end) and self._is_base_due(head, end):
-                self._begin_base(head).write_beside()
+            if self._working.version != manifest.chain.tip:
+                self.unload()
+                self._working = WorkingCounts.load(self._ledger, manifest, self.method)
+            action = plan.choose_action(manifest, demand, self._is_service)
+            while action is Action.DELTAS and self._working.position.batch < demand.end.batch:
+                if published := self._publish_delta(manifest):
+                    manifest = published
+                else:
+                    action = Action.SNAPSHOT
+            if action is not Action.DELTAS:
+                return self._snapshot_now(manifest, demand, action)
+            if self.has_snapshot_to_publish:
+                return self._publish_snapshot(manifest, manifest.chain)
+            if not self._snapshot and self._is_service and plan.is_background_due(manifest, demand):
+                self._begin_snapshot(manifest, demand).write_in_background()
         except (DamagedError, LogGapError) as error:
             stored = read_manifest(self._ledger.store, self._ledger.site)
-            if stored is None or stored.chain.tip != head.chain.tip:
+            if stored is None or stored.chain.tip != manifest.chain.tip:
                 raise OvertakenError("the version was replaced while it was read") from error
-            return self._rebuild(head, rules, str(error))
-        return head
-
-    def _is_base_due(self, head: Manifest, end: LogPosition) -> bool:
-        chain = head.chain
-        return (
-            self._base_request not in (None, self.answered_request)
-            or (head.erase_by is not None and head.erase_by <= time.time())
-            or end.updates - chain.snapshot_updates > MOVED_SHARE * chain.snapshot_questions
-            or chain.length >= CHAIN_LENGTH + chain.snapshot_bytes // BASE_BYTES_FOR_A_LINK
-            or chain.delta_bytes >= max(CHAIN_BYTES, chain.snapshot_bytes // 2)
-        )
-
-    def _can_go_on(self, head: Manifest, end: LogPosition) -> bool:
-        """Whether folds go on while a base is written. An import is quicker as a base alone."""
-        is_import = (
-            end.updates - self._position.updates > MOVED_SHARE * head.chain.snapshot_questions
-        )
-        return self._is_service and head.chain.snapshot_bytes > QUICK_BASE_BYTES and not is_import
-
-    def _load(self, head: Manifest) -> None:
-        if self._tip != head.chain.tip:
-            self.forget()
-            ledger = self._ledger
-            self._counts, self._synonyms = load_counts(ledger.store, ledger.site, head, self.method)
-            self._position, self._tip = head.position, head.chain.tip
-
-    def forget(self) -> None:
-        """Free the counts. The next `catch_up` loads them again."""
-        self._drop_base()
-        self._counts, self._tip, self._has_removed = self.method.load_counts(None), None, False
+            return self._rebuild(manifest, demand, str(error))
+        return manifest
 
     @FOLD_SECONDS.labels("rebuild").time()
-    def _rebuild(self, head: Manifest | None, rules: Rules, reason: str) -> Manifest:
-        level = logging.INFO if head else logging.DEBUG
-        log.log(level, "site %r: counting the ledger, because %s", self._ledger.site, reason)
-        self.forget()
-        self._position, self._synonyms = self._ledger.log.head(), rules
-        # Updates that are skipped here, and never folded, may be removals.
-        self._has_removed = head is not None and head.position != self._position
-        self._counts = recount(self.method, self._ledger, self._position, rules, self._progress)
-        self._begin_base(head)
-        return self._publish_base(head, fallback=None)
+    def _rebuild(self, manifest: Manifest | None, demand: Demand, reason: str) -> Manifest:
+        ledger, rules = self._ledger, demand.rules
+        level = logging.INFO if manifest else logging.DEBUG
+        log.log(level, "site %r: counting the ledger, because %s", ledger.site, reason)
+        if manifest and manifest.signature != self.method.signature and manifest.fit_history.fits:
+            ask(ledger.store, ledger.site, [WANT_REFIT])  # The old fits go with the old counts.
+        self.unload()
+        position = ledger.log.head()
+        counts = recount(self.method, ledger, position, rules, self._progress)
+        # The updates that a rebuild skips may include removals.
+        has_removed = manifest is not None and manifest.position != position
+        self._working = WorkingCounts(counts, position, rules, None, has_removed)
+        self._begin_snapshot(manifest, demand)
+        return self._publish_snapshot(manifest, fallback=None)
 
     @FOLD_SECONDS.labels("base").time()
-    def _rename(self, head: Manifest, rules: Rules) -> Manifest:
-        self._tip = None
-        recount_renamed(self._counts, self._ledger, self._position, self._synonyms, rules)
-        self._synonyms = rules
-        self._begin_base(head)
-        return self._publish_base(head, head.chain)
-
-    @FOLD_SECONDS.labels("base").time()
-    def _rebase(self, head: Manifest, end: LogPosition, keep_fallback: bool = False) -> Manifest:
-        while self._position.batch < end.batch:
+    def _snapshot_now(self, manifest: Manifest, demand: Demand, action: Action) -> Manifest:
+        if action is Action.RENAME:
+            self._working.rename(self._ledger, demand.rules)
+        while self._working.position.batch < demand.end.batch:
             self._fold()
-        self._begin_base(head)
-        return self._publish_base(head, head.fallback if keep_fallback else head.chain)
+        self._begin_snapshot(manifest, demand)
+        return self._publish_snapshot(
+            manifest, manifest.fallback if demand.repair else manifest.chain
+        )
 
-    def _advance(self, head: Manifest, end: LogPosition) -> Manifest:
-        """Publish the next batch of updates as a change, or if that is too large, all as a base."""
-        started = time.perf_counter()
-        change = self._fold()
-        sides = {COUNTS: change, SERVED: self._counts.serve_change(change)}
-        if max(map(size_of, sides.values())) > LARGEST_CHANGE:
-            return self._rebase(head, end)
-        chain, values = serialize_delta(head.chain, sides, self._position)
-        erase_by = None
-        if self._has_removed:
-            erase_by = time.time() + ERASE_SECONDS + chain.snapshot_bytes / BASE_BYTES_FOR_A_SECOND
-        if new := self._new_base:
-            new.chain, more = serialize_delta(new.chain, sides, self._position)
+    def _publish_delta(self, manifest: Manifest) -> Manifest | None:
+        """Fold the next batch of updates and publish it, unless it is too large for a delta."""
+        started, working = time.perf_counter(), self._working
+        delta = self._fold()
+        sides = {COUNTS: delta, SERVED: working.counts.serve_change(delta)}
+        if max(map(size_of, sides.values())) > MAX_DELTA_BYTES:
+            return None
+        chain, values = serialize_delta(manifest.chain, sides, working.position)
+        erase_by = plan.erase_deadline(chain) if working.has_removed else None
+        if new := self._snapshot:
+            new.chain, more = serialize_delta(new.chain, sides, working.position)
             new.erase_by, values = new.erase_by or erase_by, values | more
-        erase_by = head.erase_by or erase_by
-        head = self._publish(self._publisher, head, chain, head.fallback, erase_by, values)
+        erase_by = manifest.erase_by or erase_by
+        manifest = self._publish(
+            self._publisher, manifest, chain, manifest.fallback, erase_by, values
+        )
         FOLD_SECONDS.labels("change").observe(time.perf_counter() - started)
-        return head
+        return manifest
 
     def _fold(self) -> Arrays:
-        updates, position = self._ledger.log.read(self._position, FOLD_BATCH)
+        updates, end = self._ledger.log.read(self._working.position, FOLD_BATCH)
         if not updates:
             raise OvertakenError("the log has stepped back")
-        self._tip, self._position = None, position
-        change = self._counts.fold(
-            counted_entries((update.old for update in updates), self._synonyms),
-            counted_entries((update.new for update in updates), self._synonyms),
-        )
-        # Withdrawn tags count too: deleting that question later adds nothing to the log.
-        self._has_removed |= any(update.new is None for update in updates)
+        delta = self._working.fold(updates, end)
         FOLDED_UPDATES.labels(self._ledger.site).inc(len(updates))
         self._progress(len(updates))
-        return change
+        return delta
 
-    def _begin_base(self, head: Manifest | None) -> NewSnapshot:
-        self._drop_base()
-        self._new_base = NewSnapshot(
-            self._publisher,
-            self.method,
-            self._counts,
-            self._position,
-            self._synonyms,
-            head.chain.tip if head else None,
-            # Every earlier version holds the words that are to go.
-            with_twin=bool(head and (self._has_removed or head.erase_by)),
-            request=self._base_request,
+    def _begin_snapshot(self, manifest: Manifest | None, demand: Demand) -> NewSnapshot:
+        self._drop_snapshot()
+        self._snapshot = NewSnapshot(
+            self._publisher, self.method, self._working, manifest, demand.snapshot_request
         )
-        return self._new_base
+        return self._snapshot
 
-    def _publish_base(self, head: Manifest | None, fallback: Chain | None) -> Manifest:
-        new = self._new_base
+    def _publish_snapshot(self, manifest: Manifest | None, fallback: Chain | None) -> Manifest:
+        new = self._snapshot
         assert new is not None
         try:
             chain, twin = new.finish(self._progress)
-            head = self._publish(new.publisher, head, chain, twin or fallback, new.erase_by)
+            manifest = self._publish(new.publisher, manifest, chain, twin or fallback, new.erase_by)
         finally:
-            self._drop_base()
-        self.answered_request = new.request
+            self._drop_snapshot()
         self._publisher.collect()
-        return head
+        self._publisher.answer(WANT_SNAPSHOT, new.request)
+        return manifest
 
-    def _drop_base(self) -> None:
-        if self._new_base:
-            self._new_base.close()
-        self._new_base = None
+    def _drop_snapshot(self) -> None:
+        if self._snapshot:
+            self._snapshot.close()
+        self._snapshot = None
 
     def _publish(
         self,
@@ -234,27 +171,29 @@ class CountUpdater:
         chain: Chain,
         fallback: Chain | None,
         erase_by: float | None,
-        changes: dict[str, bytes] | None = None,
+        deltas: dict[str, bytes] | None = None,
     ) -> Manifest:
+        working, signature = self._working, self.method.signature
+
         def successor(current: Manifest | None) -> Manifest:
-            signature, now = self.method.signature, time.time()
+            now, history = time.time(), current.fit_history if current else FitHistory()
+            if current and current.signature != signature:
+                history = FitHistory(pinned=DEFAULT_FIT if history.pinned == DEFAULT_FIT else None)
             return Manifest(
                 method=self._settings.method,
                 language=self._settings.language,
                 signature=signature,
-                synonyms=self._synonyms.synonyms_digest,
-                questions=self._counts.questions,
-                position=self._position,
+                synonyms=working.rules.synonyms_digest,
+                questions=working.counts.questions,
+                position=working.position,
                 published_at=now,
                 chain=chain,
                 fallback=fallback,
-                fit_history=current.fit_history
-                if current and current.signature == signature
-                else FitHistory(),
-                removed_at=now if self._has_removed else current.removed_at if current else 0.0,
+                fit_history=history,
+                removed_at=now if working.has_removed else current.removed_at if current else 0.0,
                 erase_by=erase_by,
             )
 
-        head = publisher.publish(parent.chain.tip if parent else None, successor, changes)
-        self._tip, self._has_removed = chain.tip, False
-        return head
+        manifest = publisher.publish(parent.chain.tip if parent else None, successor, deltas)
+        working.version, working.has_removed = chain.tip, False
+        return manifest

@@ -6,33 +6,33 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tagloop.kernels import Flags, Keys
 from tagloop.ledger import Ledger
 from tagloop.methods.interface import FIT_WINDOW
 from tagloop.questions import Question
 from tagloop.rules import Rules
 from tagloop_trainer.folding.recount import as_counted
 
-FEWEST_HELD_OUT, MOST_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
+MIN_HELD_OUT, MAX_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
 
 
 @dataclass(frozen=True)
 class Sample:
     questions: list[Question]  # oldest first
-    fingerprints: Keys
+    fingerprints: NDArray[np.uint64]
 
-    def among(self, seen: Keys) -> "Sample":
+    def among(self, seen: NDArray[np.uint64]) -> "Sample":
         return self._where(np.isin(self.fingerprints, seen))
 
-    def hold_out(self, seen: Keys) -> tuple["Sample", "Sample"]:
-        """The sample without its newest questions that are not among `seen`, and those."""
-        wanted = min(max(int(len(self.questions) * HELD_OUT_SHARE), FEWEST_HELD_OUT), MOST_HELD_OUT)
+    def hold_out(self, seen: NDArray[np.uint64]) -> tuple["Sample", "Sample"]:
+        """Split off the newest questions that are not among `seen`. Return the rest, then those."""
+        wanted = min(max(int(len(self.questions) * HELD_OUT_SHARE), MIN_HELD_OUT), MAX_HELD_OUT)
         is_held = np.zeros(len(self.questions), bool)
         is_held[np.flatnonzero(~np.isin(self.fingerprints, seen))[-wanted:]] = True
         return self._where(~is_held), self._where(is_held)
 
-    def _where(self, is_kept: Flags) -> "Sample":
+    def _where(self, is_kept: NDArray[np.bool_]) -> "Sample":
         return Sample(list(compress(self.questions, is_kept)), self.fingerprints[is_kept])
 
 
@@ -42,13 +42,13 @@ def latest_sample(ledger: Ledger, rules: Rules) -> Sample:
     return Sample(questions, fingerprints(history))
 
 
-def uncounted(ledger: Ledger) -> Keys:
-    """The fingerprints of the questions that are deleted, or have no tags (any more)."""
+def uncounted(ledger: Ledger) -> NDArray[np.uint64]:
+    """Return the fingerprints of the questions that are deleted or have no tags."""
     pages = ledger.entries()
     return fingerprints(id for page in pages for id, entry in page if not entry.confirmed)
 
 
-def fingerprints(ids: Iterable[str]) -> Keys:
-    """By id, so that a retag or an edit does not make a question unseen."""
+def fingerprints(ids: Iterable[str]) -> NDArray[np.uint64]:
+    """A fingerprint depends on the id alone, so an edit does not make a question unseen."""
     digests = (hashlib.blake2b(id.encode(), digest_size=8).digest() for id in ids)
     return np.fromiter(map(int.from_bytes, digests), np.uint64)

@@ -1,11 +1,10 @@
-"""One site's refits: begun when due, run beside the folds, published when done."""
+"""One site's refit job, which runs beside the folds and is published when it is done."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,22 +12,18 @@ from tagloop.background import in_background
 from tagloop.errors import DamagedError, UnavailableError
 from tagloop.ledger import Ledger
 from tagloop.methods.interface import LiveMethod
-from tagloop.registry.blobs import FIT, SEEN, read_blob
+from tagloop.registry.blobs import FIT, SEEN, check_fit
+from tagloop.registry.keys import WANT_REFIT, ask
 from tagloop.registry.manifest import FitHistory, Manifest
 from tagloop.rules import Rules
 from tagloop_trainer.metrics import REFIT_SECONDS, REFITS
 from tagloop_trainer.publisher import Publisher
-from tagloop_trainer.refit.challenge import Outcome, refit, with_fit, with_renewed, without_fit
+from tagloop_trainer.refit.challenge import RefitResult, refit
+from tagloop_trainer.refit.history import with_fit, without_fits
 
 log = logging.getLogger(__name__)
 
-_ONE_AT_A_TIME = threading.Lock()  # however many sites there are, folds keep a core
-
-
-class _Running(NamedTuple):
-    result: Future[Outcome]
-    head: Manifest  # as it was at the start
-    started_at: float
+_ONE_AT_A_TIME = threading.Lock()  # However many sites there are, the folds keep a core.
 
 
 class RefitJob:
@@ -39,7 +34,9 @@ class RefitJob:
         self._method = method
         self._publisher = publisher
         self._max_tags = max_tags
-        self._running: _Running | None = None
+        # The running refit, with the manifest and the time at its start.
+        self._running: tuple[Future[RefitResult], Manifest, float] | None = None
+        self.request: bytes | None = None  # the request that the latest refit answers
 
     @property
     def is_running(self) -> bool:
@@ -47,72 +44,73 @@ class RefitJob:
 
     @property
     def has_result(self) -> bool:
-        return self._running is not None and self._running.result.done()
+        return self._running is not None and self._running[0].done()
 
-    def start(self, head: Manifest, rules: Rules) -> None:
-        def work() -> Outcome:
+    def start(self, manifest: Manifest, rules: Rules, request: bytes | None) -> None:
+        def work() -> RefitResult:
+            history = manifest.fit_history
             with _ONE_AT_A_TIME, REFIT_SECONDS.time():
-                return refit(self._method, self._ledger, head.fit_history, rules, self._max_tags)
+                return refit(self._method, self._ledger, history, rules, self._max_tags)
 
-        self._running = _Running(in_background(work), head, time.time())
+        self._running, self.request = (in_background(work), manifest, time.time()), request
 
-    def finish(self, head: Manifest) -> Manifest:
-        """Wait for the running refit, and publish its outcome."""
+    def finish(self, manifest: Manifest) -> Manifest:
+        """Wait for the running refit, and publish its result."""
         assert self._running is not None
-        running, self._running = self._running, None
-        site, rival = self._ledger.site, running.head.fit_history.live
+        (running, before, started_at), self._running = self._running, None
+        site = self._ledger.site
         try:
-            outcome = running.result.result()
+            result = running.result()
         except UnavailableError:
             raise
-        except DamagedError:
-            return self.drop_unreadable(head)
         except Exception:
+            if (mended := self.drop_damaged(manifest)) is not manifest:
+                return mended
             log.exception("site %r: the refit failed; the live fit stays", site)
             REFITS.labels("failed").inc()
-            outcome = Outcome({}, None)
-        new = outcome.new
-        for made in filter(None, (*outcome.renewed.values(), new)):
+            result = RefitResult()
+        new = result.challenger
+        for made in filter(None, (*result.renewed.values(), new)):
             self._publisher.write_blob(made.record.id, FIT, made.arrays)
             self._publisher.write_blob(made.record.id, SEEN, {SEEN: made.seen})
 
-        def record(fitting: FitHistory) -> FitHistory:
-            is_overruled = fitting.live != rival  # by an operator, so the trial says nothing
-            fitting = with_renewed(fitting, outcome.renewed)
+        def record(history: FitHistory) -> FitHistory:
+            # If an operator has chosen another fit meanwhile, the trial says nothing.
+            is_overruled = history.live != before.fit_history.live
+            history = result.renew(history)
             if is_overruled:
-                return fitting
-            updates = running.head.position.updates
-            fitting = replace(fitting, tried_at=running.started_at, tried_updates=updates)
-            return with_fit(fitting, new.record) if new else fitting
+                return history
+            history = replace(history, tried_at=started_at, tried_updates=before.position.updates)
+            return with_fit(history, new.record) if new else history
 
-        head = self._publish(head, record)
-        if outcome.renewed:
-            log.info("site %r: %d fits forgot removed questions", site, len(outcome.renewed))
-        if new and new.record in head.fit_history.fits:
+        manifest = self._publish(manifest, record)
+        self._publisher.answer(WANT_REFIT, self.request)
+        if result.renewed:
+            log.info("site %r: %d fits forgot removed questions", site, len(result.renewed))
+        if new and new.record in manifest.fit_history.fits:
             log.info("site %r: fit %s is %s", site, new.record.id, new.record.state)
             REFITS.labels(new.record.state).inc()
-        return head
+        return manifest
 
-    def drop(self, head: Manifest, damaged: str) -> Manifest:
-        if damaged not in (fit.id for fit in head.fit_history.fits):
-            return head
-        log.warning("site %r: dropping the damaged fit %s", self._ledger.site, damaged)
-        return self._publish(head, lambda fitting: without_fit(fitting, damaged))
-
-    def drop_unreadable(self, head: Manifest) -> Manifest:
-        for fit in head.fit_history.fits:
+    def drop_damaged(self, manifest: Manifest) -> Manifest:
+        """Load every kept fit. If any is damaged, drop it and ask for a new one."""
+        store, site, damaged = self._ledger.store, self._ledger.site, set()
+        for fit in manifest.fit_history.ids:
             try:
-                for part in (FIT, SEEN):
-                    read_blob(self._ledger.store, self._ledger.site, fit.id, part)
-            except DamagedError:
-                head = self.drop(head, fit.id)
-        return head
+                check_fit(store, site, fit, self._method)
+            except DamagedError as damage:
+                log.warning("site %r: dropping the fit %s: %s", site, fit, damage)
+                damaged.add(fit)
+        if not damaged:
+            return manifest
+        ask(store, site, [WANT_REFIT])
+        return self._publish(manifest, lambda history: without_fits(history, damaged))
 
-    def _publish(self, head: Manifest, edit: Callable[[FitHistory], FitHistory]) -> Manifest:
+    def _publish(self, manifest: Manifest, edit: Callable[[FitHistory], FitHistory]) -> Manifest:
         def successor(current: Manifest | None) -> Manifest:
             assert current is not None, "publishing has checked the parent"
             return replace(current, fit_history=edit(current.fit_history))
 
-        published = self._publisher.publish(head.chain.tip, successor)
+        published = self._publisher.publish(manifest.chain.tip, successor)
         self._publisher.collect()
         return published

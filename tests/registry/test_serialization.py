@@ -1,6 +1,10 @@
+import random
 import tracemalloc
+import zlib
+from collections import Counter
 
 import numpy as np
+import orjson
 import pytest
 
 from tagloop.errors import DamagedError
@@ -53,3 +57,61 @@ def test_a_round_trip_makes_one_copy_only():
     finally:
         tracemalloc.stop()
     assert large.nbytes <= peak < large.nbytes + 4 * CHUNK_BYTES
+
+
+def with_checksum(header, payload=b"", length=None):
+    stream = (len(header) if length is None else length).to_bytes(4, "little") + header + payload
+    return [stream + zlib.crc32(stream, zlib.crc32(b"part")).to_bytes(4, "little")]
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        [["a", "<i4", [2**35, 2**20]]],
+        [["a", "<i4", [2**35, 2**35, 0]]],
+        [["a", "<i4", [2**33]]],
+        [["a", "<i4", [10**18, 0]]],
+        [["a", "<i4", [-2]]],
+        [["a", "<i4", [1] * 99]],
+        [["a", "<i4", [1]]],
+        [["a", "<i4", [1]], ["a", "<i4", [1]]],
+        [["a", ">i4", [2]]],
+        [["a", "O", [1]]],
+        [["a", "i4,i4", [1]]],
+    ],
+)
+def test_an_absurd_array_with_a_valid_checksum_is_damage(arrays):
+    with pytest.raises(DamagedError):
+        deserialize("part", with_checksum(orjson.dumps({"notes": 0, "arrays": arrays}), bytes(8)))
+
+
+def test_any_header_with_a_valid_checksum_loads_or_is_damage():
+    rng = random.Random(0)
+    good = b'{"notes":null,"arrays":[["a","<i4",[2,3]],["b","|u1",[5]]]}'
+    junk = [
+        b"",
+        b"-",
+        b"9" * 9,
+        b"9" * 30,
+        b"[" * 5000,
+        b'"',
+        b"null",
+        b"1.5",
+        b"\xff",
+        b",0",
+        b"{}",
+    ]
+    outcomes = Counter()
+    for _ in range(3000):
+        header = good
+        for _ in range(rng.randrange(3)):
+            at = rng.randrange(len(header))
+            header = header[:at] + rng.choice(junk) + header[at + rng.randrange(3) :]
+        length = rng.choice([None] * 9 + [rng.randrange(2**32)])
+        try:
+            arrays, _ = deserialize("part", with_checksum(header, bytes(29), length))
+            assert sum(array.nbytes for array in arrays.values()) == 29
+            outcomes["loaded"] += 1
+        except DamagedError:
+            outcomes["damaged"] += 1
+    assert min(outcomes["loaded"], outcomes["damaged"]) > 500
