@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tagloop.errors import InputError
-from tagloop.events import EventError, check_id, check_site, event_key, parse_json
+from tagloop.events import EventError, check_id, check_site, event_key, parse_json, plain_event
 from tagloop_cli.options import with_settings
 from tagloop_cli.output import note, progress
 
@@ -79,9 +79,7 @@ def _lines(stream: BufferedIOBase, longest: int) -> Iterator[list[bytes]]:
 
 def _key(line: bytes) -> bytes | None:
     try:
-        event = parse_json(line)
-        if isinstance(event, dict):
-            return event_key(check_site(event.get("site")), check_id(event.get("id")))
+        event = plain_event(parse_json(line))
+        return event_key(check_site(event.get("site")), check_id(event.get("id")))
     except EventError:
-        pass
-    return None
+        return None

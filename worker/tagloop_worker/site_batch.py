@@ -27,7 +27,7 @@ class SiteBatch:
         for change in changes:
             entry = writes.apply(change)
             stamp = change.stamp
-            if stamp[TOPIC] != QUESTION:
+            if stamp[TOPIC] != QUESTION or change.deleted:
                 if change.tags:
                     self._confirmed_ids.append(change.id)
                 continue

@@ -1,5 +1,6 @@
 """The events on the bus: bytes to checked values, and values to bytes."""
 
+from tagloop.events.change_capture import plain_event
 from tagloop.events.decoding import (
     Confirmation,
     QuestionEvent,
@@ -43,5 +44,6 @@ __all__ = [
     "encode_rejection",
     "event_key",
     "parse_json",
+    "plain_event",
     "question_from",
 ]

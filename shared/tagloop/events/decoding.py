@@ -10,6 +10,7 @@ import orjson
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tagloop.events.change_capture import RowDeletion, plain_event
 from tagloop.events.fields import (
     MAX_EVENT_BYTES,
     EventError,
@@ -19,7 +20,6 @@ from tagloop.events.fields import (
     check_site,
     check_tags,
     check_time,
-    wrong_type,
 )
 from tagloop.questions import CONTENT_FIELDS, Content
 
@@ -45,7 +45,7 @@ class Confirmation(QuestionEvent, frozen=True, gc=False):
 
 
 def decode_question(raw: bytes, timestamp: float) -> QuestionEvent:
-    """`timestamp` is the record's, in epoch seconds. It stands in for an omitted `at`."""
+    """`timestamp` is the record's, in epoch seconds. No `at` is later than it."""
     return question_from(parse_json(raw), timestamp)
 
 
@@ -54,14 +54,18 @@ def decode_confirmation(raw: bytes, timestamp: float) -> Confirmation:
 
 
 def question_from(event: object, timestamp: float) -> QuestionEvent:
-    question = _common_fields(_check_object(event), timestamp)
+    """A question, or, for a row that was deleted from a database, the `Confirmation` of that."""
+    fields = plain_event(event)
+    if type(fields) is RowDeletion:
+        return confirmation_from(fields, timestamp)
+    question = _common_fields(fields, timestamp)
     if not question.content.has_text():
         raise EventError("title", "a question needs text in its title or body")
     return question
 
 
 def confirmation_from(event: object, timestamp: float) -> Confirmation:
-    fields = _check_object(event)
+    fields = plain_event(event)
     question = _common_fields(fields, timestamp)
     content = question.content
     if not content.has_text():
@@ -109,17 +113,19 @@ def _syntax_error(raw: bytes, error: orjson.JSONDecodeError) -> EventError:
     return EventError("json", f"not JSON: {error.msg} at character {error.pos}")
 
 
-def _check_object(event: object) -> Mapping[str, object]:
-    if isinstance(event, (dict, Mapping)):  # dict first: the abstract check is slow
-        return event
-    raise wrong_type("event", "a JSON object", event)
-
-
 def _common_fields(event: Mapping[str, object], timestamp: float) -> QuestionEvent:
-    at = event.get("at")
     return QuestionEvent(
         check_site(event.get("site")),
         check_id(event.get("id")),
         check_content(event),
-        check_time(max(timestamp, 0.0), "timestamp") if at is None else check_time(at),
+        _event_time(event.get("at"), timestamp),
     )
+
+
+def _event_time(at: object, timestamp: float) -> float:
+    """Nothing happens later than its own record, or it would outrank the corrections to come."""
+    if at is None:
+        return check_time(max(timestamp, 0.0), "timestamp")
+    seconds = check_time(at)
+    # A record's timestamp is rounded down to a millisecond, and old producers send none.
+    return timestamp if 0 < timestamp <= seconds - 0.001 else seconds

@@ -59,7 +59,9 @@ class History:
         file_format = formats.detect(self._source)
         self.skipped = Skipped(file_format.unit)
         conventions = Conventions(lambda: file_format.records(self._source, Skipped()))
-        reader = RowReader(conventions, file_format.is_table, self._untagged)
+        reader = RowReader(
+            conventions, file_format.is_table, self._untagged, self._source.modified()
+        )
         found = False
         for record in file_format.records(self._source, self.skipped):
             try:

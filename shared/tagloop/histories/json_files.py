@@ -8,6 +8,7 @@ from typing import Any, TextIO
 import ijson
 import orjson
 
+from tagloop.events import EventError, plain_event
 from tagloop.histories.fields import RawRow, UnreadableFileError
 from tagloop.histories.limits import RowLimit, numbered_lines
 from tagloop.histories.skipped import Skipped
@@ -89,10 +90,13 @@ def _values(text: TextIO, limit: RowLimit) -> Iterator[Any]:
 
 
 def _record(item: object, number: int, skipped: Skipped) -> Iterator[RawRow]:
-    if isinstance(item, dict):
-        yield RawRow(number, item)
-    else:
-        skipped.add("not a JSON object", number)
+    if not isinstance(item, dict):
+        return skipped.add("not a JSON object", number)
+    try:
+        fields = plain_event(item)
+    except EventError as error:
+        return skipped.add(str(error), number)
+    yield RawRow(number, fields)
 
 
 def _items(value: Any) -> list[Any]:

@@ -3,6 +3,7 @@
 import hashlib
 import html
 import re
+import time
 import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -51,7 +52,11 @@ def text_id(title: str, body: str) -> str:
 
 
 class RowReader:
-    def __init__(self, conventions: Conventions, is_table: bool, untagged: bool) -> None:
+    def __init__(
+        self, conventions: Conventions, is_table: bool, untagged: bool, modified: float
+    ) -> None:
+        self._now = time.time()
+        self._modified = min(modified, self._now)
         self._conventions = conventions
         self._is_table = is_table
         self._untagged = untagged
@@ -71,10 +76,13 @@ class RowReader:
         at = self._time(values.get(fields.at), "at")
         if at is None:
             at = self._time(values.get(fields.edited), "last edit")
+        if at is None:
+            at = created
+        if at is not None and at > self._now:
+            # Local time without its zone would outrank the edits of the next hours.
+            at = self._modified
         question_id = self._id(values.get(fields.id)) or text_id(title, body)
-        return Row(
-            question_id, title, body, tags, created if at is None else at, created, line, values
-        )
+        return Row(question_id, title, body, tags, at, created, line, values)
 
     def _text(self, fields: Fields, values: Mapping[Any, Any]) -> tuple[str, str]:
         title = (check_text(values.get(fields.title), "title") or "").strip()

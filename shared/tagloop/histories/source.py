@@ -48,6 +48,10 @@ class Source:
         with self.binary() as file, io.TextIOWrapper(file, encoding) as text:
             yield text
 
+    def modified(self) -> float:
+        """When the file was last written, in epoch seconds."""
+        return self._path.stat().st_mtime
+
     def _spool(self, pipe: BinaryIO) -> None:
         # A pipe gives its bytes once, but format and conventions are found by looking ahead.
         with tempfile.NamedTemporaryFile(prefix="tagloop-", delete=False) as copy:
