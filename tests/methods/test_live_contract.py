@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from support.made_up import made_up_questions
 from tagloop import methods
@@ -76,7 +77,7 @@ def test_a_dump_stays_as_it_was_through_later_folds_and_dumps(live):
 
 def test_a_retag_is_a_difference(live):
     first, second = Question("Rye", "", ("a",)), Question("Oolong", "", ("b",))
-    swapped = [first._replace(tags=("b",)), second._replace(tags=("a",))]
+    swapped = [replace(first, tags=("b",)), replace(second, tags=("a",))]
     assert counted(live, [first, second]).differences(counted(live, swapped))
 
 
@@ -84,10 +85,10 @@ def test_a_new_tag_comes_with_its_fold_and_goes_with_its_unfold(live):
     counts = counted(live, HISTORY)
     model = served(live, counts)
     question = Question("Nori tears on my maki", "wasabi")
-    model.apply(stored(counts.serve_change(counts.fold([], SUSHI))))
+    model.apply(stored(counts.serve_delta(counts.fold([], SUSHI))))
     assert "sushi" in predict(model, [question])[0].tags
     assert model.tag_counts()["sushi"] == 2
-    model.apply(stored(counts.serve_change(counts.fold(SUSHI, []))))
+    model.apply(stored(counts.serve_delta(counts.fold(SUSHI, []))))
     assert "sushi" not in predict(model, [question])[0].ranked
     assert "sushi" not in model.tag_counts()
     assert not any(b"sushi" in array.tobytes() for array in counts.dump().values())

@@ -36,14 +36,9 @@ def folder(tmp_path_factory):
 
 
 def lend_compiled_kernels(package):
-    """Spare the minute of compiling: numba reuses a cache whose source file looks unchanged."""
-    source = ROOT / "shared" / "tagloop"
-    for module in package.rglob("*.py"):
-        original = source / module.relative_to(package)
-        shutil.copystat(original, module)
-        for compiled in original.parent.glob(f"__pycache__/{module.stem}.*.nb?"):
-            (module.parent / "__pycache__").mkdir(exist_ok=True)
-            shutil.copy(compiled, module.parent / "__pycache__")
+    """Spare the compiling. The cache's name depends on the sources, not on where they lie."""
+    for compiled in (ROOT / "shared" / "tagloop").glob("__pycache__/kernels-*"):
+        shutil.copytree(compiled, package / "__pycache__" / compiled.name, dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

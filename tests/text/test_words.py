@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from tagloop.errors import InputError
-from tagloop.kernels import step
-from tagloop.keyindex import KeyIndex
+from tagloop.kernels import inline
+from tagloop.kernels.key_index import KeyIndex
 from tagloop.questions import Question
 from tagloop.text import normalize as normalize_module
 from tagloop.text import stems as stems_module
-from tagloop.text.terms import distinct_terms, room_for_terms, terms_of
+from tagloop.text.terms import distinct_terms, terms_buffer, terms_of
 from tagloop.text.words import word_keys, words
 
 
@@ -99,7 +99,7 @@ def test_plain_words_match_a_regular_expression(seed):
 
 
 def test_keys_are_equal_exactly_when_stems_are_also_when_the_memory_of_stems_restarts(monkeypatch):
-    monkeypatch.setattr(stems_module, "_MOST_REMEMBERED", 20)
+    monkeypatch.setattr(stems_module, "_MAX_REMEMBERED", 20)
     generator = random.Random(0)
     pairs = set()
     for _ in range(50):
@@ -121,7 +121,7 @@ def test_an_interrupt_leaves_no_word_without_its_stem(monkeypatch):
     assert first == second != third
 
 
-@step
+@inline
 def count_terms(found, question, room):
     terms = terms_of(found, question, room)
     return len(terms.keys), terms.first_pair, terms.first_of_body
@@ -129,7 +129,7 @@ def count_terms(found, question, room):
 
 @numba.njit
 def uses_of_terms(found, question):
-    room = room_for_terms(found)
+    room = terms_buffer(found)
     count, first_pair, first_of_body = count_terms(found, question, room)
     return [
         (room.in_title[term], room.in_body[term], first_pair <= term < first_of_body)

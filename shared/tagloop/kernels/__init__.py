@@ -1,4 +1,4 @@
-"""How kernels are compiled."""
+"""Kernels are functions that numba compiles to machine code. They do not check their indexes."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
@@ -6,6 +6,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from tagloop.kernels.cache import KernelCache
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
@@ -29,25 +31,28 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
-def step(function: Function) -> Function:
+def inline(function: Function) -> Function:
     """Part of a kernel, which Python cannot call.
 
-    It is inlined, and allocates nothing, so it counts no references. For that reason a kernel must
-    not take an array from a step, though another step may.
+    It allocates nothing, so it counts no references. For that reason only another inline function
+    may take an array that it returns.
     """
     compiler = numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Function, compiler(function))
 
 
-def maker(function: Function) -> Function:
+def allocating(function: Function) -> Function:
     """Part of a kernel that allocates arrays."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def bounds_of(lengths: Any) -> Bounds:
+    """Turn the lengths of n consecutive items into their n + 1 bounds."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=bounds[1:])
     return bounds

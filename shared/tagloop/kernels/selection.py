@@ -1,18 +1,18 @@
-"""The greatest of some scores, found by counting: a processor cannot guess a sort's branches.
+"""The greatest of some scores, found by counting: a processor cannot predict a sort's branches.
 
-Scores are not negative, and their array has room to be read as lanes.
+Scores are not negative, and their array has `LANES` spare elements at its end.
 """
 
 import numpy as np
 
-from tagloop.kernels import Floats, Ints, step
-from tagloop.kernels.lanes import LANES, bits, largest, load, maximum, spread, store
-from tagloop.kernels.machine import count_bits, lowest_bit
+from tagloop.kernels import Floats, Ints, inline
+from tagloop.kernels.intrinsics import count_bits, lowest_bit
+from tagloop.kernels.simd import LANES, bits, largest, load, maximum, spread, store
 
 _HALVINGS = 8
 
 
-@step
+@inline
 def _count_above(scores: Floats, count: int, least: np.float32) -> int:
     above = 0
     for at in range(0, count, LANES):
@@ -20,7 +20,7 @@ def _count_above(scores: Floats, count: int, least: np.float32) -> int:
     return above
 
 
-@step
+@inline
 def greatest(scores: Floats, count: int) -> np.float32:
     """The lanes after the last score must hold zeros."""
     tops = spread(0)
@@ -29,7 +29,7 @@ def greatest(scores: Floats, count: int) -> np.float32:
     return largest(tops)
 
 
-@step
+@inline
 def keep_greatest(items: Ints, scores: Floats, count: int, wanted: int) -> int:
     """Keep that many, or a few more, in their order. None that scores zero is kept."""
     store(scores, count, 0)
@@ -50,7 +50,7 @@ def keep_greatest(items: Ints, scores: Floats, count: int, wanted: int) -> int:
     return int(np.int64(kept))
 
 
-@step
+@inline
 def sort_greatest(items: Ints, scores: Floats, count: int, best: Ints, best_scores: Floats) -> int:
     """Fill `best` with the greatest in order, then with -1; return how many there are."""
     count = keep_greatest(items, scores, count, len(best))

@@ -69,6 +69,6 @@ def warm(live: "LiveMethod") -> None:
     counts = live.load_counts(None)
     counts.fold((), _WARM_UP[:1])
     model = live.load_model({name: array.copy() for name, array in counts.serve().items()})
-    model.apply(counts.serve_change(counts.fold((), _WARM_UP[1:])))
+    model.apply(counts.serve_delta(counts.fold((), _WARM_UP[1:])))
     model.use_fit(live.fit(_WARM_UP * 30))
     model.predict(_WARM_UP, max_tags=5)

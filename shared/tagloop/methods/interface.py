@@ -1,4 +1,8 @@
-"""The small interface that every tagging method stands behind."""
+"""The small interface that every tagging method stands behind.
+
+Whatever takes `Arrays` checks them first. If they are unsound it raises `DamagedError`, and changes
+nothing.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol, TypeAlias
@@ -25,8 +29,8 @@ class Method(Protocol):
 class LiveModel(Model, Protocol):
     """A worker's side of a model. One thread uses it at a time."""
 
-    def apply(self, served_change: Arrays) -> None:
-        """Catch up with one fold, in place, at a cost that follows the size of the change."""
+    def apply(self, served_delta: Arrays) -> None:
+        """Catch up with one fold, in place, at a cost that follows the size of the delta."""
 
     def use_fit(self, fit: Arrays | None) -> None:
         """Switch the fitted part. Any fit goes with any counts; None is the shipped default."""
@@ -48,10 +52,10 @@ class Counts(Protocol):
     def questions(self) -> int: ...
 
     def fold(self, removed: Sequence[Tagged], added: Sequence[Tagged]) -> Arrays:
-        """Put questions in, take counted ones out, and return the change to the counts."""
+        """Put questions in, take counted ones out, and return the delta of the counts."""
 
-    def apply(self, change: Arrays) -> None:
-        """Repeat a change that `fold` returned, on counts loaded from before it."""
+    def apply(self, delta: Arrays) -> None:
+        """Repeat a delta that `fold` returned, on counts loaded from before it."""
 
     def dump(self) -> Arrays:
         """Everything, for `load_counts`. Later folds leave these arrays as they are."""
@@ -59,7 +63,7 @@ class Counts(Protocol):
     def serve(self) -> Arrays:
         """All that a worker needs, for `load_model`."""
 
-    def serve_change(self, change: Arrays) -> Arrays:
+    def serve_delta(self, delta: Arrays) -> Arrays:
         """What `LiveModel.apply` needs to follow the latest fold.
 
         Weights that the fold did not touch lag, so `serve` again once `questions` has moved by
@@ -78,7 +82,7 @@ class LiveMethod(Method, Protocol):
         """Names method, analyzer and format. Arrays made under another must be rebuilt."""
 
     def load_counts(self, dumped: Arrays | None) -> Counts:
-        """Counts from `Counts.dump`, or empty ones. Only a change to them writes to its arrays."""
+        """Make counts from `Counts.dump`, or empty ones."""
 
     def load_model(self, served: Arrays) -> LiveModel:
         """A model from `Counts.serve`. Takes over the (writable) arrays."""

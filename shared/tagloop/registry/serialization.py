@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from tagloop.errors import DamagedError
 from tagloop.methods.interface import Arrays
-from tagloop.room import with_room
 
 CHUNK_BYTES = 2 << 20
 _NUMBER_BYTES = 4
@@ -96,7 +95,7 @@ class _Stream:
     def array(self, shape: list[int], dtype: str) -> NDArray[Any]:
         pieces = self.take(math.prod(shape) * np.dtype(dtype).itemsize)
         try:
-            array = with_room(shape, dtype)
+            array = np.empty(shape, dtype)
         except ValueError as error:
             raise DamagedError(f"{self._name} has an array of shape {shape}") from error
         except MemoryError:

@@ -5,7 +5,7 @@ import unicodedata
 
 import numpy as np
 
-from tagloop.kernels import Bytes, step
+from tagloop.kernels import Bytes, inline
 
 SPACE, LETTER, UNSPACED, MARK = range(4)
 
@@ -34,7 +34,7 @@ def character_kinds() -> Bytes:
     return kinds
 
 
-@step
+@inline
 def read_character(text: Bytes, at: int, end: int, kinds: Bytes) -> tuple[int, int]:
     """The kind of the UTF-8 character at `at`, and where the next begins. Any bytes are safe."""
     lead = np.int64(text[at])

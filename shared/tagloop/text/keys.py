@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tagloop.kernels import Bytes, Keys, kernel, step
-from tagloop.kernels.machine import eight_bytes
+from tagloop.kernels import Bytes, Keys, inline, kernel
+from tagloop.kernels.intrinsics import eight_bytes
 from tagloop.text.scan import Spans
 
 _NEWLINE = ord("\n")
@@ -16,14 +16,14 @@ _FAMILY_SHIFT = np.uint64(50)
 FAMILIES = 1 << 14
 
 
-@step
+@inline
 def mix(key: np.uint64) -> np.uint64:
     """Spread every bit of a key over all the others."""
     key = (key ^ (key >> np.uint64(32))) * _PRIME
     return key ^ (key >> np.uint64(29))
 
 
-@step
+@inline
 def _lower_chunk(text: Bytes, at: int, end: int) -> np.uint64:
     """Up to eight bytes of a word. Its ASCII bytes are lower case once their 32 is set."""
     chunk = eight_bytes(text, at)
@@ -62,7 +62,7 @@ def spell(text: Bytes, spans: Spans) -> Bytes:
     return lines
 
 
-@step
+@inline
 def stem_key(lines: Bytes, at: int) -> tuple[np.uint64, int]:
     """The key of the line at `at`, and where the next begins. See `family` for its top bits."""
     key = start = _SEED
@@ -75,7 +75,7 @@ def stem_key(lines: Bytes, at: int) -> tuple[np.uint64, int]:
     return (mix(start) << _FAMILY_SHIFT) | (mix(key) >> (np.uint64(64) - _FAMILY_SHIFT)), at + 1
 
 
-@step
+@inline
 def family(stem: np.uint64) -> np.uint64:
     """A number below `FAMILIES`, shared by stems that begin alike: gravity, gravitation."""
     return stem >> _FAMILY_SHIFT

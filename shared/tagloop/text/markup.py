@@ -6,7 +6,7 @@ is only text. None looks past the next opener of its own kind, which keeps a sca
 
 import numpy as np
 
-from tagloop.kernels import Bytes, step
+from tagloop.kernels import Bytes, inline
 
 # Elements that format a post. Any other name in angle brackets, as in vector<int>, is a word.
 _ELEMENTS = """p code pre a li strong em br ul ol blockquote img b i h1 h2 h3 h4 h5 h6 hr span div
@@ -22,7 +22,7 @@ _ESCAPED_LT, _ESCAPED_GT = tuple(b"&lt;"), tuple(b"&gt;")
 _ESCAPED_AMP, _ESCAPED_QUOTE = tuple(b"&amp;"), tuple(b"&quot;")
 
 
-@step
+@inline
 def _spells(text: Bytes, at: int, end: int, word: tuple[int, ...]) -> bool:
     if at + len(word) > end:
         return False
@@ -32,7 +32,7 @@ def _spells(text: Bytes, at: int, end: int, word: tuple[int, ...]) -> bool:
     return offset == len(word)
 
 
-@step
+@inline
 def element_end(text: Bytes, at: int, end: int) -> int:
     """An opening or closing HTML tag."""
     if text[at] != _LT:
@@ -62,7 +62,7 @@ def element_end(text: Bytes, at: int, end: int) -> int:
     return at
 
 
-@step
+@inline
 def comment_end(text: Bytes, at: int, end: int) -> int:
     if _spells(text, at, end, _COMMENT_OPEN):
         for cursor in range(at + len(_COMMENT_OPEN), end):
@@ -73,7 +73,7 @@ def comment_end(text: Bytes, at: int, end: int) -> int:
     return at
 
 
-@step
+@inline
 def link_target_end(text: Bytes, at: int, end: int) -> int:
     """The address of a Markdown link, which in HTML would be inside a tag."""
     if not _spells(text, at, end, _LINK_OPEN):
@@ -83,7 +83,7 @@ def link_target_end(text: Bytes, at: int, end: int) -> int:
     return at
 
 
-@step
+@inline
 def entity_end(text: Bytes, at: int, end: int) -> int:
     """One of the four entities that `normalize` leaves, none of which is part of a word."""
     if _spells(text, at, end, _ESCAPED_LT) or _spells(text, at, end, _ESCAPED_GT):
@@ -93,7 +93,7 @@ def entity_end(text: Bytes, at: int, end: int) -> int:
     return at + len(_ESCAPED_QUOTE) if _spells(text, at, end, _ESCAPED_QUOTE) else at
 
 
-@step
+@inline
 def code_end(text: Bytes, at: int, end: int) -> int:
     """Markdown code: a span ends on its line, and a fence runs until the next fence."""
     cursor = at

@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels import Bounds, Bytes, kernel, step
-from tagloop.kernels.machine import WINDOW, between, lowest_bit
+from tagloop.kernels import Bounds, Bytes, inline, kernel
+from tagloop.kernels.intrinsics import WINDOW, between, lowest_bit
 from tagloop.text.characters import LETTER, MARK, UNSPACED, read_character
 from tagloop.text.markup import code_end, comment_end, element_end, entity_end, link_target_end
 
@@ -18,7 +18,7 @@ _AMPERSAND, _LT, _BACKTICK, _CLOSE_SQUARE, _PLUS, _HASH = b"&<`]+#"
 _ONE = np.uint64(1)
 
 
-@step
+@inline
 def _word_end(text: Bytes, at: int, end: int, kinds: Bytes) -> int:
     while at < end:
         kind, after = read_character(text, at, end, kinds)
@@ -33,17 +33,17 @@ def _word_end(text: Bytes, at: int, end: int, kinds: Bytes) -> int:
     return at
 
 
-@step
+@inline
 def _below(place: int) -> np.uint64:
     return (_ONE << np.uint64(place)) - _ONE if place < WINDOW else ~np.uint64(0)
 
 
-@step
+@inline
 def _where(text: Bytes, at: int, byte: int) -> np.uint64:
     return between(text, at, byte, byte)
 
 
-@step
+@inline
 def _plain_words(text: Bytes, at: int, end: int, spans: Spans, count: int) -> tuple[int, int]:
     """Take ASCII words a window at a time, up to the first byte that needs a closer look."""
     while True:
@@ -66,7 +66,7 @@ def _plain_words(text: Bytes, at: int, end: int, spans: Spans, count: int) -> tu
             return at, count
 
 
-@step
+@inline
 def _scan_text(
     text: Bytes, at: int, end: int, is_body: bool, kinds: Bytes, spans: Spans, count: int
 ) -> int:

@@ -4,15 +4,15 @@ import numpy as np
 import Stemmer
 
 from tagloop.errors import InputError
-from tagloop.kernels import Bounds, Bytes, Keys, kernel, step
-from tagloop.kernels.machine import prefetch
-from tagloop.keyindex import empty_slots, probe
+from tagloop.kernels import Bounds, Bytes, Keys, inline, kernel
+from tagloop.kernels.intrinsics import prefetch
+from tagloop.kernels.key_index import empty_slots, linear_probe, probe
 from tagloop.text.keys import form_keys, spell, stem_key
 from tagloop.text.scan import scan
 
 NO_STEMMING = "none"
 _LONGEST_STEMMED = 64
-_MOST_REMEMBERED = 1_000_000
+_MAX_REMEMBERED = 1_000_000
 _FORM, _STEM = range(2)  # columns of the hash table; a form of zero marks a free row
 _WORDS_AHEAD = 16
 
@@ -41,7 +41,7 @@ class Stems:
 
     def keys(self, text: bytes, lengths: Bounds, kinds: Bytes) -> tuple[Keys, Bounds]:
         """The stems' keys for the words that `scan` finds."""
-        if self._size > _MOST_REMEMBERED:
+        if self._size > _MAX_REMEMBERED:
             self._table, self._size = _empty_table(0), 0
         keys, bounds, new, lines = _look_up(self._table, text, lengths, kinds)
         if len(new):
@@ -57,13 +57,13 @@ def _empty_table(words: int) -> Keys:
     return np.zeros((2 << max(words, 1000).bit_length(), 2), np.uint64)
 
 
-@step
-def _row(table: Keys, form: np.uint64) -> np.uint64:
-    mask = np.uint64(len(table) - 1)
-    row = form & mask
-    while table[row, _FORM] != form and table[row, _FORM] != 0:
-        row = (row + np.uint64(1)) & mask
-    return row
+@inline
+def _ends_search(table: Keys, column: int, row: np.uint64, form: np.uint64) -> bool:
+    return bool(table[row, column] == form or table[row, column] == 0)
+
+
+# A form lies beside its stem, not in a `KeyIndex`, so that a word costs one cache line.
+_row = linear_probe(_ends_search)
 
 
 @kernel
@@ -77,7 +77,7 @@ def _look_up(
     new, count = np.empty(len(keys), np.int64), 0
     for word in range(len(keys)):
         prefetch(table, keys[min(word + _WORDS_AHEAD, len(keys) - 1)] & np.uint64(len(table) - 1))
-        row = _row(table, keys[word])
+        row = _row(table, _FORM, keys[word])
         if table[row, _FORM] != 0:
             keys[word] = table[row, _STEM]
         else:
@@ -96,7 +96,7 @@ def _look_up(
 def _learn(table: Keys, keys: Keys, new: Bounds, stems: bytes) -> None:
     lines, at = np.frombuffer(stems, np.uint8), 0
     for word in new:
-        row = _row(table, keys[word])
+        row = _row(table, _FORM, keys[word])
         if table[row, _FORM] == 0:
             table[row, _FORM] = keys[word]
             table[row, _STEM], at = stem_key(lines, at)
@@ -107,6 +107,6 @@ def _learn(table: Keys, keys: Keys, new: Bounds, stems: bytes) -> None:
 def _copy(table: Keys, larger: Keys) -> Keys:
     for old in range(len(table)):
         if table[old, _FORM] != 0:
-            row = _row(larger, table[old, _FORM])
+            row = _row(larger, _FORM, table[old, _FORM])
             larger[row, _FORM], larger[row, _STEM] = table[old, _FORM], table[old, _STEM]
     return larger

@@ -116,7 +116,7 @@ class CountUpdater:
         """Fold the next batch of updates and publish it, unless it is too large for a delta."""
         started, working = time.perf_counter(), self._working
         delta = self._fold()
-        sides = {COUNTS: delta, SERVED: working.counts.serve_change(delta)}
+        sides = {COUNTS: delta, SERVED: working.counts.serve_delta(delta)}
         if max(map(size_of, sides.values())) > MAX_DELTA_BYTES:
             return None
         chain, values = serialize_delta(manifest.chain, sides, working.position)

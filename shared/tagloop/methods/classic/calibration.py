@@ -15,8 +15,8 @@ Reals: TypeAlias = NDArray[np.float64]
 CANDIDATES = 10
 CHUNK = 256  # questions scored at a time, since scores are dense in the tags
 HELD_OUT_SHARE = 0.2
-MOST_HELD_OUT = 3000
-LEAST_HELD_OUT = 10
+MAX_HELD_OUT = 3000
+MIN_HELD_OUT = 10
 
 # Until there is a history to fit on, only the rank counts: 0.5, 0.2, 0.1 and so on.
 UNFITTED = np.array([0.0, -2.0, 0, 0, 0, 0, 0, 0])
@@ -50,8 +50,8 @@ def calibrate(
     learn: Callable[[Sequence[Tagged]], Scorer], history: Sequence[Tagged]
 ) -> Reals | None:
     """Learn from the start of a history and fit on its end. None if it is too short."""
-    held_out = min(int(HELD_OUT_SHARE * len(history)), MOST_HELD_OUT)
-    if held_out < LEAST_HELD_OUT:
+    held_out = min(int(HELD_OUT_SHARE * len(history)), MAX_HELD_OUT)
+    if held_out < MIN_HELD_OUT:
         return None
     scorer = learn(history[:-held_out])
     names = scorer.names

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from tagloop.kernels import Keys
+from tagloop.methods.classic.bag_counts import BagCounts
 from tagloop.methods.classic.bags import Analyzer
 from tagloop.methods.classic.calibration import Reals
-from tagloop.methods.classic.term_counts import TermCounts
 from tagloop.methods.classic.vocabulary import with_values
 from tagloop.questions import Text
 
@@ -42,8 +42,8 @@ class LinearScores(NamedTuple):
 @dataclass(frozen=True)
 class CountScorer:
     analyzer: Analyzer
-    counts: TermCounts
-    weigh: Callable[[TermCounts, Keys], LinearScores]
+    counts: BagCounts
+    weigh: Callable[[BagCounts, Keys], LinearScores]
 
     @property
     def names(self) -> Sequence[str]:

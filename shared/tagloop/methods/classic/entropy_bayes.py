@@ -5,13 +5,13 @@ from scipy import sparse
 from scipy.special import xlogy
 
 from tagloop.kernels import Keys
+from tagloop.methods.classic.bag_counts import BagCounts
 from tagloop.methods.classic.calibration import Reals
 from tagloop.methods.classic.count_scorer import LinearScores
 from tagloop.methods.classic.folding import FoldingMethod
-from tagloop.methods.classic.term_counts import TermCounts
 from tagloop.methods.classic.vocabulary import row_of_each_entry, with_values
 
-LEAST_QUESTIONS = 2
+MIN_QUESTIONS = 2
 GREATEST_SHARE = 0.5
 PRUNED_FROM = 100  # questions; before that, most terms are rare or common by chance
 BACKGROUND_SHARE = 0.05  # of every term's occurrences is added to each tag
@@ -30,7 +30,7 @@ def entropy_weights(counts: sparse.csr_array) -> Reals:
 
 def kept_terms(questions_with_term: Reals, questions: int) -> Reals:
     """1 for the terms that are neither very rare nor very common, else 0."""
-    least, most = LEAST_QUESTIONS, GREATEST_SHARE * questions
+    least, most = MIN_QUESTIONS, GREATEST_SHARE * questions
     if questions < PRUNED_FROM:
         least, most = 1, questions
     return ((questions_with_term >= least) & (questions_with_term <= most)).astype(np.float64)
@@ -41,7 +41,7 @@ class EntropyBayes(FoldingMethod):
 
     name = "nb-entropy"
 
-    def weigh(self, counts: TermCounts, terms: Keys) -> LinearScores:
+    def weigh(self, counts: BagCounts, terms: Keys) -> LinearScores:
         pairs, term_totals = counts.look_up(terms)
         occurrences, questions = term_totals.T
         tag_occurrences, tag_questions = counts.tag_totals.T

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tagloop.kernels import Keys
+from tagloop.methods.classic.bag_counts import BagCounts, change_of
 from tagloop.methods.classic.bags import labels_of
 from tagloop.methods.classic.calibration import calibrate
 from tagloop.methods.classic.count_scorer import CountScorer, LinearScores
 from tagloop.methods.classic.live import LiveCountModel
 from tagloop.methods.classic.scored import ClassicMethod
-from tagloop.methods.classic.term_counts import TermCounts, change_of
 from tagloop.methods.classic.vocabulary import select_terms
 from tagloop.methods.interface import FIT_WINDOW, Arrays
 from tagloop.questions import Tagged
@@ -24,7 +24,7 @@ class FoldingMethod(ClassicMethod):
     name: str
 
     @abstractmethod
-    def weigh(self, counts: TermCounts, terms: Keys) -> LinearScores:
+    def weigh(self, counts: BagCounts, terms: Keys) -> LinearScores:
         """The weights of some terms, worked out from the counts as they stand."""
 
     @property
@@ -36,8 +36,8 @@ class FoldingMethod(ClassicMethod):
         counted = change_of(bags, labels_of(history), np.ones(len(history), np.int64))
         return CountScorer(self.analyzer, self.load_counts(counted), self.weigh)
 
-    def load_counts(self, dumped: Arrays | None) -> TermCounts:
-        return TermCounts(self.analyzer, dumped)
+    def load_counts(self, dumped: Arrays | None) -> BagCounts:
+        return BagCounts(self.analyzer, dumped)
 
     def load_model(self, served: Arrays) -> LiveCountModel:
         return LiveCountModel(CountScorer(self.analyzer, self.load_counts(served), self.weigh))

@@ -24,11 +24,11 @@ Whole = NDArray[np.int64]
 
 
 class LabeledLda(ClassicMethod):
-    def learn(self, history: Sequence[Tagged]) -> "Topics":
-        return Topics(self.analyzer, history)
+    def learn(self, history: Sequence[Tagged]) -> "TopicModel":
+        return TopicModel(self.analyzer, history)
 
 
-class Topics:
+class TopicModel:
     def __init__(self, analyzer: Analyzer, history: Sequence[Tagged]) -> None:
         bags = select_terms(analyzer.bags(history), analyzer)
         self._analyzer = analyzer

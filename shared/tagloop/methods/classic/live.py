@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from scipy import sparse
 
-from tagloop.methods.classic.calibration import Reals
+from tagloop.methods.classic.calibration import UNFITTED, Reals
 from tagloop.methods.classic.count_scorer import CountScorer
 from tagloop.methods.classic.declared import TagNames
 from tagloop.methods.classic.scored import ScoredModel
 from tagloop.methods.interface import Arrays
+from tagloop.methods.stored import ArraySpec, check_arrays
 from tagloop.questions import Question, Text
 from tagloop.suggestions import PLACES, Evidence, SuggestionBatch
 from tagloop.text.spellings import spelt_words
@@ -19,6 +20,7 @@ from tagloop.text.words import words
 NAMED_IN_TITLE, NAMED_IN_BODY = 0.5, 0.25
 NAMES_TO_HALVE = 1.5  # earlier questions that had the name and not the tag
 EVIDENCE_WORDS = 5
+_FIT = {"calibration": ArraySpec(np.float64, UNFITTED.shape, "a logistic regression's weights")}
 
 
 class LiveCountModel:
@@ -28,10 +30,12 @@ class LiveCountModel:
         self._blocked: frozenset[str] = frozenset()
         self._declared = TagNames((), None)
 
-    def apply(self, served_change: Arrays) -> None:
-        self._scorer.counts.apply(served_change)
+    def apply(self, served_delta: Arrays) -> None:
+        self._scorer.counts.apply(served_delta)
 
     def use_fit(self, fit: Arrays | None) -> None:
+        if fit is not None:
+            check_arrays(_FIT, fit)
         self._calibration = None if fit is None else fit["calibration"]
 
     def use_rules(self, blocked: Collection[str], declared: Collection[str]) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tagloop.kernels import Keys
+from tagloop.methods.classic.bag_counts import BagCounts
 from tagloop.methods.classic.count_scorer import LinearScores
 from tagloop.methods.classic.folding import FoldingMethod
-from tagloop.methods.classic.term_counts import TermCounts
 from tagloop.methods.classic.vocabulary import row_of_each_entry, with_values
 
 
@@ -14,7 +14,7 @@ class NaiveBayes(FoldingMethod):
 
     name = "nb"
 
-    def weigh(self, counts: TermCounts, terms: Keys) -> LinearScores:
+    def weigh(self, counts: BagCounts, terms: Keys) -> LinearScores:
         pairs, term_totals = counts.look_up(terms)
         occurrences = term_totals[:, 0]
         tag_occurrences, tag_questions = counts.tag_totals.T

@@ -14,7 +14,7 @@ from tagloop.methods.classic.scored import ClassicMethod
 from tagloop.methods.classic.vocabulary import TfIdf, row_of_each_entry, select_terms, with_values
 from tagloop.questions import Tagged, Text
 
-MOST_CATEGORIES = 500  # 124,750 SVMs
+MAX_CATEGORIES = 500  # 124,750 SVMs
 COST = 10.0
 UNSEEN_QUESTIONS = 5.0  # shrinks the weight of a keyword that was met only once or twice
 
@@ -22,19 +22,19 @@ UNSEEN_QUESTIONS = 5.0  # shrinks the weight of a keyword that was met only once
 class PairwiseSvm(ClassicMethod):
     vocabulary = "all"
 
-    def learn(self, history: Sequence[Tagged]) -> "Ballot":
-        return Ballot(self.analyzer, history)
+    def learn(self, history: Sequence[Tagged]) -> "PairwiseVoter":
+        return PairwiseVoter(self.analyzer, history)
 
 
-class Ballot:
+class PairwiseVoter:
     """A question with several tags is an example of each."""
 
     def __init__(self, analyzer: Analyzer, history: Sequence[Tagged]) -> None:
         self.names, carried = labels_of(history)
-        if len(self.names) > MOST_CATEGORIES:
+        if len(self.names) > MAX_CATEGORIES:
             raise InputError(
                 f"svm-pairwise needs an SVM for each pair of categories, and takes up to "
-                f"{MOST_CATEGORIES}; this history has {len(self.names):,} tags (use svm)"
+                f"{MAX_CATEGORIES}; this history has {len(self.names):,} tags (use svm)"
             )
         bags = select_terms(analyzer.bags(history), analyzer)
         self._analyzer = analyzer

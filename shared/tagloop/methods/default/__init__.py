@@ -1,1 +1,5 @@
-"""The default model: Naive Bayes counts, a linear SVM and a small ranker over both."""
+"""The default model. A question passes through `retrieval`, `signals` and `ranking`, in that order.
+
+`index` holds the counts that they read, `training` makes their fitted weights, and `schema` names
+all that is stored and all that the ranker sees.
+"""

@@ -5,45 +5,45 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, bounds_of, kernel, step
-from tagloop.kernels.boxes import Box
-from tagloop.methods.default.field import CANDIDATES
-from tagloop.methods.default.names import JOINED, NAME_WORDS, name_terms, tag_keys
-from tagloop.methods.default.scoring import Scorer, rank_tags
-from tagloop.methods.default.served import Served, Site
-from tagloop.methods.default.vectors import Vector, room_for_vector, vectorize
+from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, bounds_of, inline, kernel
+from tagloop.kernels.structref import Box
+from tagloop.methods.default.index.serving import Index, ServingIndex
+from tagloop.methods.default.index.tag_names import name_terms, tag_keys
+from tagloop.methods.default.ranking.score import ModelArrays, rank_tags
+from tagloop.methods.default.retrieval.query import Query, make_query, query_buffer
+from tagloop.methods.default.schema import CANDIDATES, JOINED_NAME, NAME_WORDS
 from tagloop.questions import Text
 from tagloop.suggestions import Evidence
 from tagloop.text.spellings import spelt_words
 from tagloop.text.words import Words, word_keys
 
 _PLACES = 9  # of a probability, whose small changes matter here
-_MOST_TRIED = 64  # the question's heaviest words
-_MOST_SCORED = 2_000_000  # words in all the trials, which bounds the cost of a huge body
-_MOST_SHOWN = 5
+_MAX_TRIED = 64  # the question's heaviest words
+_MAX_SCORED = 2_000_000  # words in all the trials, which bounds the cost of a huge body
+_MAX_SHOWN = 5
 _COMMON = 0.25  # of the questions
-_LEAST_SHARE = 0.1  # of the strongest word's effect
+_MIN_SHARE = 0.1  # of the strongest word's effect
 
 
 def explain(
-    question: Text, tags: Sequence[str], served: Served, scorer: Box[Scorer]
+    question: Text, tags: Sequence[str], index: ServingIndex, model: Box[ModelArrays]
 ) -> list[Evidence]:
-    text = word_keys([question], served.language)
-    keys, weights, holders = weighed_terms(scorer, *text)
-    names = name_terms(tags, served.language)
+    text = word_keys([question], index.language)
+    keys, weights, doc_freq = weighed_terms(model, *text)
+    names = name_terms(tags, index.language)
     in_name, is_word = np.isin(keys, names), np.isin(keys, text.keys)
-    is_vague = (holders == 0) | (holders > max(_COMMON * served.tags.questions, 30))
-    most = min(_MOST_TRIED, _MOST_SCORED // (len(text.keys) + 1) + 1)
+    is_vague = (doc_freq == 0) | (doc_freq > max(_COMMON * index.tags.questions, 30))
+    most = min(_MAX_TRIED, _MAX_SCORED // (len(text.keys) + 1) + 1)
     tried = keys[is_word][np.argsort(-(weights + in_name)[is_word], kind="stable")[:most]]
 
     def log_odds(removals: Sequence[Keys]) -> Floats:
-        """Of each tag (columns), with each set of words taken out (rows)."""
-        candidates, chances, _ = rank_tags(
-            scorer, *_without(text, removals), 1, CANDIDATES, _PLACES
+        """Return the tags' log odds with each set of words taken out, (removals, tags)."""
+        candidates, probabilities, _ = rank_tags(
+            model, *_without(text, removals), 1, CANDIDATES, _PLACES
         )
-        is_tag = np.append(served.keys, np.uint64(0))[candidates][:, :, None] == tag_keys(tags)
-        chance = (chances[:, :, None] * is_tag).sum(axis=1).clip(1e-6, 1 - 1e-6)
-        return np.asarray(np.log(chance / (1 - chance)), np.float32)
+        is_tag = np.append(index.keys, np.uint64(0))[candidates][:, :, None] == tag_keys(tags)
+        probability = (probabilities[:, :, None] * is_tag).sum(axis=1).clip(1e-6, 1 - 1e-6)
+        return np.asarray(np.log(probability / (1 - probability)), np.float32)
 
     whole, *without_one = log_odds([tried[:0], *tried[:, None]])
     effects = (whole - np.reshape(without_one, (len(tried), len(tags)))).T
@@ -68,17 +68,17 @@ def explain(
 
 
 @kernel
-def weighed_terms(scorer: Box[Scorer], keys: Keys, bounds: Bounds) -> tuple[Keys, Floats, Ints]:
-    """The terms of one question, with their weights and holders."""
+def weighed_terms(model: Box[ModelArrays], keys: Keys, bounds: Bounds) -> tuple[Keys, Floats, Ints]:
+    """Return the terms of one question, their weights, and their document frequencies."""
     words = Words(keys, bounds)
-    room = room_for_vector(words)
-    count = _count_terms(scorer.content.site, words, room)
-    return room.terms.keys[:count], room.weights[:count], room.holders[:count]
+    buffer = query_buffer(words)
+    count = _count_terms(model.content.site, words, buffer)
+    return buffer.terms.keys[:count], buffer.weights[:count], buffer.doc_freq[:count]
 
 
-@step
-def _count_terms(site: Site, words: Words, room: Vector) -> int:
-    return len(vectorize(site, words, 0, room).terms.keys)
+@inline
+def _count_terms(index: Index, words: Words, buffer: Query) -> int:
+    return len(make_query(index, words, 0, buffer).terms.keys)
 
 
 def _without(text: Words, removals: Sequence[Keys]) -> Words:
@@ -88,12 +88,12 @@ def _without(text: Words, removals: Sequence[Keys]) -> Words:
 
 
 def _strongest(keys: Keys, effects: Floats) -> Keys:
-    order = np.argsort(-effects, kind="stable")[:_MOST_SHOWN]
-    least = max(_LEAST_SHARE * effects.max(initial=0), 0.05)
+    order = np.argsort(-effects, kind="stable")[:_MAX_SHOWN]
+    least = max(_MIN_SHARE * effects.max(initial=0), 0.05)
     return keys[order[effects[order] >= least]]
 
 
 def _named(names: Keys, keys: Keys) -> Flags:
     present = np.isin(names, keys)
     every_word = (present | (names == 0))[:, :NAME_WORDS].all(axis=1) & present[:, 0]
-    return np.asarray(every_word | present[:, JOINED])
+    return np.asarray(every_word | present[:, JOINED_NAME])

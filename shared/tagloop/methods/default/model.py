@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from tagloop.kernels.boxes import Box, boxed
+from tagloop.kernels.structref import Box, boxed
+from tagloop.methods.default import schema
 from tagloop.methods.default.explain import explain
-from tagloop.methods.default.fitted import UNFITTED, Fitted
-from tagloop.methods.default.ranker import Ranker, default_ranker
-from tagloop.methods.default.scoring import Scorer, rank_tags
-from tagloop.methods.default.served import Served
+from tagloop.methods.default.index.serving import ServingIndex
+from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
+from tagloop.methods.default.ranking.score import ModelArrays, rank_tags
+from tagloop.methods.default.signals.svm import NO_SVMS, SvmWeights
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Text
 from tagloop.suggestions import PLACES, SUGGESTIONS, Evidence, SuggestionBatch
@@ -19,52 +20,52 @@ _BATCH = 256  # few enough questions for their words to stay in the processor's 
 
 
 class DefaultModel:
-    def __init__(self, served: Served) -> None:
-        self._served = served
-        self._boxed: Box[Scorer] | None = None  # made again after each change
-        self.use_fit(None)
+    def __init__(self, index: ServingIndex, fit: Arrays | None = None) -> None:
+        self._index = index
+        self._boxed: Box[ModelArrays] | None = None  # made again after each change
+        self.use_fit(fit)
 
     def __getstate__(self) -> dict[str, object]:
         """A box cannot be copied or pickled, as a `Tagger` sent to another process is."""
         return vars(self) | {"_boxed": None}
 
-    def apply(self, served_change: Arrays) -> None:
+    def apply(self, delta: Arrays) -> None:
         self._boxed = None
-        self._served.apply(served_change)
+        self._index.apply(delta)
 
     def use_fit(self, fit: Arrays | None) -> None:
-        self._boxed = None
-        self._fitted = Fitted(*(fit[part] for part in Fitted._fields)) if fit else UNFITTED
-        ranker = Ranker.of(fit) if fit and "first_hidden" in fit else default_ranker()
+        svms, ranker = NO_SVMS, shipped_ranker()
+        if fit is not None:
+            svms = SvmWeights.of({name: fit[name] for name in fit.keys() - schema.RANKER})
+            if own := {name: fit[name] for name in fit.keys() & schema.RANKER}:
+                ranker = Ranker.of(own)
+        self._boxed, self._svms = None, svms
         self._layers = ranker.first.layers(), ranker.second.layers()
 
     def use_rules(self, blocked: Collection[str], declared: Collection[str]) -> None:
         self._boxed = None
-        self._served.use_rules(blocked, declared)
+        self._index.use_rules(blocked, declared)
 
     def tag_counts(self) -> dict[str, int]:
-        sizes = zip(self._served.names, self._served.tags.sizes.tolist(), strict=True)
+        sizes = zip(self._index.names, self._index.tags.sizes.tolist(), strict=True)
         return {name: size for name, size in sizes if size}
 
     def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
-        served = self._served
+        index = self._index
         if len(questions) > _BATCH:
             starts = range(0, len(questions), _BATCH)
             parts = [self.predict(questions[at : at + _BATCH], max_tags)[1:] for at in starts]
-            return SuggestionBatch(served.names, *map(np.concatenate, zip(*parts, strict=True)))
-        most, shown = 1 if served.one_tag_each else max_tags, max(SUGGESTIONS, max_tags)
-        words = word_keys(questions, served.language)
-        return SuggestionBatch(
-            served.names, *rank_tags(self._scorer(), *words, most, shown, PLACES)
-        )
+            return SuggestionBatch(index.names, *map(np.concatenate, zip(*parts, strict=True)))
+        most, shown = 1 if index.one_tag_each else max_tags, max(SUGGESTIONS, max_tags)
+        words = word_keys(questions, index.language)
+        return SuggestionBatch(index.names, *rank_tags(self._box(), *words, most, shown, PLACES))
 
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
-        return explain(question, tags, self._served, self._scorer())
+        return explain(question, tags, self._index, self._box())
 
-    def _scorer(self) -> Box[Scorer]:
+    def _box(self) -> Box[ModelArrays]:
         if self._boxed is None:
-            served = self._served
-            svms = self._fitted.svms(served)
-            scorer = Scorer(served.site, svms, *self._layers, served.blocked, served.trust_in_names)
-            self._boxed = boxed(scorer)
+            index, svms = self._index, self._svms.beside(self._index)
+            rules = index.blocked, index.trust_in_names
+            self._boxed = boxed(ModelArrays(index.arrays, svms, *self._layers, *rules))
         return self._boxed

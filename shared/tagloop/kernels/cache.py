@@ -1,0 +1,80 @@
+"""Keeps compiled kernels on disk, in a folder that is named after all the kernel sources.
+
+numba's own cache looks only at a kernel's own file. It would go on serving a kernel after a
+function that the kernel inlines, or a constant that it reads, has changed in another file.
+"""
+
+import hashlib
+import os
+import pickle
+import shutil
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+from numba.core import caching, compiler, serialize
+
+PACKAGE = Path(__file__).parents[1]
+SOURCE_FOLDERS = ("kernels", "methods", "text")  # Kernels use no code or constant from elsewhere.
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _cache_folders() -> list[Path]:
+    """The places to look in, best first. Outside the package, each installation has its own."""
+    sources = sorted(path for name in SOURCE_FOLDERS for path in (PACKAGE / name).rglob("*.py"))
+    versions = (numba.__version__, llvmlite.__version__)
+    name = f"kernels-{_digest(versions, *map(Path.read_bytes, sources))}"
+    own = Path("tagloop", _digest(str(PACKAGE)))
+    chosen = [numba.config.CACHE_DIR / own] if numba.config.CACHE_DIR else []
+    users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return [root / name for root in (*chosen, PACKAGE / "__pycache__", users / own)]
+
+
+FOLDERS = _cache_folders()
+
+
+class KernelCache(caching.NullCache):  # type: ignore[misc]
+    """Reads from any of the folders, and writes to the first that allows it, if any does."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        for folder in FOLDERS:
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                stored = (folder / self._file_name(signature, context.codegen())).read_bytes()
+                return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        assert not compiled.library.has_dynamic_globals, "it holds an address in this process"
+        for folder in FOLDERS:
+            with suppress(OSError):
+                if not folder.exists():
+                    folder.mkdir(parents=True, exist_ok=True)
+                    _remove_stale(folder)
+                partial = folder / uuid.uuid4().hex
+                partial.write_bytes(serialize.dumps(compiled._reduce()))
+                partial.replace(folder / self._file_name(signature, compiled.codegen))
+                return
+
+    def _file_name(self, signature: Any, codegen: Any) -> str:
+        target = (codegen.magic_tuple(), sys.implementation.cache_tag, numba.config.BOUNDSCHECK)
+        return f"{self._name}-{_digest(list(map(str, signature)), target)}"
+
+
+def _remove_stale(current: Path) -> None:
+    for folder in set(current.parent.glob("kernels-*")) - {current}:
+        shutil.rmtree(folder, ignore_errors=True)
+    for numbas_own in PACKAGE.rglob("*.nb[ci]"):
+        with suppress(OSError):
+            numbas_own.unlink()

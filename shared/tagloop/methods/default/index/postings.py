@@ -1,0 +1,125 @@
+"""Postings: the few cells of each term that workers are served, which bound a question's cost."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagloop.kernels import Flags, Ints, Keys, inline, kernel
+from tagloop.kernels.simd import Lanes, largest, log, spread
+from tagloop.methods.default import schema
+from tagloop.methods.default.index.posting_codec import put_posting, tag_of, weight_of
+from tagloop.methods.default.index.sparse_table import SparseRows, cells_of
+from tagloop.methods.default.schema import COUNT, DOC_FREQ, LENGTH, TAG
+
+BEST = 20
+MAX_POSTINGS = BEST + 8  # The rest are for young tags, whose counts are too low to compete.
+_YOUNG = 20  # questions
+_MIN_LIFT = 1.2
+_MAX_SERVED_CELLS = 20_000_000  # at 8 bytes each
+# Weights are whole numbers, so that a centroid's length is kept exactly as rows are replaced.
+_WEIGHT_UNIT = 64
+
+
+@inline
+def idf(doc_freq: Lanes, questions: int) -> Lanes:
+    """The inverse document frequency of terms that `doc_freq` of the questions hold."""
+    return log((questions + 1) / (doc_freq + 1)) + 0.5
+
+
+def served_rows(counts: SparseRows, tag_sizes: Ints) -> Flags:
+    """Return which rows fit a worker's memory. A large site leaves out its rarest terms."""
+    doc_freq = counts.rows[:, DOC_FREQ]
+    # A row and its key take as much memory as five postings.
+    costs = np.bincount(doc_freq.clip(0, 100), np.minimum(counts.rows[:, LENGTH], BEST) + 5, 101)
+    least = max(1, int((np.cumsum(costs[::-1]) > _MAX_SERVED_CELLS).sum()))
+    is_served: Flags = doc_freq >= least
+    # A tag with fewer questions than that would lose all its own words.
+    _mark_rows_with(counts, tag_sizes < least, is_served)
+    return is_served
+
+
+@kernel
+def _mark_rows_with(counts: SparseRows, tags: Flags, is_marked: Flags) -> None:
+    for row in range(len(is_marked)):
+        if not is_marked[row]:
+            for cell in cells_of(counts.rows, row):
+                is_marked[row] |= tags[counts.cells[cell, TAG]]
+
+
+@kernel
+def select_postings(
+    counts: SparseRows, numbers: Ints, tag_sizes: Ints, tag_keys: Keys, questions: int
+) -> SparseRows:
+    """Return the postings of the rows with those numbers: their best cells, and young tags' cells.
+
+    A cell's merit is count × log lift. Lift is how many times likelier the term makes the tag.
+    """
+    capacity = 0
+    for row in numbers:
+        capacity += min(counts.rows[row, LENGTH], MAX_POSTINGS)
+    keys = np.empty(len(numbers), np.uint64)
+    rows = np.empty((len(numbers), schema.ROW_WIDTH), np.int32)
+    postings, size = np.empty((capacity, schema.POSTING_WIDTH), np.int32), 0
+    # A trace of the tag's key breaks ties the same way whatever order the counts came in.
+    log_rarity = np.empty(len(tag_sizes))
+    for tag, tag_size in enumerate(tag_sizes):
+        log_rarity[tag] = math.log(questions / max(tag_size, 1)) + tag_keys[tag] * 1e-26
+    logs = np.empty(256)
+    for count in range(len(logs)):
+        logs[count] = math.log(max(count, 1))
+    merits, best = np.empty(len(tag_sizes)), np.empty(BEST)
+    for index, row in enumerate(numbers):
+        doc_freq = max(counts.rows[row, DOC_FREQ], 1)
+        log_doc_freq, least = math.log(doc_freq), -math.inf
+        # A short row is served whole: on a small site, even a cell without lift says something.
+        is_crowded = counts.rows[row, LENGTH] > BEST
+        if is_crowded:
+            best.fill(0.0)
+            for offset, cell in enumerate(cells_of(counts.rows, row)):
+                count = counts.cells[cell, COUNT]
+                log_count = logs[count] if 0 <= count < len(logs) else math.log(count)
+                log_lift = log_count - log_doc_freq + log_rarity[counts.cells[cell, TAG]]
+                merits[offset] = count * log_lift if log_lift > math.log(_MIN_LIFT) else 0.0
+                _keep_best(best, merits[offset])
+            least = max(best[BEST - 1], 1e-9)
+        start, spare = size, MAX_POSTINGS - BEST
+        term_idf = largest(idf(spread(doc_freq), questions))
+        for offset, cell in enumerate(cells_of(counts.rows, row)):
+            tag, count = counts.cells[cell, TAG], counts.cells[cell, COUNT]
+            if is_crowded and merits[offset] < least:
+                is_young = tag_sizes[tag] <= _YOUNG and count * 2 > tag_sizes[tag]
+                if not (is_young and spare and merits[offset] > 3):
+                    continue
+                spare -= 1
+            if size - start == MAX_POSTINGS:
+                break
+            title_count = counts.cells[cell, schema.TITLE_COUNT]
+            excess = max(1 - doc_freq * tag_sizes[tag] / (count * (questions + 1.0)), 0.0)
+            weight = math.sqrt(count + 2.0 * title_count) * term_idf * excess
+            put_posting(postings, size, tag, count, title_count, int(weight * _WEIGHT_UNIT))
+            size += 1
+        keys[index], rows[index, schema.START] = counts.keys[row], start
+        rows[index, LENGTH] = rows[index, schema.CAPACITY] = size - start
+        for column in (DOC_FREQ, schema.TITLE_FREQ):
+            rows[index, column] = counts.rows[row, column]
+    return SparseRows(keys, rows, postings[:size])
+
+
+@inline
+def _keep_best(best: NDArray[np.float64], merit: float) -> None:
+    place = len(best) - 1
+    if merit > best[place]:
+        while place > 0 and best[place - 1] < merit:
+            best[place] = best[place - 1]
+            place -= 1
+        best[place] = merit
+
+
+@kernel
+def add_squares(squares: NDArray[np.int64], postings: SparseRows, numbers: Ints, sign: int) -> None:
+    """Add the squared weights in those rows to each tag's total in `squares`, or take them out."""
+    for row in numbers:
+        for cell in cells_of(postings.rows, row):
+            weight = np.int64(weight_of(postings.cells, cell))
+            squares[tag_of(postings.cells, cell)] += sign * weight * weight

@@ -1,0 +1,1 @@
+"""From the candidates' signals to their probabilities, and to the chosen tags."""

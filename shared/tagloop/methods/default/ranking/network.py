@@ -1,0 +1,61 @@
+"""A network with one hidden layer, from a candidate's signals to its probability."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tagloop.kernels import Floats, inline
+from tagloop.kernels.simd import Lanes, load, maximum, sigmoid, spread, store
+
+_UNITS_AT_ONCE = 8  # so that no multiplication waits for the one before
+
+
+class Layers(NamedTuple):
+    hidden: Floats  # (signals + 1, units), with the biases last
+    output: Floats  # (units + 1,), likewise
+
+
+class Network(NamedTuple):
+    """Layers that take standardized signals, with the signals' means and standard deviations."""
+
+    means: Floats
+    deviations: Floats
+    hidden: Floats
+    output: Floats
+
+    def layers(self) -> Layers:
+        """Return layers that give the same result from signals that are not standardized."""
+        weights = self.hidden[:-1] / self.deviations[:, None]
+        return Layers(np.vstack([weights, self.hidden[-1] - self.means @ weights]), self.output)
+
+
+@inline
+def forward(layers: Layers, signals: Floats, units: Floats) -> Lanes:
+    """Return each candidate's probability, from as many rows of `signals` as the layers read.
+
+    The hidden units' values are left in `units`, which is (units, CANDIDATES).
+    """
+    hidden, output = layers
+    logits, zero = spread(output[-1]), spread(0)
+    for first in range(0, hidden.shape[1], _UNITS_AT_ONCE):
+        low = _add_four((zero, zero, zero, zero), spread(1), hidden[-1], first)
+        high = _add_four((zero, zero, zero, zero), spread(1), hidden[-1], first + 4)
+        for row in range(len(hidden) - 1):
+            signal = load(signals, row)
+            low = _add_four(low, signal, hidden[row], first)
+            high = _add_four(high, signal, hidden[row], first + 4)
+        for unit, sums in enumerate(low + high):
+            store(units, first + unit, maximum(sums, 0))
+    for unit in range(hidden.shape[1]):
+        logits += load(units, unit) * output[unit]
+    return sigmoid(logits)
+
+
+@inline
+def _add_four(sums: Any, signal: Lanes, weights: Floats, unit: int) -> Any:
+    return (
+        sums[0] + signal * weights[np.uint64(unit)],
+        sums[1] + signal * weights[np.uint64(unit + 1)],
+        sums[2] + signal * weights[np.uint64(unit + 2)],
+        sums[3] + signal * weights[np.uint64(unit + 3)],
+    )

@@ -1,0 +1,172 @@
+"""Names every signal that the ranker reads, and every array that is stored.
+
+Row numbers, the names of the shipped weights, validation and the signature all follow from this.
+"""
+
+import hashlib
+from enum import IntEnum
+
+import numpy as np
+
+from tagloop.kernels.simd import LANES
+from tagloop.methods.stored import ArraySpec
+
+# Raise this when a signal or an array keeps its name but gets other values.
+REVISION = 3
+
+CANDIDATES = LANES  # for each question, so that one vector register holds a signal of them all
+HIDDEN_UNITS = 32
+MAX_TAGS = 1 << 23
+MAX_COUNT = 2**31 - 1
+
+
+class Signal(IntEnum):
+    """A question's signals are a table of (signals, CANDIDATES). A member is its row's number."""
+
+    meaning: str
+
+    def __new__(cls, meaning: str) -> "Signal":
+        member = int.__new__(cls, len(cls.__members__))
+        member._value_, member.meaning = int(member), meaning
+        return member
+
+    # signals/lexical.py
+    BAYES = "the Naive Bayes log ratio of the query's terms"
+    COSINE = "the cosine of the query to the tag's centroid"
+    TITLE_COSINE = "the part of that cosine that comes from the title"
+    VOTES = "the weighted sum of the terms' votes"
+    SQUARED_VOTES = "the weighted sum of the squares of those votes"
+    COVERAGE = "the share of the query's weight on terms that have a posting for the tag"
+    BEST_TITLE_VOTE = "the greatest vote of a word of the title"
+    BEST_PAIR_VOTE = "the greatest vote of a word pair of the title"
+    BEST_BODY_VOTE = "the greatest vote of a word of the body"
+    TITLE_NOISY_OR = "the probability that at least one term of the title is right about the tag"
+    RELATIVE_BAYES = "`BAYES`, as a share of the best candidate's"
+    RELATIVE_COSINE = "`COSINE`, likewise"
+    RELATIVE_TITLE_COSINE = "`TITLE_COSINE`, likewise"
+    RELATIVE_VOTES = "`VOTES`, likewise"
+    RELATIVE_SQUARED_VOTES = "`SQUARED_VOTES`, likewise"
+    RELATIVE_COVERAGE = "`COVERAGE`, likewise"
+    RELATIVE_BEST_TITLE_VOTE = "`BEST_TITLE_VOTE`, likewise"
+    RELATIVE_BEST_PAIR_VOTE = "`BEST_PAIR_VOTE`, likewise"
+    RELATIVE_BEST_BODY_VOTE = "`BEST_BODY_VOTE`, likewise"
+    RELATIVE_TITLE_NOISY_OR = "`TITLE_NOISY_OR`, likewise"
+    # signals/names.py
+    TITLE_SHARE = "the share of the words of the tag's name that the title has"
+    TEXT_SHARE = "the share of those words that the whole question has"
+    TITLE_HIT_RATE = "how often a title with the name's most telling term has had the tag"
+    TEXT_HIT_RATE = "how often a question with that term has had the tag"
+    WHOLE_HIT_RATE = "the better of the two hit rates, where the whole name is there"
+    TITLE_PHRASE = "whether the title has the name's words side by side"
+    BODY_PHRASES = "how often the body has them so"
+    NAME_WEIGHT = "the weight of the name's terms in the query"
+    NAME_PLACE = "how early in the question a term of the name comes"
+    NAME_LENGTH = "one over the number of words in the name"
+    NAMING_RATE = "the share of the tag's questions that hold its name"
+    TITLE_NAMING_RATE = "the share of the tag's questions that hold its name in the title"
+    # signals/context.py
+    RETRIEVAL_SCORE = "the score by which the tag became a candidate"
+    RETRIEVAL_RANK = "one over the candidate's rank by that score"
+    # signals/names.py
+    TITLE_FAMILIES = "the share of the name's words that begin like a word of the title"
+    TEXT_FAMILIES = "the share of the name's words that begin like any word of the question"
+    # signals/context.py
+    LOG_PRIOR = "the logarithm of the share of questions that have the tag"
+    YOUTH = "one over the root of the number of questions that have the tag"
+    TITLE_LENGTH = "the logarithm of the number of words in the title"
+    BODY_LENGTH = "the logarithm of the number of words in the body"
+    SITE_SIZE = "the logarithm of the number of confirmed questions"
+    TAGS_EACH = "how many tags a question of the site has, on average"
+    # signals/svm.py
+    IS_FITTED = "whether the fit knows the tag; if not, the other signals of the fit are zero"
+    SHORT_TREND = "the tag's use in the last twentieth of the history, against its use in all"
+    LONG_TREND = "the tag's use in the last quarter of the history, against its use in all"
+    WORDING_MARGIN = "the margin of the SVM that reads how the question is worded"
+    SUBJECT_MARGIN = "the margin of the SVM that reads the question's rare words"
+    WORDING_BEHIND = "how far the wording margin is below the best candidate's"
+    SUBJECT_BEHIND = "how far the subject margin is below the best candidate's"
+    WORDING_AHEAD = "how far the wording margin is above all the other candidates'"
+    SUBJECT_AHEAD = "how far the subject margin is above all the other candidates'"
+    # signals/cooccurrence.py. Only the second stage reads these, so they come last.
+    FIRST_LOGIT = "the log odds of the first stage's probability"
+    FIRST_PROBABILITY = "the first stage's probability"
+    OTHERS = "the sum of the other candidates' first probabilities"
+    BEHIND_BEST = "how far the first probability is below the best candidate's"
+    FOLLOWS = "how often the likely candidates bring this tag along"
+    LEADS = "how often this tag brings the likely candidates along"
+    AFFINITY = "how much more often than by chance it goes with them"
+    NAME_INSIDE = "whether its name is part of a likely one's, as `windows` is of `windows-10`"
+    NAME_AROUND = "whether a likely candidate's name is part of its own"
+    NAME_OVERLAP = "whether it shares a word with a likely candidate's name"
+
+
+SIGNALS = len(Signal)
+# How many rows, from the top, each of the ranker's two networks reads.
+STAGE_SIGNALS = {"first": int(Signal.FIRST_LOGIT), "second": SIGNALS}
+
+# A row of a sparse table says where a term's cells lie, and how many questions and titles hold it.
+START, LENGTH, CAPACITY, DOC_FREQ, TITLE_FREQ = range(ROW_WIDTH := 5)
+# A cell of the counts is a tag's number, and how many of its questions and titles hold the term.
+TAG, COUNT, TITLE_COUNT = range(CELL_WIDTH := 3)
+POSTING_WIDTH = 2  # See `index/posting_codec.py`.
+# A name's terms are its first words, the pairs of those, and all of it as one word. Zero is none.
+NAME_WORDS = 4
+JOINED_NAME = 2 * NAME_WORDS - 1
+NAME_TERMS = JOINED_NAME + 1
+TRENDS = 2
+
+_COUNTED = (0, MAX_COUNT)
+_SHARED = {
+    "keys": ArraySpec(np.uint64, ("terms",), "each term's key", distinct=True),
+    "rows": ArraySpec(np.int32, ("terms", ROW_WIDTH), "each term's row; it indexes `cells`"),
+    "tags": ArraySpec(np.int32, ("tags",), "tag numbers", (0, MAX_TAGS - 1), distinct=True),
+    "names": ArraySpec(np.uint8, ("name bytes",), "those tags' names, as a JSON list"),
+}
+# The trainer's exact counts. In a delta, the same arrays hold signed differences.
+COUNTS = {
+    **_SHARED,
+    "cells": ArraySpec(np.int32, ("cells", CELL_WIDTH), "the counts; `TAG` is one of `tags`"),
+    "questions": ArraySpec(np.int64, (1,), "how many are counted", (-MAX_COUNT, MAX_COUNT)),
+    "sizes": ArraySpec(np.int32, ("tags",), "how many questions have each tag"),
+}
+# What a worker loads. A delta holds the new values of the terms and tags that it touched.
+SERVED = {
+    **_SHARED,
+    "cells": ArraySpec(np.int32, ("cells", POSTING_WIDTH), "postings, each for a tag in use"),
+    "questions": ArraySpec(np.int64, (1,), "how many are counted", _COUNTED),
+    "sizes": ArraySpec(np.int32, ("tags",), "how many questions have each tag", _COUNTED),
+    "tag_keys": ArraySpec(np.uint64, ("tags",), "each tag's key as a term"),
+    "name_terms": ArraySpec(np.uint64, ("tags", NAME_TERMS), "the terms of each tag's name"),
+    "name_counts": ArraySpec(
+        np.int32, ("tags", NAME_TERMS, 2), "the tag's questions and titles with each", _COUNTED
+    ),
+}
+# A fit is the SVMs and, on a site with enough questions, a ranker of its own.
+SVMS = {
+    "tag_keys": ArraySpec(np.uint64, ("tags",), "the fitted tags' keys", distinct=True),
+    "tag_sizes": ArraySpec(np.int32, ("tags",), "their questions at the time", _COUNTED),
+    "trends": ArraySpec(np.float32, (TRENDS, "tags"), "their short and long trends"),
+    "weights": ArraySpec(np.int16, ("weights",), "a table of 2ⁿ weights, and one for each tag"),
+}
+RANKER = {
+    f"{stage}_{part}": spec
+    for stage, width in STAGE_SIGNALS.items()
+    for part, spec in {
+        "means": ArraySpec(np.float32, (width,), "each signal's mean"),
+        "deviations": ArraySpec(np.float32, (width,), "its standard deviation", (1e-3, 1e6)),
+        "hidden": ArraySpec(np.float32, (width + 1, HIDDEN_UNITS), "its weights; then the biases"),
+        "output": ArraySpec(np.float32, (HIDDEN_UNITS + 1,), "each unit's weight; then the bias"),
+    }.items()
+}
+
+
+def _digest() -> str:
+    arrays = [
+        (name, np.dtype(spec.dtype).str, spec.shape)
+        for group in (COUNTS, SERVED, SVMS, RANKER)
+        for name, spec in group.items()
+    ]
+    return hashlib.sha256(repr((REVISION, [*Signal.__members__], arrays)).encode()).hexdigest()[:8]
+
+
+DIGEST = _digest()

@@ -1,0 +1,81 @@
+"""Takes a question from its words to the signals that the ranker's first stage reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tagloop.kernels import Floats, Ints, allocating, inline
+from tagloop.kernels.simd import LANES, Lanes, gather
+from tagloop.methods.default.index.serving import Index
+from tagloop.methods.default.retrieval.candidate_set import (
+    CandidateSet,
+    candidate_buffer,
+    candidate_set,
+)
+from tagloop.methods.default.retrieval.candidates import (
+    Accumulator,
+    accumulator_for,
+    find_candidates,
+)
+from tagloop.methods.default.retrieval.query import Query, make_query, query_buffer
+from tagloop.methods.default.schema import CANDIDATES
+from tagloop.methods.default.signals.context import context_signals
+from tagloop.methods.default.signals.lexical import lexical_signals
+from tagloop.methods.default.signals.names import name_signals
+from tagloop.methods.default.signals.svm import Svms, svm_signals
+from tagloop.methods.default.signals.svm_features import SvmFeatures, features_buffer, make_features
+from tagloop.text.words import Words
+
+
+class Workspace(NamedTuple):
+    """Buffers for the work on one question at a time."""
+
+    query: Query
+    features: SvmFeatures
+    accumulator: Accumulator
+    candidates: CandidateSet
+    tags: Ints  # (CANDIDATES,)
+    scores: Floats  # (CANDIDATES + LANES,)
+
+
+@allocating
+def workspace_for(index: Index, words: Words) -> Workspace:
+    query, tags = query_buffer(words), len(index.tags.sizes)
+    return Workspace(
+        query,
+        features_buffer(2 * len(query.weights)),
+        accumulator_for(tags),
+        candidate_buffer(tags),
+        np.empty(CANDIDATES, np.int32),
+        np.empty(CANDIDATES + LANES, np.float32),
+    )
+
+
+@inline
+def first_stage_signals(
+    index: Index,
+    svms: Svms,
+    words: Words,
+    question: int,
+    hidden_up_to: Lanes,
+    space: Workspace,
+    best: Ints,
+    signals: Floats,
+) -> CandidateSet:
+    """Put the question's candidates in `best`, and their signals in `signals`.
+
+    Those are (CANDIDATES,) and (SIGNALS, CANDIDATES). A candidate with no more questions than its
+    lane of `hidden_up_to` is treated as unknown to the fit, which training uses.
+    """
+    query = make_query(index, words, question, space.query)
+    features = make_features(query, index.tags.questions, svms.table_size, space.features)
+    find_candidates(index, query, space.accumulator, best, space.scores[:CANDIDATES])
+    candidates = candidate_set(best, space.candidates)
+    signals.fill(0)
+    if candidates.size:
+        lexical_signals(index, query, candidates, signals)
+        name_signals(index.tags, query, candidates, signals)
+        context_signals(index.tags, query, candidates, space.scores, signals)
+        is_shown = gather(index.tags.sizes, candidates.tags) > hidden_up_to
+        svm_signals(svms, features, candidates, is_shown, space.tags, signals)
+    return candidates

@@ -1,0 +1,73 @@
+"""The cache of compiled kernels, in a copy of the package with a tiny kernel of its own."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tagloop.kernels import cache
+
+ANSWER = """
+from tagloop.kernels import kernel
+from tagloop.text.part import part
+
+@kernel
+def answer():
+    return part()
+
+print(answer(), "cached" if answer.stats.cache_hits else "compiled")
+"""
+PART = "from tagloop.kernels import inline\n\n@inline\ndef part():\n    return {}\n"
+
+
+@pytest.fixture
+def package(tmp_path):
+    package = tmp_path / "site" / "tagloop"
+    (package / "kernels").mkdir(parents=True)
+    for name in ("__init__.py", "cache.py"):
+        shutil.copy(cache.PACKAGE / "kernels" / name, package / "kernels")
+    for name, text in {"methods/answer.py": ANSWER, "text/part.py": PART.format(1)}.items():
+        (package / name).parent.mkdir()
+        (package / name).write_text(text)
+    (package / "__init__.py").touch()
+    return package
+
+
+def run(package, *, read_only=False):
+    # Even root cannot write below a file, or to a system whose writes all fail.
+    refuse = "import pathlib; pathlib.Path.write_bytes = lambda *_: open('/dev/null/x', 'w'); "
+    environment = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
+    environment |= {"PYTHONPATH": str(package.parent), "XDG_CACHE_HOME": "/dev/null/home"}
+    program = refuse * read_only + "import tagloop.methods.answer"
+    command = [sys.executable, "-B", "-c", program]
+    return subprocess.check_output(command, env=environment, text=True).strip()
+
+
+@pytest.mark.slow
+def test_a_change_to_any_kernel_source_compiles_anew_and_clears_the_old(package):
+    assert run(package) == "1 compiled"
+    assert run(package, read_only=True) == "1 cached"
+    (package / "text" / "part.py").write_text(PART.format(2))
+    assert run(package) == "2 compiled"
+    [folder] = package.glob("__pycache__/kernels-*")
+    [stored] = folder.iterdir()
+    stored.write_bytes(stored.read_bytes()[:100])
+    assert run(package) == "2 compiled"
+
+
+@pytest.mark.slow
+def test_with_nowhere_to_write_it_compiles(package):
+    (package / "__pycache__").touch()
+    assert run(package) == "1 compiled"
+
+
+def test_every_kernel_lies_in_a_folder_that_the_key_covers():
+    folders = {
+        path.relative_to(cache.PACKAGE).parts[0]
+        for path in cache.PACKAGE.rglob("*.py")
+        if re.search(r"^@(kernel|inline|allocating)", path.read_text(), re.M)
+    }
+    assert folders == set(cache.SOURCE_FOLDERS)

@@ -1,0 +1,107 @@
+"""The counts and the postings, beside a plain recount."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import orjson
+import pytest
+
+from support.reference import decode_postings
+from tagloop.methods.default.index import postings
+from tagloop.methods.default.index.counts import TermCounts
+from tagloop.methods.default.index.postings import BEST, MAX_POSTINGS
+from tagloop.methods.default.index.tag_names import tag_keys
+from tagloop.methods.default.schema import DOC_FREQ, LENGTH, START, TITLE_FREQ
+from tagloop.questions import Question
+from tagloop.text.terms import distinct_terms
+from tagloop.text.words import word_keys
+
+
+def recount(history):
+    """(term, tag) -> questions, and the same for titles. A tag of None stands for any."""
+    counts, title_counts = Counter(), Counter()
+    for question in history:
+        keys, titled, _ = distinct_terms(word_keys([question], "english"))
+        uses = list(zip(keys.tolist(), titled, strict=True))
+        for key, in_title in uses + [(key, False) for key in tag_keys(question.tags).tolist()]:
+            for tag in (None, *question.tags):
+                counts[key, tag] += 1
+                title_counts[key, tag] += int(in_title)
+    return counts, +title_counts
+
+
+def read(arrays):
+    cells = decode_postings(arrays["cells"]) if "tag_keys" in arrays else arrays["cells"].tolist()
+    names = dict(zip(arrays["tags"].tolist(), orjson.loads(arrays["names"].tobytes()), strict=True))
+    counts, title_counts = Counter(), Counter()
+    for key, row in zip(arrays["keys"].tolist(), arrays["rows"].tolist(), strict=True):
+        counts[key, None], title_counts[key, None] = row[DOC_FREQ], row[TITLE_FREQ]
+        for tag, count, titles, *_ in cells[row[START] : row[START] + row[LENGTH]]:
+            counts[key, names[tag]], title_counts[key, names[tag]] = count, titles
+    return counts, +title_counts
+
+
+def crowded_questions(count, seed):
+    generator = random.Random(seed)
+    tags = [f"tag{number}" for number in range(60)]
+
+    def text(length):
+        return " ".join(f"w{int(generator.paretovariate(0.6))}" for _ in range(length))
+
+    return [
+        Question(text(3), text(8), tuple({*generator.choices(tags, range(60, 0, -1), k=2)}))
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_folds_and_unfolds_leave_the_counts_of_what_remains(seed):
+    generator = random.Random(seed)
+    counts, history = TermCounts("english"), []
+    for turn in range(25):
+        generator.shuffle(history)
+        gone = generator.randint(0, len(history) // 2)
+        added = crowded_questions(generator.randint(0, 40), 100 * seed + turn)
+        counts.fold(history[:gone], added)
+        history = history[gone:] + added
+        if turn % 8 == 0:
+            assert list(map(dict, read(counts.dump()))) == list(map(dict, recount(history)))
+
+
+def test_postings_are_each_terms_best_cells():
+    history = crowded_questions(3000, 0)
+    counts = TermCounts("english")
+    counts.fold((), history)
+    (exact, _), (served, _) = recount(history), read(counts.serve())
+    sizes = counts.tag_counts()
+    crowded = 0
+    for key in {key for key, _ in exact}:
+        lifts = {
+            tag: exact[key, tag] / exact[key, None] / (size / len(history))
+            for tag, size in sizes.items()
+            if exact[key, tag]
+        }
+        kept = {tag for tag in lifts if served[key, tag]}
+        assert all(served[key, tag] == pytest.approx(exact[key, tag], rel=0.004) for tag in kept)
+        if len(lifts) <= BEST:
+            assert kept == set(lifts)
+            continue
+        crowded += 1
+        merits = {tag: exact[key, tag] * np.log(lift) for tag, lift in lifts.items() if lift > 1.2}
+        cut = [*sorted(merits.values(), reverse=True), *[0] * BEST][BEST - 1]
+        assert {tag for tag, merit in merits.items() if merit > cut + 1e-6} <= kept
+        assert all(merits[tag] >= cut - 1e-6 or sizes[tag] <= 20 for tag in kept)
+        assert len(kept) <= MAX_POSTINGS
+    assert crowded > 20
+
+
+def test_a_large_site_serves_fewer_rare_terms_but_counts_them_all(monkeypatch):
+    monkeypatch.setattr(postings, "_MAX_SERVED_CELLS", 9000)
+    history = crowded_questions(1000, 0)
+    counts = TermCounts("english")
+    counts.fold((), history)
+    served = counts.serve()
+    assert 1000 < len(served["cells"]) < 9000
+    assert len(served["keys"]) < len(counts.dump()["keys"])
+    assert read(counts.dump()) == recount(history)

@@ -1,0 +1,48 @@
+"""What only large sites meet, brought down to a test's size."""
+
+import numpy as np
+import pytest
+
+from tagloop.errors import InputError
+from tagloop.methods import live_method
+from tagloop.methods.default import schema
+from tagloop.methods.default.index import postings, sparse_table
+from tagloop.methods.default.index.sparse_table import SparseRows, SparseTable
+from tagloop.questions import Question
+
+
+def test_a_new_tag_keeps_its_words_when_rare_terms_are_not_served(monkeypatch):
+    method = live_method()
+    counts = method.load_counts(None)
+    counts.fold((), [Question(f"topic{n % 30} once{n}", "", (f"t{n % 30}",)) for n in range(600)])
+    counts.fold((), [Question("quokka wombat", "", ("marsupials",))])
+    every_term = len(counts.serve()["keys"])
+    monkeypatch.setattr(postings, "_MAX_SERVED_CELLS", 1000)
+    served = counts.serve()
+    assert len(served["keys"]) < every_term / 10
+    (prediction,) = method.load_model(served).predict([Question("quokka wombat")], 5).predictions()
+    assert prediction.ranked[0] == "marsupials"
+
+
+def test_loaded_postings_grow_where_they_are():
+    rows = np.array([[0, 80_000, 80_000, 1, 1]], np.int32)
+    table = SparseTable(SparseRows(np.ones(1, np.uint64), rows, np.ones((80_000, 2), np.int32)))
+    loaded = table.arrays.cells
+    table.reserve(np.array([2], np.uint64), np.array([5000], np.int32), extend=False)
+    assert len(table.arrays.cells) == 85_000
+    assert np.shares_memory(table.arrays.cells, loaded)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "cause"),
+    [
+        (sparse_table, "_MAX_CELLS", "over 20 cells"),
+        (schema, "MAX_TAGS", "20 tags at most"),
+    ],
+)
+def test_counts_past_a_limit_are_refused_and_not_wrapped_round(monkeypatch, module, limit, cause):
+    monkeypatch.setattr(module, limit, 20)
+    counts = live_method().load_counts(None)
+    counts.fold((), [Question("quokka", "", ("marsupials",))])
+    with pytest.raises(InputError, match=cause):
+        counts.fold((), [Question("wombat", "", (f"tag{number}",)) for number in range(20)])
