@@ -15,7 +15,7 @@ COMMANDS = (
     *("replay", "evaluate", "suggest"),
     *("up", "worker", "trainer", "console"),
     *("import", "export", "send", "tail"),
-    *("status", "verify", "rebuild", "tags", "models", "sites"),
+    *("status", "verify", "rebuild", "tags", "models", "sites", "pair"),
 )
 
 

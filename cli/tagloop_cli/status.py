@@ -1,5 +1,6 @@
 """`tagloop status`."""
 
+import time
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,15 @@ def command(settings: "Settings", site: str | None, as_json: bool) -> None:
     say(f"Store: {settings.redis_address or settings.data}")
     say(f"Bus:   {settings.kafka or settings.data}")
     say(f"Lag:   {status['lag']:,} records")
+    if status["refusal"]:
+        say(f"ERROR: {status['refusal']}")
+    if status["store_lost_at"]:
+        say(
+            f"ERROR: the store was lost, as noticed on {time.ctime(status['store_lost_at'])}. "
+            "Import a backup of each site, then run `tagloop pair`."
+        )
+    if status["offline"]:
+        say(f"Offline, and not counted in the lag: {', '.join(status['offline'])}")
     for gap in status["gaps"]:
         say(
             "Gap:   {topic} partition {partition}: offset {stored} {reason}, "

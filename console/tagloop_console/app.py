@@ -4,14 +4,13 @@ import time
 from collections.abc import Collection
 from importlib.resources import files
 
-from prometheus_client import CONTENT_TYPE_LATEST, Counter, Histogram, generate_latest
+from prometheus_client import Counter, Histogram
 from starlette.applications import Starlette
-from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tagloop.roles.health import stuck_loops
+from tagloop.roles.monitor import monitor_routes
 from tagloop.settings import Settings
 from tagloop_console.guard import Guard
 from tagloop_console.messages import ERROR_HANDLERS, answer
@@ -34,17 +33,9 @@ _MEDIA_TYPES = {
 
 
 def build_app(settings: Settings, api: list[Route]) -> ASGIApp:
-    async def health(_: Request) -> Response:
-        stuck = stuck_loops(settings.stuck_after)
-        return answer({"status": "stuck" if stuck else "ok", "stuck": stuck}, 503 if stuck else 200)
-
-    def metrics(_: Request) -> Response:
-        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
-
     routes = [
         *api,
-        Route("/healthz", health),
-        Route("/metrics", metrics),
+        *monitor_routes(settings),
         Route(
             "/openapi.json",
             answer(specification(needs_token=bool(settings.token))),
@@ -75,6 +66,10 @@ def _page_routes() -> list[Route]:
 
 
 def _measured(app: ASGIApp, paths: Collection[str]) -> ASGIApp:
+    for route in (*paths, "other"):
+        for expected in (200, 202, 400, 500, 503):
+            REQUESTS.labels(route, expected)  # so that the first of them shows as an increase
+
     async def measure(scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
         status = 500

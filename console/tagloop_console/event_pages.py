@@ -54,7 +54,7 @@ def _seek(reader: TopicReader, after: str) -> None:
 
 def _read_what_is_there(reader: TopicReader, limit: int) -> list[Record]:
     """No records must mean that there are none, and not that the bus was slow to send them."""
-    ends = reader.ends()
+    ends = reader.ends(partial=True)  # the cursor keeps its place in an offline partition
     deadline = time.monotonic() + _SECONDS_TO_FETCH
     records: list[Record] = []
     size = 0

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tagloop.roles.monitor import PROBES
 from tagloop_console.messages import refusal
 
 _POLICY = (
@@ -71,7 +72,7 @@ class Guard:
             return refusal(403, "Host: not a name of this server; add it to allowed_hosts")
         if self._from_another_origin(scope, headers, host):
             return refusal(403, "Origin: a page from another origin may not call this server")
-        if self._token and scope["path"] != "/healthz":
+        if self._token and scope["path"] not in PROBES:
             sent = _token_in(headers.get(b"authorization", b""))
             if not hmac.compare_digest(sent, self._token):
                 response = refusal(401, "Authorization: send the token, as Bearer or as a password")

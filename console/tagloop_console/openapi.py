@@ -119,9 +119,15 @@ def _moderator_paths() -> Schema:
 def _operator_paths() -> Schema:
     health = _operation("health", "Whether every loop is turning", "Health")
     health["responses"]["503"] = _json(ref("Health"), description="A loop is stuck.")
+    ready = _operation("readiness", "Whether every loop can do its work now", "Readiness")
+    ready["responses"]["503"] = _json(ref("Readiness"), description="A start or an outage.")
     metrics = _operation("metrics", "Prometheus metrics", "Error")
     metrics["responses"]["200"] = {"description": "Metrics", "content": {"text/plain": {}}}
-    return {"/healthz": {"get": health | {"security": []}}, "/metrics": {"get": metrics}}
+    return {
+        "/healthz": {"get": health | {"security": []}},
+        "/readyz": {"get": ready | {"security": []}},
+        "/metrics": {"get": metrics},
+    }
 
 
 def specification(*, needs_token: bool) -> Schema:

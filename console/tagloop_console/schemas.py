@@ -105,6 +105,7 @@ SCHEMAS = {
     ),
     "Models": record({"model": MAYBE_TEXT, "fits": list_of(record({"id": TEXT}))}),
     "Health": record({"status": {"enum": ["ok", "stuck"]}, "stuck": list_of(TEXT)}),
+    "Readiness": record({"status": {"enum": ["ready", "waiting"]}, "waiting": list_of(TEXT)}),
     "Error": record(
         {"error": TEXT},
         field=TEXT,

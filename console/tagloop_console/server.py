@@ -3,15 +3,16 @@
 import logging
 import socket
 import threading
+from concurrent.futures import wait
 from contextlib import ExitStack, closing
-
-import uvicorn
 
 from tagloop.background import in_background
 from tagloop.bus import open_bus
 from tagloop.errors import InputError, TagloopError
 from tagloop.methods import live_method, warm
+from tagloop.pairing import Pairing
 from tagloop.registry.cache import ModelCache
+from tagloop.roles.http import listen_on, serving, url_of
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
@@ -25,7 +26,7 @@ from tagloop_console.suggesting import Suggester
 log = logging.getLogger(__name__)
 
 _REFRESH_SECONDS = 0.1
-_SECONDS_TO_FINISH = 5
+_WATCH_SECONDS = 2.0
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -33,13 +34,7 @@ def listen(settings: Settings) -> socket.socket:
     host, port = settings.host, settings.port
     if not is_loopback(host) and not (settings.token and settings.token.get_secret_value()):
         raise InputError(f"refusing to listen on {host!r} without a token: set TAGLOOP_TOKEN")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=1024)
-    except OSError as error:
-        raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    return listen_on(host, port)
 
 
 def run_console(
@@ -50,6 +45,8 @@ def run_console(
         listener = resources.enter_context(listener or listen(settings))
         store = resources.enter_context(closing(open_store(settings)))
         bus = resources.enter_context(closing(open_bus(settings)))
+        pairing = Pairing(settings, store, bus)
+        pairing.inspect()  # events that are sent to a stranger's bus would never be read
         bus.create_topics(settings.topics)
         pages = resources.enter_context(closing(EventPages(settings, bus)))
         models = ModelCache(store)
@@ -59,29 +56,23 @@ def run_console(
             *SiteApi(settings.topics, bus, suggester, pages).routes(),
             *ModeratorApi(settings, bus, store, suggester).routes(),
         ]
-        server = uvicorn.Server(
-            uvicorn.Config(
-                build_app(settings, api),
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-            )
-        )
-        # Off the main thread, uvicorn leaves signals to whoever owns `stop`.
-        serving = threading.Thread(target=server.run, args=([listener],), name="http")
-        serving.start()
-        resources.callback(serving.join)
-        resources.callback(setattr, server, "should_exit", True)
-        host, port = listener.getsockname()[:2]
-        log.info("console at http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        http = resources.enter_context(serving(build_app(settings, api), listener))
+        log.info("console at %s", url_of(listener))
+
+        def watch() -> None:
+            """A loop of its own, so that models stay current while the bus is away."""
+            store.check()
+            pairing.inspect()
+            stop.wait(_WATCH_SECONDS)
+
+        watching = in_background(lambda: run_loop("console's servers", watch, stop))
+        resources.callback(wait, [watching], _WATCH_SECONDS)
 
         def keep_current() -> None:
-            if not serving.is_alive():
+            if not http.is_alive():
                 raise TagloopError("the console's HTTP server has stopped")
+            if watching.done():
+                watching.result()
             models.refresh()
             stop.wait(_REFRESH_SECONDS)
 

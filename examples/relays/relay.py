@@ -20,6 +20,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from tagloop.roles.http import BoundedProtocol  # closes silent and half-sent connections
+
 Json = dict[str, Any]
 MAX_WEBHOOK_BYTES = 8 * 1024 * 1024
 
@@ -129,7 +131,8 @@ class Relay:
 
     def run(self) -> None:
         threading.Thread(target=self.poll, daemon=True).start()
-        uvicorn.run(self.app, host="127.0.0.1", port=int(os.environ.get("RELAY_PORT", "8001")))
+        port = int(os.environ.get("RELAY_PORT", "8001"))
+        uvicorn.run(self.app, host="127.0.0.1", port=port, http=BoundedProtocol)
 
     def poll(self) -> None:
         while True:

@@ -15,3 +15,7 @@ class DamagedError(InputError):
 
 class UnavailableError(TagloopError):
     """The bus or the store cannot serve now. A write may or may not have taken effect."""
+
+
+class RefusedError(InputError):
+    """A server will not do what tagloop needs, and waiting will not change that."""

@@ -6,10 +6,12 @@ from typing import Any
 import orjson
 
 from tagloop.bus import Batch, Partition, Position
+from tagloop.bus.port import Fingerprint
 from tagloop.store import SHARED, Store, Table, Transaction
 
 _OFFSETS = Table(SHARED, "offsets")
 _GAPS = Table(SHARED, "gaps")
+_LAST = "/last"  # ends the key of a partition's last record
 
 
 class Offsets:
@@ -17,16 +19,24 @@ class Offsets:
         self._store = store
 
     def stored(self, partitions: Sequence[Partition]) -> dict[Partition, Position]:
-        values = self._store.get(_OFFSETS, list(map(_key, partitions)))
-        found = zip(partitions, values, strict=True)
-        return {partition: Position(*orjson.loads(value)) for partition, value in found if value}
+        keys = [_key(each) + ending for each in partitions for ending in ("", _LAST)]
+        values = self._store.get(_OFFSETS, keys)
+        found = zip(partitions, values[::2], values[1::2], strict=True)
+        return {partition: _decode(value, last) for partition, value, last in found if value}
+
+    def topic_ids(self) -> list[str]:
+        """The ids of the topics that the stored offsets belong to."""
+        keys = [key for key in self._store.keys(_OFFSETS) if not key.endswith(_LAST)]
+        return sorted({orjson.loads(each)[0] for each in self._store.get(_OFFSETS, keys) if each})
 
     def advance(self, transaction: Transaction, batches: Sequence[Batch], now: float) -> None:
         """Move past the batches, unless another worker has, or the store has stepped back."""
-        for partition, _, expected, position, gap in batches:
+        for partition, _, expected, position, gap, _ in batches:
             key = _key(partition)
-            transaction.expect(_OFFSETS, {key: orjson.dumps(tuple(expected)) if expected else None})
-            transaction.put(_OFFSETS, {key: orjson.dumps(tuple(position))})
+            transaction.expect(_OFFSETS, _encode(key, expected) if expected else {key: None})
+            transaction.put(_OFFSETS, _encode(key, position))
+            if not position.last:
+                transaction.remove(_OFFSETS, [key + _LAST])
             if gap:
                 report = {"topic": partition.topic, "partition": partition.number, "at": now}
                 report |= {"reason": gap.reason, "stored": gap.stored, "resumed": gap.resumed}
@@ -40,6 +50,19 @@ class Offsets:
         """The latest gap of each partition that has had one."""
         reports = self._store.get(_GAPS, sorted(self._store.keys(_GAPS)))
         return [orjson.loads(report) for report in reports if report]
+
+
+def _encode(key: str, position: Position) -> dict[str, bytes]:
+    """The last record has a key of its own, and names the offset that it was stored with."""
+    topic_id, offset, last = position
+    values = {key: orjson.dumps((topic_id, offset))}
+    return values | {key + _LAST: orjson.dumps((offset, *last))} if last else values
+
+
+def _decode(value: bytes, last: bytes | None) -> Position:
+    topic_id, offset = orjson.loads(value)
+    stored_with, *fingerprint = orjson.loads(last or "[null]")
+    return Position(topic_id, offset, Fingerprint(*fingerprint) if stored_with == offset else None)
 
 
 def _key(partition: Partition) -> str:

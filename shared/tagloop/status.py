@@ -9,10 +9,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tagloop.bus import Bus, lag
-from tagloop.errors import UnavailableError
+from tagloop.errors import RefusedError, UnavailableError
 from tagloop.ledger import START, Ledger, LogPosition, list_sites
 from tagloop.ledger.quality import Scoreboard
 from tagloop.offsets import Offsets
+from tagloop.pairing import Pairing
 from tagloop.registry.manifest import read_manifest
 from tagloop.settings import Settings
 from tagloop.store import Store
@@ -25,14 +26,23 @@ def read_status(
     offsets = Offsets(store)
     unread = lag(bus, settings.topics.inputs, offsets.stored)
     return {
-        "lag": sum(unread.values()),
+        "lag": sum(filter(None, unread.values())),
         "lag_by_topic": {
-            topic: sum(count for partition, count in unread.items() if partition.topic == topic)
+            topic: sum(count or 0 for each, count in unread.items() if each.topic == topic)
             for topic in settings.topics.inputs
         },
+        "offline": [f"{topic}/{n}" for (topic, n), count in unread.items() if count is None],
         "gaps": offsets.gaps(),
+        **_pairing_status(settings, store, bus),
         "sites": {site: site_status(settings, store, site) for site in sites or list_sites(store)},
     }
+
+
+def _pairing_status(settings: Settings, store: Store, bus: Bus) -> dict[str, Any]:
+    try:
+        return {"store_lost_at": Pairing(settings, store, bus).inspect().lost_at, "refusal": None}
+    except RefusedError as error:
+        return {"store_lost_at": None, "refusal": str(error)}
 
 
 def site_status(settings: Settings, store: Store, site: str) -> dict[str, Any]:

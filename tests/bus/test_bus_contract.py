@@ -38,7 +38,7 @@ def test_messages_with_one_key_keep_their_order(bus, topic):
 
 
 def test_the_largest_record_fits_and_a_larger_one_is_refused(bus, topic):
-    with pytest.raises(InputError, match="over 8,388,608"):
+    with pytest.raises(InputError, match="over 8,384,512"):
         bus.publish({topic: [(None, b"small"), (None, bytes(MAX_RECORD_BYTES + 1))]})
     bus.publish({topic: [(None, bytes(MAX_RECORD_BYTES)), (None, b"after")]})
     assert [len(record.value) for record in read_all(bus, topic)] == [MAX_RECORD_BYTES, 5]

@@ -23,7 +23,10 @@ def test_with_a_token_everything_but_health_needs_it(start_console):
     console = start_console(token=TOKEN)
     bearer = {"Authorization": f"Bearer {TOKEN}"}
     described = console.get("/openapi.json", headers=bearer).json()["paths"]
-    for path in {*described, "/", "/page/main.js", "/openapi.json", "/healthz/"} - {"/healthz"}:
+    for path in {*described, "/", "/page/main.js", "/openapi.json", "/healthz/"} - {
+        "/healthz",
+        "/readyz",
+    }:
         assert console.get(path).status_code == console.post(path).status_code == 401, path
     assert console.get("/healthz").status_code == 200
     assert console.get("/", auth=("anyone", TOKEN)).status_code == 200

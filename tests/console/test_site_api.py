@@ -123,7 +123,7 @@ def test_health_and_metrics(console, monkeypatch):
     counter = 'tagloop_http_requests_total{route="/v1/suggest",status="200"}'
     assert counter in console.get("/metrics").text
 
-    monkeypatch.setattr("tagloop_console.app.stuck_loops", lambda after: ["worker"])
+    monkeypatch.setattr("tagloop.roles.monitor.stuck_loops", lambda after: ["worker"])
     wait_for(lambda: console.get("/healthz").status_code == 503)
 
 

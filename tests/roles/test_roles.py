@@ -57,7 +57,7 @@ def test_health_fails_while_a_loop_is_stuck():
         wait_for(lambda: "sticky" not in requests.get(f"{url}/healthz").json()["stuck"])
         stop.set()
         assert 'tagloop_outage{loop="sticky"} 0.0' in requests.get(f"{url}/metrics").text
-        with pytest.raises(InputError, match="cannot serve metrics"), monitored(settings):
+        with pytest.raises(InputError, match="cannot listen"), monitored(settings):
             pass
     loop.join()
 

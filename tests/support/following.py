@@ -4,6 +4,7 @@ import threading
 from contextlib import closing, contextmanager, suppress
 
 from tagloop.bus import Feed, TopicReader
+from tagloop.bus.progress import StoreName
 from tagloop.errors import UnavailableError
 from testbed.waiting import wait_for
 
@@ -27,9 +28,10 @@ class Follower:
 
     def __init__(self, bus, topics, stored=None):
         self.stored = {} if stored is None else stored
-        self.feed = Feed(bus, topics, self.positions)
+        self.feed = Feed(bus, topics, self.positions, lambda: StoreName("test", "a dict"))
         self.values = []
         self.gaps = []
+        self.repeats = 0
 
     def __enter__(self):
         return self
@@ -48,6 +50,7 @@ class Follower:
                     continue
                 self.stored[batch.partition] = batch.position
                 self.values += [int(record.value) for record in batch.records]
+                self.repeats += batch.repeats
                 self.gaps += [batch.gap] if batch.gap else []
 
     def until(self, condition):

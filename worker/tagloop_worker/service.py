@@ -11,6 +11,8 @@ from tagloop.background import in_background
 from tagloop.bus import open_bus
 from tagloop.ledger import list_sites
 from tagloop.methods import live_method, warm
+from tagloop.pairing import Pairing
+from tagloop.roles import health
 from tagloop.roles.logs import log_storage
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
@@ -23,9 +25,12 @@ log = logging.getLogger(__name__)
 
 def run_worker(settings: Settings, stop: threading.Event) -> None:
     """Serve until `stop` is set, then finish the batch and leave the group."""
+    health.set_ready("worker", False)
     with ExitStack() as stack:
+        stack.callback(health.forget, "worker")
         store = stack.enter_context(closing(open_store(settings)))
         bus = stack.enter_context(closing(open_bus(settings)))
+        Pairing(settings, store, bus).inspect()  # refuses a stranger before it changes anything
         bus.create_topics([*settings.topics, *{route.topic for route in settings.routes}])
         site_metrics = SiteMetrics(settings, store)
         REGISTRY.register(site_metrics)
@@ -46,7 +51,7 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
 
         log_storage(settings)
         log.info("worker ready: %s -> %s", settings.topics.questions, settings.topics.predictions)
-        run_loop("worker", worker.step, stop)
+        run_loop("worker", worker.step, stop, store.check)
     log.info("worker stopped")
 
 

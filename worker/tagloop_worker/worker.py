@@ -9,6 +9,7 @@ from tagloop.ledger import SITES, Ledger
 from tagloop.ledger.quality import Scoreboard
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.offsets import Offsets
+from tagloop.pairing import Pairing
 from tagloop.predictor import Answer, Predictor
 from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
@@ -18,6 +19,7 @@ from tagloop_worker.decode import DecodedBatch, Decoder
 from tagloop_worker.maintenance import Maintenance
 from tagloop_worker.outbox import Outbox
 from tagloop_worker.site_batch import SiteBatch
+from tagloop_worker.withholding import Withholding
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +37,17 @@ class Worker:
         self._bus = bus
         self._store = store
         self._offsets = Offsets(store)
-        self._feed = Feed(bus, settings.topics.inputs, self._offsets.stored, grouped=grouped)
+        self._pairing = Pairing(settings, store, bus)
+        claim = self._pairing.claim if grouped else None
+        self._feed = Feed(bus, settings.topics.inputs, self._offsets.stored, claim)
         self._decoder = Decoder(settings, store)
         self._maintenance = Maintenance(settings, bus, store)
         self._batch_records = BATCH_RECORDS
         self._first_partition = Partition(settings.topics.confirmations, 0)
         metrics.LAG.set_function(lambda: self._feed.lag)
         metrics.PARTITIONS.set_function(lambda: len(self._feed.assigned))
+        metrics.OFFLINE.set_function(lambda: len(self._feed.offline))
+        metrics.STORE_LOST.set_function(lambda: self._pairing.store_is_lost)
 
     def step(self, timeout: float = 0.25) -> int:
         """Serve one batch, if any comes in time, and return how many records it had.
@@ -72,7 +78,10 @@ class Worker:
         decoded = self._decoder.decode(batches)
         sites = self._merge(decoded)
         # 2. Predict, and wait until the bus has every answer: a crash from here on repeats them.
-        answers, outbox = self._predict(sites)
+        answers, outbox = self._predict(batches, decoded, sites)
+        lacks_a_model = any(each and each[0].event["model"] is None for each in answers.values())
+        if lacks_a_model and not self._offsets.still_before(batches):
+            return False  # the model may have gone with the whole store, a moment ago
         outbox.add(self._settings.topics.rejected, decoded.rejections)
         if outbox.messages:
             self._bus.publish(outbox.messages)
@@ -102,13 +111,18 @@ class Worker:
             sites[ledger.site] = SiteBatch(writes, decoded.changes[ledger.site])
         return sites
 
-    def _predict(self, sites: dict[str, SiteBatch]) -> tuple[Answers, Outbox]:
+    def _predict(
+        self, batches: Sequence[Batch], decoded: DecodedBatch, sites: dict[str, SiteBatch]
+    ) -> tuple[Answers, Outbox]:
         answers: Answers = {}
         outbox = Outbox(self._settings)
+        topic = self._settings.topics.questions
+        withholding = Withholding(batches, topic, self._pairing.store_is_lost)
         for site, batch in sites.items():
             predictor = Predictor(site, self._settings.site(site), self.models.get(site))
             answers[site] = predictor.answer(batch.ids, batch.questions)
-            outbox.add_answers(site, answers[site])
+            published = withholding.publishable(answers[site], decoded.changes[site], batch.writes)
+            outbox.add_answers(site, published)
         return answers, outbox
 
     def _commit(

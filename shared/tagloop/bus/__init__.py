@@ -1,11 +1,12 @@
 """The message bus: Kafka in production, SQLite when embedded."""
 
-from tagloop.bus.feed import Batch, Feed, Gap, lag
+from tagloop.bus.feed import GAP_REASONS, Batch, Feed, Gap, lag
 from tagloop.bus.port import MAX_RECORD_BYTES, Bus, Extent, Message, Partition, Position, Record
 from tagloop.bus.reader import TopicReader
 from tagloop.settings import Settings
 
 __all__ = [
+    "GAP_REASONS",
     "MAX_RECORD_BYTES",
     "Batch",
     "Bus",

@@ -2,36 +2,40 @@
 
 import logging
 import time
+import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from tagloop.bus.port import Bus, Extent, Partition, Position, Record
+from tagloop.bus.port import Bus, Extent, Fetched, Fingerprint, Partition, Position, Record
+from tagloop.bus.progress import Progress, StoreName
 
 log = logging.getLogger(__name__)
 
 StoredPositions: TypeAlias = Callable[[Sequence[Partition]], Mapping[Partition, Position]]
+GapReason: TypeAlias = Literal["aged out", "topic recreated", "past the end", "tail lost"]
 
+GAP_REASONS = get_args(GapReason)
 CHECK_INTERVAL = 2.0
+MIRROR_INTERVAL = 0.1
 
 
 class Gap(NamedTuple):
     """Reports that the bus no longer has the `stored` offset, so reading went on at `resumed`."""
 
     partition: Partition
-    reason: Literal["aged out", "topic recreated", "past the end"]
+    reason: GapReason
     stored: int
     resumed: int
 
     def __str__(self) -> str:
         topic, number = self.partition
-        lost = (
-            f"{self.resumed - self.stored} records were"
-            if self.reason == "aged out"
-            else "any records that followed it were"
-        )
+        consequence = {
+            "aged out": f"{self.resumed - self.stored} records were never read",
+            "topic recreated": "any records that followed it were never read",
+        }.get(self.reason, "the bus has lost records that it had acknowledged")
         return (
             f"gap in {topic} partition {number}: stored offset {self.stored}, {self.reason};"
-            f" {lost} never read; going on from offset {self.resumed}"
+            f" {consequence}; going on from offset {self.resumed}"
         )
 
 
@@ -39,6 +43,7 @@ class Batch(NamedTuple):
     """One partition's records. Store `position`, but only if `expected` is still stored.
 
     A batch without records still moves the position: past transaction markers, or over a gap.
+    The first `repeats` records were handled before, though the store no longer shows it.
     """
 
     partition: Partition
@@ -46,6 +51,7 @@ class Batch(NamedTuple):
     expected: Position | None
     position: Position
     gap: Gap | None = None
+    repeats: int = 0
 
 
 def resume(partition: Partition, stored: Position | None, extent: Extent) -> tuple[int, Gap | None]:
@@ -61,13 +67,15 @@ def resume(partition: Partition, stored: Position | None, extent: Extent) -> tup
     return stored.offset, None
 
 
-def lag(bus: Bus, topics: Collection[str], stored: StoredPositions) -> dict[Partition, int]:
-    """How many records of each partition lie beyond its stored position."""
+def lag(bus: Bus, topics: Collection[str], stored: StoredPositions) -> dict[Partition, int | None]:
+    """How many records of each partition lie beyond its stored position. None if it is offline."""
     # Positions first: one read after the extents could lie past their end.
-    positions = stored(list(bus.extents(topics)))
+    positions = stored(list(bus.extents(topics, partial=True)))
     return {
-        partition: extent.end - resume(partition, positions.get(partition), extent)[0]
-        for partition, extent in bus.extents(topics).items()
+        each: None
+        if extent.is_offline
+        else extent.end - resume(each, positions.get(each), extent)[0]
+        for each, extent in bus.extents(topics, partial=True).items()
     }
 
 
@@ -76,26 +84,44 @@ class Feed:
 
     It asks for them again after a rebalance or an error, and every few seconds in case the store
     went back to an older state. Store the positions of one poll's batches before the next poll, or
-    else call `rewind`. Only `poll` calls `stored`, and lets its errors through.
+    else call `rewind`.
+
+    With `claim` it reads as one of the workers' group, and otherwise reads every partition. `claim`
+    is called before the group is joined and whenever `stored` is, and returns the store's name for
+    the bus to remember. Only `poll` calls either function, and lets their errors through.
     """
 
     def __init__(
-        self, bus: Bus, topics: Collection[str], stored: StoredPositions, *, grouped: bool = True
+        self,
+        bus: Bus,
+        topics: Collection[str],
+        stored: StoredPositions,
+        claim: Callable[[], StoreName] | None = None,
     ) -> None:
         self._bus = bus
         self._topics = topics
         self._stored = stored
-        self._grouped = grouped
-        self._consumer = bus.consumer(topics, grouped=grouped)
+        self._claim = claim
+        self._store_name: StoreName | None = None
+        self._consumer = bus.consumer(topics, grouped=claim is not None)
+        self._progress = Progress()
         self._expected: dict[Partition, Position] = {}
         self._extents: dict[Partition, Extent] = {}
+        self._unverified: dict[Partition, Fingerprint] = {}  # records that are being read again
+        self._tail_lost: dict[Partition, Position] = {}
+        self._unmirrored: dict[Partition, Position] = {}
         self._placed = False
-        self._next_check = 0.0
+        self._next_check = self._next_mirror = 0.0
 
     @property
     def assigned(self) -> list[Partition]:
         """The partitions being read, as of the last poll."""
         return list(self._extents)
+
+    @property
+    def offline(self) -> list[Partition]:
+        """The assigned partitions that wait for a leader."""
+        return [each for each, extent in self._extents.items() if extent.is_offline]
 
     @property
     def lag(self) -> int:
@@ -121,67 +147,138 @@ class Feed:
         self._placed = False
 
     def close(self) -> None:
-        if self._placed and self._grouped:
-            self._mirror()
+        if self._placed:
+            self._mirror(at_once=True)
         self._consumer.close()
 
     def _poll(self, timeout: float, limit: int) -> list[Batch]:
+        if self._placed:
+            self._mirror()
         if self._placed and time.monotonic() >= self._next_check:
             self._placed = self._still_placed()
         if not self._placed and (gaps := self._place()):
             return gaps
-        if not (self._extents or self._grouped):
+        if not (self._extents or self._claim):
             self._placed = False  # waiting for the topic to appear
             timeout = min(timeout, 0.1)
         fetched = self._consumer.poll(min(timeout, CHECK_INTERVAL), limit)
-        if fetched is None:
+        if fetched is None or not self._tails_hold(fetched):
             return self._place()
-        return [self._advance(*each) for each in fetched]
+        return [batch for each in fetched if (batch := self._batch(each))]
 
     def _place(self) -> list[Batch]:
         """Seek to the stored positions. Returns an empty batch for each gap, to get it stored."""
-        if self._grouped:
+        if self._claim:
+            self._store_name = self._claim()
             self._bus.create_topics(self._topics)
-        assigned = self._consumer.assigned()
+            self._progress.recall(self._bus.mirrored(self._topics))
+        assigned, was_offline = self._consumer.assigned(), self.offline
         self._expected = dict(self._stored(assigned))
-        extents = self._bus.extents(self._topics)
+        extents = self._bus.extents(self._topics, partial=True)
         self._extents = {each: extents[each] for each in assigned if each in extents}
-        resumed = {
-            partition: resume(partition, self._expected.get(partition), extent)
-            for partition, extent in self._extents.items()
-        }
-        self._consumer.seek({partition: offset for partition, (offset, _) in resumed.items()})
+        for partition in set(self.offline) - set(was_offline):
+            log.warning("%s partition %d has no leader; reading on from the others", *partition)
+        self._unverified, self._unmirrored = {}, {}
+        starts = {partition: self._start(partition) for partition in self._extents}
+        self._consumer.seek({partition: offset for partition, (offset, _) in starts.items()})
         self._placed = True
         self._next_check = time.monotonic() + CHECK_INTERVAL
-        gaps = [gap for _, gap in resumed.values() if gap]
-        for gap in gaps:
-            log.warning("%s", gap)
-        return [self._advance(gap.partition, [], gap.resumed, gap) for gap in gaps]
+        self._queue_all_mirrors()
+        return [self._cross(gap) for _, gap in starts.values() if gap]
+
+    def _start(self, partition: Partition) -> tuple[int | None, Gap | None]:
+        """The offset to fetch from. Where it can be, that is the last record read, to check it."""
+        stored, extent = self._expected.get(partition), self._extents[partition]
+        if extent.is_offline:
+            return None, None
+        offset, gap = resume(partition, stored, extent)
+        if gap or stored is None:
+            return offset, gap
+        if self._tail_lost.get(partition) == stored:
+            return extent.begin, Gap(partition, "tail lost", stored.offset, extent.begin)
+        if stored.last and extent.begin <= stored.last.offset < offset:
+            self._unverified[partition] = stored.last
+            return stored.last.offset, None
+        return offset, None
+
+    def _tails_hold(self, fetched: Sequence[Fetched]) -> bool:
+        """Whether each partition that was read again began with the record that it had before."""
+        lost = {
+            partition: self._expected[partition]
+            for partition, records, _ in fetched
+            if (last := self._unverified.get(partition))
+            and not (records and _fingerprint(records[0]) == last)
+        }
+        self._tail_lost |= lost
+        return not lost
 
     def _still_placed(self) -> bool:
         """Check that the stored positions and the topics are unchanged. A fetch cannot tell."""
         self._next_check = time.monotonic() + CHECK_INTERVAL
+        if self._claim:
+            self._store_name = self._claim()
         if self._stored(self.assigned) != self._expected:
             return False
-        extents = self._bus.extents(self._topics)
+        extents = self._bus.extents(self._topics, partial=True)
         if {partition.topic for partition in extents} != set(self._topics):
             return False
-        if not self._grouped and extents.keys() != self._extents.keys():
+        if not self._claim and extents.keys() != self._extents.keys():
             return False
         for partition, known in self._extents.items():
-            if partition not in extents or extents[partition].topic_id != known.topic_id:
+            now = extents.get(partition)
+            if not now or (now.topic_id, now.is_offline) != (known.topic_id, known.is_offline):
                 return False
-            self._extents[partition] = extents[partition]
-        if self._grouped:
-            self._mirror()
+            if not now.is_offline and resume(partition, self._expected.get(partition), now)[1]:
+                return False
+            self._extents[partition] = now
+        self._queue_all_mirrors()
         return True
 
-    def _mirror(self) -> None:
-        self._consumer.mirror({each: position.offset for each, position in self._expected.items()})
+    def _queue_all_mirrors(self) -> None:
+        """Also an idle partition is mirrored, so that the bus knows its store from the start."""
+        for partition, extent in self._extents.items():
+            if not extent.is_offline:
+                start = Position(extent.topic_id, extent.begin)
+                self._unmirrored[partition] = self._expected.get(partition, start)
 
-    def _advance(
-        self, partition: Partition, records: Sequence[Record], offset: int, gap: Gap | None = None
-    ) -> Batch:
-        expected = self._expected.get(partition)
-        position = self._expected[partition] = Position(self._extents[partition].topic_id, offset)
-        return Batch(partition, records, expected, position, gap)
+    def _mirror(self, *, at_once: bool = False) -> None:
+        """Mirror the positions that the caller has stored by now."""
+        if not (self._store_name and self._unmirrored):
+            return
+        self._progress.reach(self._unmirrored)
+        if at_once or time.monotonic() >= self._next_mirror:
+            self._next_mirror = time.monotonic() + MIRROR_INTERVAL
+            self._consumer.mirror(self._progress.mirrors(self._store_name, self._unmirrored))
+            self._unmirrored = {}
+
+    def _cross(self, gap: Gap) -> Batch:
+        log.warning("%s", gap)
+        if gap.reason != "aged out":
+            self._progress.forget(gap.partition)
+        position = Position(self._extents[gap.partition].topic_id, gap.resumed)
+        return Batch(gap.partition, [], self._advance(gap.partition, position), position, gap)
+
+    def _batch(self, fetched: Fetched) -> Batch | None:
+        partition, records, offset = fetched
+        stored = self._expected.get(partition)
+        if self._unverified.pop(partition, None):
+            records = records[1:]
+        if stored and not records and offset <= stored.offset:
+            return None
+        last = _fingerprint(records[-1]) if records else stored.last if stored else None
+        position = Position(self._extents[partition].topic_id, offset, last)
+        repeats = self._progress.repeats(partition, position.topic_id, records)
+        return Batch(
+            partition, records, self._advance(partition, position), position, None, repeats
+        )
+
+    def _advance(self, partition: Partition, position: Position) -> Position | None:
+        """Expect the caller to store this position, and return the one that it replaces."""
+        before = self._expected.get(partition)
+        self._expected[partition] = self._unmirrored[partition] = position
+        return before
+
+
+def _fingerprint(record: Record) -> Fingerprint:
+    checksum = zlib.crc32(record.value or b"", zlib.crc32(record.key or b""))
+    return Fingerprint(record.offset, record.timestamp, checksum)

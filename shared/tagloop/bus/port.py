@@ -1,6 +1,7 @@
 """What tagloop needs of a message bus.
 
 Every method raises `UnavailableError` when the bus cannot serve, and may be called again later.
+It raises `RefusedError` when the bus would go on refusing, such as for a missing permission.
 Programs read through `Feed` or `TopicReader`, which stand above this port.
 """
 
@@ -10,7 +11,9 @@ from typing import NamedTuple, Protocol, TypeAlias
 from tagloop.errors import InputError
 
 # Well above the limit on an event, so that an oversize event reaches a worker and gets a reason.
-MAX_RECORD_BYTES = 8 * 2**20
+# With its framing a record fits in 8 MiB, which is the most that some managed Kafkas allow.
+MAX_BATCH_BYTES = 8 * 2**20
+MAX_RECORD_BYTES = MAX_BATCH_BYTES - 4096
 
 Message: TypeAlias = tuple[bytes | None, bytes | None]  # key and value
 
@@ -20,11 +23,31 @@ class Partition(NamedTuple):
     number: int
 
 
+class Fingerprint(NamedTuple):
+    """Enough of a record to tell it from another that takes its offset."""
+
+    offset: int
+    timestamp: int
+    checksum: int
+
+
 class Position(NamedTuple):
-    """The next offset to read. The topic's id tells a recreated topic from its predecessor."""
+    """The next offset to read. The topic's id tells a recreated topic from its predecessor.
+
+    `last` is the last record that was read. If the partition has another at its offset later, then
+    it has lost its tail and grown again.
+    """
 
     topic_id: str
     offset: int
+    last: Fingerprint | None = None
+
+
+class Mirror(NamedTuple):
+    """The bus's copy of a stored offset, with a short text that the bus keeps beside it."""
+
+    offset: int
+    note: str
 
 
 class Extent(NamedTuple):
@@ -33,6 +56,11 @@ class Extent(NamedTuple):
     topic_id: str
     begin: int
     end: int
+
+    @property
+    def is_offline(self) -> bool:
+        """Whether the partition has no leader now, so that its offsets are unknown."""
+        return self.end < 0
 
 
 class Record(Protocol):
@@ -71,8 +99,8 @@ class Consumer(Protocol):
     def assigned(self) -> list[Partition]:
         """The partitions that are this consumer's to read now."""
 
-    def seek(self, offsets: Mapping[Partition, int]) -> None:
-        """Read on from these offsets, dropping whatever was fetched ahead."""
+    def seek(self, offsets: Mapping[Partition, int | None]) -> None:
+        """Read on from these offsets, dropping what was fetched ahead. None pauses a partition."""
 
     def poll(self, timeout: float, limit: int) -> list[Fetched] | None:
         """Wait up to `timeout` seconds for at most `limit` records, of committed transactions.
@@ -81,7 +109,7 @@ class Consumer(Protocol):
         every assigned partition before the next poll.
         """
 
-    def mirror(self, offsets: Mapping[Partition, int]) -> None:
+    def mirror(self, mirrors: Mapping[Partition, Mirror]) -> None:
         """Tell the bus how far the group has got, for lag tools and retention. Best effort."""
 
     def close(self) -> None:
@@ -94,14 +122,21 @@ class Bus(Protocol):
     def create_topics(self, topics: Collection[str]) -> None:
         """Create any of these topics that do not exist yet."""
 
-    def extents(self, topics: Collection[str]) -> dict[Partition, Extent]:
-        """Return the extent of every partition, leaving out topics that do not exist."""
+    def extents(self, topics: Collection[str], *, partial: bool = False) -> dict[Partition, Extent]:
+        """Return the extent of every partition, leaving out topics that do not exist.
+
+        A partition that is offline is an outage, unless the caller accepts a `partial` answer.
+        """
+
+    def mirrored(self, topics: Collection[str]) -> dict[Partition, Mirror]:
+        """Return what the workers' group last mirrored, for the partitions that have had any."""
 
     def publish(self, messages: Mapping[str, Sequence[Message]]) -> None:
         """Append to each topic, creating it if missing, and return once all is acknowledged.
 
-        Messages with one key keep their order. After `UnavailableError` any of them may have been
-        written. A message over the size limit raises `InputError`.
+        Messages with one key keep their order, except that another partition stands in for one
+        that is offline. After `UnavailableError` any of them may have been written. A message over
+        the size limit raises `InputError`.
         """
 
     def consumer(self, topics: Collection[str], *, grouped: bool) -> Consumer:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tagloop.bus.feed import Feed, resume
 from tagloop.bus.port import Bus, Partition, Position, Record
-from tagloop.errors import InputError
+from tagloop.errors import InputError, UnavailableError
 
 CURSOR = re.compile(r"[\w-]{1,64}(\.\d{1,18})+", re.ASCII)
 
@@ -21,7 +21,7 @@ class TopicReader:
         self._bus = bus
         self._topic = topic
         self._positions: dict[Partition, Position] = {}
-        self._feed = Feed(bus, [topic], self._stored, grouped=False)
+        self._feed = Feed(bus, [topic], self._stored)
 
     @property
     def cursor(self) -> str:
@@ -49,9 +49,9 @@ class TopicReader:
     def seek_to_end(self) -> None:
         self._move(self.ends())
 
-    def ends(self) -> dict[Partition, Position]:
-        """Where each partition ends now, for `reached`."""
-        extents = self._bus.extents([self._topic])
+    def ends(self, *, partial: bool = False) -> dict[Partition, Position]:
+        """Where each partition ends now, for `reached`. `partial` leaves out any offline one."""
+        extents = self._bus.extents([self._topic], partial=partial)
         return {
             each: Position(extent.topic_id, extent.end)
             for each, extent in extents.items()
@@ -60,13 +60,19 @@ class TopicReader:
 
     def reached(self, ends: dict[Partition, Position]) -> bool:
         """Whether all that the topic held at `ends` has been read, or is gone."""
-        extents = self._bus.extents([self._topic])
-        return all(
-            extent.topic_id != ends[each].topic_id
-            or resume(each, self._positions.get(each), extent)[0] >= ends[each].offset
-            for each, extent in extents.items()
-            if each in ends
-        )
+        extents = self._bus.extents([self._topic], partial=True)
+        for each, end in ends.items():
+            extent = extents.get(each)
+            if extent and extent.is_offline:
+                raise UnavailableError(f"{each.topic} partition {each.number} has no leader")
+            is_same = extent and extent.topic_id == end.topic_id
+            if (
+                extent
+                and is_same
+                and resume(each, self._positions.get(each), extent)[0] < end.offset
+            ):
+                return False
+        return True
 
     def read(self, timeout: float, limit: int = 1000) -> list[Record]:
         """The next records, as soon as there are any; none after `timeout` seconds.

@@ -11,7 +11,8 @@ from tagloop.questions import NO_CONTENT, Content, Question
 # When a value was set: (`at` in epoch microseconds, record timestamp, partition, offset, topic).
 # The greater stamp wins. No two records have the same, so arrival order never matters.
 Stamp: TypeAlias = tuple[int, int, int, int, int]
-AT, TIMESTAMP, ROW, TOPIC = 0, 1, 3, 4  # places in a stamp; an import's row stands for the offset
+AT, TIMESTAMP, PARTITION, OFFSET, TOPIC = range(5)  # places in a stamp
+ROW = OFFSET  # an import's row stands for the offset
 
 if TYPE_CHECKING:
     _LaterStamp: TypeAlias = Stamp

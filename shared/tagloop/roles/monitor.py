@@ -1,63 +1,50 @@
-"""`/metrics` and `/healthz`, for roles that have no HTTP server of their own."""
+"""`/metrics`, `/healthz` and `/readyz`, on the console's port or on one of their own."""
 
-import json
 import logging
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
-from tagloop.errors import InputError
-from tagloop.roles.health import stuck_loops
+from tagloop.roles.health import stuck_loops, unready_loops
+from tagloop.roles.http import listen_on, serving, url_of
 from tagloop.settings import Settings
 
 log = logging.getLogger(__name__)
 
+PROBES = ("/healthz", "/readyz")
+_MAX_CONNECTIONS = 32
+
+
+def monitor_routes(settings: Settings) -> list[Route]:
+    async def health(_: Request) -> Response:
+        stuck = stuck_loops(settings.stuck_after)
+        report = {"status": "stuck" if stuck else "ok", "stuck": stuck}
+        return JSONResponse(report, 503 if stuck else 200)
+
+    async def readiness(_: Request) -> Response:
+        waiting = unready_loops()
+        report = {"status": "waiting" if waiting else "ready", "waiting": waiting}
+        return JSONResponse(report, 503 if waiting else 200)
+
+    def metrics(_: Request) -> Response:
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    return [Route("/healthz", health), Route("/readyz", readiness), Route("/metrics", metrics)]
+
 
 @contextmanager
 def monitored(settings: Settings) -> Iterator[None]:
-    """Serve Prometheus's default registry and the health check, if `metrics_port` is set."""
+    """Serve the routes on `metrics_port`, if that is set."""
     if settings.metrics_port is None:
         yield
         return
-
-    class Handler(BaseHTTPRequestHandler):
-        timeout = 10
-
-        def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            if path == "/metrics":
-                self._answer(200, CONTENT_TYPE_LATEST, generate_latest())
-            elif path == "/healthz":
-                stuck = stuck_loops(settings.stuck_after)
-                report = json.dumps({"status": "stuck" if stuck else "ok", "stuck": stuck})
-                self._answer(503 if stuck else 200, "application/json", report.encode())
-            else:
-                self._answer(404, "text/plain", b"Try /metrics or /healthz.\n")
-
-        def _answer(self, status: int, content_type: str, body: bytes) -> None:
-            self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, format: str, *args: Any) -> None:
-            log.debug(format, *args)
-
-    host = settings.metrics_host
-    try:
-        server = ThreadingHTTPServer((host, settings.metrics_port), Handler)
-    except OSError as error:
-        address = f"{host}:{settings.metrics_port}"
-        raise InputError(f"cannot serve metrics on {address}: {error.strerror}") from None
-    with server:
-        threading.Thread(target=server.serve_forever, name="monitor", daemon=True).start()
-        log.info("metrics at http://%s:%d/metrics", host, server.server_port)
-        try:
-            yield
-        finally:
-            server.shutdown()
+    app = Starlette(routes=monitor_routes(settings))
+    listener = listen_on(settings.metrics_host, settings.metrics_port)
+    with listener, serving(app, listener, _MAX_CONNECTIONS):
+        log.info("metrics at %s/metrics", url_of(listener))
+        yield

@@ -80,6 +80,7 @@ class Settings(BaseSettings, SiteSettings):
 
     topic_prefix: TopicName = "tagloop"
     partitions: Annotated[int, Field(ge=1, le=1000)] = 6
+    replicas: Annotated[int, Field(ge=1, le=10)] = 3
     kafka_tls: bool = False
     kafka_ca_file: FilePath | None = None
     kafka_cert_file: FilePath | None = None
@@ -135,7 +136,8 @@ class Settings(BaseSettings, SiteSettings):
         if self.redis:
             url = urlsplit(self.redis.get_secret_value())
             found += [url.password or "", unquote(url.password or "")]
-            found += parse_qs(url.query).get("password", [])
+            options = parse_qs(url.query)
+            found += options.get("password", []) + options.get("sentinel_password", [])
         return [secret for secret in found if secret]
 
     @field_validator("allowed_hosts", mode="before")
@@ -161,7 +163,8 @@ class Settings(BaseSettings, SiteSettings):
     def _is_a_redis_url(cls, secret: SecretStr | None) -> SecretStr | None:
         if secret is not None and not _is_redis_url(secret.get_secret_value()):
             raise ValueError(
-                "expected a URL like redis://:password@host:6379/0, the password percent-encoded"
+                "expected a URL like redis://:password@host:6379/0, the password percent-encoded,"
+                " or like redis+sentinel://host:26379,host:26379/service/0"
             )
         return secret
 
@@ -190,12 +193,16 @@ class Settings(BaseSettings, SiteSettings):
 def _is_redis_url(text: str) -> bool:
     try:
         url = urlsplit(text)
-        url.port  # noqa: B018 - raises on a bad port, with part of the password in the message
+        hosts = [urlsplit(f"//{host}") for host in url.netloc.rpartition("@")[2].split(",")]
+        # A bad port raises, with part of the password in the message.
+        has_hosts = all(host.port != 0 and host.hostname for host in hosts)
     except ValueError:
         return False
     if url.fragment or "@" in url.query:  # the rest of a password that was not encoded
         return False
     if url.scheme == "unix":
         return bool(url.path)
+    if url.scheme in ("redis+sentinel", "rediss+sentinel"):
+        return has_hosts and bool(re.fullmatch(r"/[\w.-]+(/\d*)?", url.path))
     database = url.path.strip("/") or "0"
-    return url.scheme in ("redis", "rediss") and database.isdigit() and bool(url.hostname)
+    return url.scheme in ("redis", "rediss") and database.isdigit() and has_hosts and not hosts[1:]

@@ -72,13 +72,16 @@ class Transaction:
 
 
 class Store(Protocol):
-    """Safe to share between threads. Every method may raise `UnavailableError`."""
+    """Threads may share it. Every method may raise `UnavailableError` or `RefusedError`."""
 
     def get(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
         """Return the keys' values as they were at one moment, with None for an absent key."""
 
     def get_many(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[bytes | None]]:
         """Read several tables in one round trip. A commit may fall between two of them."""
+
+    def sizes(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[int]]:
+        """Like `get_many`, but return only each value's length in bytes, and 0 if it is absent."""
 
     def keys(self, table: Table) -> list[str]:
         """Every key of a small table, in no order."""
@@ -103,6 +106,9 @@ class Store(Protocol):
 
     def now(self) -> float:
         """Epoch seconds by the store's clock, which all its clients share."""
+
+    def check(self) -> None:
+        """Raise if the store could not safely take a commit now. Roles ask every few seconds."""
 
     def scrub(self) -> None:
         """Wipe removed values from the store's files, where a client is able to."""

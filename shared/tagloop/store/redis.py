@@ -2,23 +2,24 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
-import hiredis
-import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
-
-from tagloop.errors import InputError, UnavailableError
+from tagloop.errors import RefusedError, UnavailableError
 from tagloop.store.port import LAST, Table, Transaction
+from tagloop.store.redis_connection import RedisConnection
 
 # KEYS[1] is the receipt; each further key has a step in ARGV: a verb, a count, the arguments.
 # Redis checks its memory limit at a script's first write only, so a commit is refused whole
 # when that write is the receipt, and let through whole when it is a removal.
+# A command that the user may not run would end the script halfway, so Redis 7 is asked first.
 _COMMIT = f"""
+for verb in string.gmatch('SET HSET HDEL HINCRBY SADD ZADD ZREM UNLINK', '%u+') do
+  if redis.acl_check_cmd and not redis.acl_check_cmd(verb, KEYS[1], 1, 1) then
+    return redis.error_reply('NOPERM this user may not run ' .. verb)
+  end
+end
 if redis.call('EXISTS', KEYS[1]) == 1 then return 1 end
 local receipt_written = false
 local function write_receipt()
@@ -51,82 +52,68 @@ redis.pcall('SET', KEYS[1], 1, 'EX', 120)
 return 1
 """
 
-
-class _Packer:
-    """Skips redis-py's pass over each argument, which costs more than all the rest of a write."""
-
-    def pack(self, command: str, *arguments: bytes | str | float) -> list[bytes]:
-        parts: Any = (*command.split(), *arguments)
-        return [hiredis.pack_command(parts)]
+_SIZES = """
+local sizes = {}
+for i, key in ipairs(ARGV) do sizes[i] = redis.call('HSTRLEN', KEYS[1], key) end
+return sizes
+"""
 
 
 class RedisStore:
     def __init__(self, url: str, prefix: str = "tagloop") -> None:
-        try:
-            # One resend hides a dropped connection; the receipt keeps it from applying twice.
-            self._client: Any = redis.Redis.from_url(
-                url,
-                protocol=2,
-                command_packer=_Packer(),
-                retry=Retry(NoBackoff(), 1),
-                socket_connect_timeout=3,
-                socket_timeout=15,
-            )
-            pool = self._client.connection_pool
-            pool.connection_class(**pool.connection_kwargs)  # checks the options; does not connect
-        except (ValueError, TypeError, redis.RedisError) as error:
-            raise InputError("the Redis URL has an unknown or a bad option after its ?") from error
-        options = pool.connection_kwargs
-        options["decode_responses"] = False  # a URL shared with another program may set it
-        self._address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
+        self._connection = RedisConnection(url)
+        self._serving = self._connection.serving
         self._prefix = prefix
-        self._commit = self._client.register_script(_COMMIT)
-        with self._errors():
-            policy = self._client.info("memory").get("maxmemory_policy", "")
-        if policy.startswith("allkeys"):
-            raise InputError(
-                f"Redis at {self._address} has the eviction policy {policy}, which could drop "
-                "the ledger: set maxmemory-policy to noeviction"
-            )
+        self._commit = self._connection.client.register_script(_COMMIT)
+        self._sizes = self._connection.client.register_script(_SIZES)
+        self._has_checked = False
+        with self._serving() as client:
+            client.exists(f"{prefix}:a", f"{prefix}:b")  # a cluster refuses keys of two slots
+        if problem := self._connection.eviction_problem():
+            raise RefusedError(problem)
 
     def get(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
-        with self._errors():
-            return self._client.execute_command("HMGET", self._key(table), *keys) if keys else []
+        with self._serving() as client:
+            return client.execute_command("HMGET", self._key(table), *keys) if keys else []
 
     def get_many(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[bytes | None]]:
         if len(keys) == 1:
             return {table: self.get(table, wanted) for table, wanted in keys.items()}
-        with self._errors():
-            pipeline = self._client.pipeline(transaction=False)
+        with self._serving() as client:
+            pipeline = client.pipeline(transaction=False)
             for table, wanted in keys.items():
                 if wanted:
                     pipeline.execute_command("HMGET", self._key(table), *wanted)
             replies = iter(pipeline.execute())
         return {table: next(replies) if wanted else [] for table, wanted in keys.items()}
 
+    def sizes(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[int]]:
+        with self._serving():
+            return {table: self._sizes([self._key(table)], each) for table, each in keys.items()}
+
     def keys(self, table: Table) -> list[str]:
-        with self._errors():
-            return [key.decode() for key in self._client.hkeys(self._key(table))]
+        with self._serving() as client:
+            return [key.decode() for key in client.hkeys(self._key(table))]
 
     def scan(self, table: Table) -> Iterator[dict[str, bytes]]:
         cursor = None
         while cursor != 0:
-            with self._errors():
-                cursor, page = self._client.hscan(self._key(table), cursor or 0, count=2000)
+            with self._serving() as client:
+                cursor, page = client.hscan(self._key(table), cursor or 0, count=2000)
             yield {key.decode(): value for key, value in page.items()}
 
     def lowest(
         self, index: Table, limit: int, *, skip: int = 0, at_most: float = float("inf")
     ) -> list[tuple[str, float]]:
-        with self._errors():
-            found = self._client.zrangebyscore(
+        with self._serving() as client:
+            found = client.zrangebyscore(
                 self._key(index), "-inf", at_most, start=skip, num=limit, withscores=True
             )
         return [(key.decode(), score) for key, score in found]
 
     def count(self, index: Table) -> int:
-        with self._errors():
-            return int(self._client.zcard(self._key(index)))
+        with self._serving() as client:
+            return int(client.zcard(self._key(index)))
 
     def commit(self, transaction: Transaction) -> bool:
         grown: dict[str, set[str]] = {}
@@ -142,33 +129,31 @@ class RedisStore:
         for table, verb, operands in _steps(transaction, grown):
             keys.append(self._key(table))
             arguments += (verb, len(operands), *operands)
-        with self._errors():
+        with self._serving():
             return bool(self._commit(keys, arguments))
 
     def now(self) -> float:
-        with self._errors():
-            seconds, microseconds = self._client.time()
+        with self._serving() as client:
+            seconds, microseconds = client.time()
         return float(seconds + microseconds / 1e6)
+
+    def check(self) -> None:
+        if problem := self._connection.eviction_problem():
+            raise UnavailableError(problem)  # our own writes would set off the eviction
+        with self._serving() as client:
+            client.set(f"{self._prefix}:receipt/probe", 1, ex=120)
+        if not self._has_checked:
+            self._connection.warn_unless_persistent()
+            self._has_checked = True
 
     def scrub(self) -> None:
         """The server rewrites its own files."""
 
     def close(self) -> None:
-        self._client.close()
+        self._connection.client.close()
 
     def _key(self, table: Table) -> str:
         return f"{self._prefix}:{quote(table.site, safe='')}:{table.name}"
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except redis.AuthenticationError as error:
-            raise InputError(f"Redis at {self._address} refused the user or password") from error
-        except redis.OutOfMemoryError as error:
-            raise UnavailableError(f"Redis at {self._address} is out of memory") from error
-        except redis.RedisError as error:
-            raise UnavailableError(f"Redis at {self._address} is unavailable: {error}") from error
 
 
 def _steps(

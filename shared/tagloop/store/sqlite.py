@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tagloop.errors import InputError, UnavailableError
 from tagloop.store.port import LAST, Table, Transaction
 
 _BUSY_MS = 15_000
-_MAX_KEYS = 30_000  # SQLite binds at most 32,766 values
 _SCHEMA = """
 PRAGMA secure_delete = ON;
 PRAGMA synchronous = NORMAL;
@@ -25,7 +25,10 @@ CREATE INDEX IF NOT EXISTS ranks_by_score ON ranks (site, name, score, key);
 """
 _SCRATCH = "PRAGMA secure_delete = OFF; PRAGMA synchronous = OFF;"
 _IN_TABLE = "WHERE site = ? AND name = ?"
-_PUT = "INSERT INTO entries VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
+_PUT = (
+    "INSERT INTO entries VALUES (?, ?, ?, ?)"
+    " ON CONFLICT (site, name, key) DO UPDATE SET value = excluded.value"
+)
 
 
 class SqliteStore:
@@ -51,6 +54,13 @@ class SqliteStore:
     def get_many(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[bytes | None]]:
         with self._transaction("DEFERRED"):
             return {table: self._get(table, wanted) for table, wanted in keys.items()}
+
+    def sizes(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[int]]:
+        with self._transaction("DEFERRED"):
+            return {
+                table: [size or 0 for size in self._get(table, wanted, "length(value)")]
+                for table, wanted in keys.items()
+            }
 
     def keys(self, table: Table) -> list[str]:
         with self._connection() as db:
@@ -103,6 +113,9 @@ class SqliteStore:
     def now(self) -> float:
         return time.time()
 
+    def check(self) -> None:
+        """A file has no settings that could change, and only a write shows a full disk."""
+
     def scrub(self) -> None:
         """Empty the write-ahead log, which holds old pages. Gives way to a busy file."""
         with self._connection() as db:
@@ -128,12 +141,13 @@ class SqliteStore:
                     raise
                 time.sleep(0.01)
 
-    def _get(self, table: Table, keys: Sequence[str]) -> list[bytes | None]:
-        found: dict[str, bytes] = {}
-        for start in range(0, len(keys), _MAX_KEYS):
-            some = keys[start : start + _MAX_KEYS]
+    def _get(self, table: Table, keys: Sequence[str], column: str = "value") -> list[Any]:
+        found: dict[str, Any] = {}
+        max_keys = min(30_000, self._db.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) - len(table))
+        for start in range(0, len(keys), max_keys):
+            some = keys[start : start + max_keys]
             marks = ",".join("?" * len(some))
-            query = f"SELECT key, value FROM entries {_IN_TABLE} AND key IN ({marks})"
+            query = f"SELECT key, {column} FROM entries {_IN_TABLE} AND key IN ({marks})"
             found.update(self._db.execute(query, (*table, *some)))
         return list(map(found.get, keys))
 

@@ -1,19 +1,27 @@
 """Creating and measuring Kafka topics, and publishing to them."""
 
 import threading
+import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
 from kafka.protocol.consumer import OffsetSpec
 
-from tagloop.bus.kafka.config import as_outage, close_quietly, connect
+from tagloop.bus.kafka.config import as_outage, close_quietly, connect, group_of
 from tagloop.bus.kafka.consumer import ISOLATION, KafkaConsumer
 from tagloop.bus.kafka.producer import BATCH_BYTES, send
-from tagloop.bus.port import MAX_RECORD_BYTES, Consumer, Extent, Message, Partition, check_sizes
+from tagloop.bus.port import (
+    MAX_BATCH_BYTES,
+    Consumer,
+    Extent,
+    Message,
+    Mirror,
+    Partition,
+    check_sizes,
+)
+from tagloop.errors import UnavailableError
 from tagloop.settings import Settings
-
-MAX_BATCH_BYTES = MAX_RECORD_BYTES + 4096  # a record and its framing
 
 
 class KafkaBus:
@@ -28,23 +36,41 @@ class KafkaBus:
     def create_topics(self, topics: Collection[str]) -> None:
         with self._admin_lock, as_outage(self._settings, self._close_admin):
             if missing := set(topics) - {topic["name"] for topic in self._describe(topics)}:
-                self._create(missing)
+                self._create(missing, self._settings.replicas)
         self._existing.update(topics)
 
-    def extents(self, topics: Collection[str]) -> dict[Partition, Extent]:
+    def extents(self, topics: Collection[str], *, partial: bool = False) -> dict[Partition, Extent]:
         with self._admin_lock, as_outage(self._settings, self._close_admin):
-            topic_ids = {
-                TopicPartition(topic["name"], partition["partition_index"]): topic.get("topic_id")
-                for topic in self._describe(topics)
-                for partition in topic["partitions"]
-            }
+            extents, online = {}, []
+            for topic in self._describe(topics):
+                for described in topic["partitions"]:
+                    partition = Partition(topic["name"], described["partition_index"])
+                    extents[partition] = Extent(str(topic.get("topic_id")), -1, -1)
+                    if described["leader_id"] >= 0:
+                        online.append(TopicPartition(*partition))
             begins, ends = (
-                self._admin.list_partition_offsets(dict.fromkeys(topic_ids, spec), ISOLATION)
+                self._admin.list_partition_offsets(dict.fromkeys(online, spec), ISOLATION)
                 for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
             )
+        for partition, (topic_id, _, _) in extents.items():
+            if partition in ends:
+                extents[partition] = Extent(
+                    topic_id, begins[partition].offset, ends[partition].offset
+                )
+            elif not partial:
+                raise UnavailableError(
+                    f"{partition.topic} partition {partition.number} has no leader"
+                )
+        return dict(sorted(extents.items()))
+
+    def mirrored(self, topics: Collection[str]) -> dict[Partition, Mirror]:
+        group = group_of(self._settings)
+        with self._admin_lock, as_outage(self._settings, self._close_admin):
+            offsets = self._group_offsets(group)
         return {
-            Partition(*each): Extent(str(topic_id), begins[each].offset, ends[each].offset)
-            for each, topic_id in sorted(topic_ids.items())
+            Partition(*each): Mirror(committed.offset, committed.metadata or "")
+            for each, committed in offsets.items()
+            if each.topic in topics and committed.offset >= 0
         }
 
     def publish(self, messages: Mapping[str, Sequence[Message]]) -> None:
@@ -65,25 +91,45 @@ class KafkaBus:
 
     def _describe(self, topics: Collection[str]) -> list[dict[str, Any]]:
         """The metadata of those topics that exist."""
-        self._admin = self._admin or connect(KafkaAdminClient, self._settings)
-        described = self._admin.describe_topics(list(topics))
+        described = self._connected_admin().describe_topics(list(topics))
         for topic in described:
             error = errors.for_code(topic["error_code"])
             if error not in (errors.NoError, errors.UnknownTopicOrPartitionError):
                 raise error(topic["name"])
         return [topic for topic in described if not topic["error_code"]]
 
-    def _create(self, topics: Collection[str]) -> None:
+    def _group_offsets(self, group: str) -> Any:
+        """A new cluster takes a moment to choose the group's coordinator."""
+        deadline = time.monotonic() + self._settings.send_timeout
+        while True:
+            try:
+                return self._connected_admin().list_group_offsets(group)[group]
+            except errors.GroupAuthorizationFailedError:
+                raise errors.GroupAuthorizationFailedError(group) from None
+            except (errors.CoordinatorNotAvailableError, errors.CoordinatorLoadInProgressError):
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+
+    def _create(self, topics: Collection[str], replicas: int) -> None:
+        """Create topics with this many replicas, or with as many as there are brokers."""
         layout = {
             "num_partitions": self._settings.partitions,
+            "replication_factor": replicas,
             "configs": {"max.message.bytes": str(MAX_BATCH_BYTES)},
         }
         created = self._admin.create_topics(dict.fromkeys(topics, layout), raise_errors=False)
         for topic in created["topics"]:
             error = errors.for_code(topic["error_code"])
+            if error is errors.InvalidReplicationFactorError and replicas > 1:
+                return self._create(topics, replicas - 1)
             if error not in (errors.NoError, errors.TopicAlreadyExistsError):
                 raise error(f"cannot create {topic['name']}: {topic['error_message']}")
         self._admin.wait_for_topics(topics)
+
+    def _connected_admin(self) -> Any:
+        self._admin = self._admin or connect(KafkaAdminClient, self._settings)
+        return self._admin
 
     def _connected_producer(self) -> Any:
         timeout_ms = int(self._settings.send_timeout * 1000)

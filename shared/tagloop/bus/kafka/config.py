@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from kafka import errors
 from kafka.errors import KafkaError
 
 from tagloop.bus.kafka import patches
-from tagloop.errors import UnavailableError
+from tagloop.errors import RefusedError, UnavailableError
 from tagloop.settings import Settings
 
 CONNECT_TIMEOUT_MS = 5_000
@@ -17,6 +18,14 @@ PLAIN_CAUSES = {
     "ECONNREFUSED": "connection refused",
     "SaslAuthenticationFailed": "it refused the user name or password",
     "socket disconnected": "it hung up; check kafka_tls, and the user name or password",
+}
+LASTING_ERRORS = {
+    errors.AuthorizationError: "the user lacks an ACL; docs/configuration.md lists those needed",
+    errors.InvalidSessionTimeoutError: "group_timeout is outside the brokers' limits",
+    errors.InvalidConfigurationError: "create the topic yourself",
+    errors.PolicyViolationError: "change partitions or replicas, or create the topic yourself",
+    errors.InvalidTopicError: "choose another name",
+    errors.UnsupportedVersionError: "the brokers are too old",
 }
 
 
@@ -53,12 +62,22 @@ def connect(client_type: Callable[..., Any], settings: Settings, **config: Any) 
 
 @contextmanager
 def as_outage(settings: Settings, discard_client: Callable[[], None]) -> Iterator[None]:
-    """Report the client's errors as an outage, and start afresh: its state may be stale."""
+    """Report the client's errors as an outage, unless waiting cannot help, and discard it."""
     try:
         yield
     except (KafkaError, OSError, RuntimeError) as error:
-        discard_client()
-        raise UnavailableError(f"Kafka at {settings.kafka}: {str(error)[:200]}") from error
+        discard_client()  # its state may be stale
+        cause = str(error)[:200]
+        for kind, advice in LASTING_ERRORS.items():
+            if isinstance(error, kind):
+                raise RefusedError(
+                    f"Kafka at {settings.kafka} refused: {cause}; {advice}"
+                ) from error
+        raise UnavailableError(f"Kafka at {settings.kafka}: {cause}") from error
+
+
+def group_of(settings: Settings) -> str:
+    return f"{settings.topic_prefix}.workers"
 
 
 def close_quietly(close: Callable[..., None], **arguments: Any) -> None:

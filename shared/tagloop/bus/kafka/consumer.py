@@ -8,14 +8,18 @@ from typing import Any
 import kafka
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
-from tagloop.bus.kafka.config import as_outage, close_quietly, connect
+from tagloop.bus.kafka.config import as_outage, close_quietly, connect, group_of
 from tagloop.bus.kafka.patches import remember_rejoin
-from tagloop.bus.port import Bus, Fetched, Partition
+from tagloop.bus.port import Bus, Fetched, Mirror, Partition
 from tagloop.settings import Settings
 
 ISOLATION = "read_committed"
 JOIN_SECONDS = 3.0
-POSITION_LOST = (errors.NoOffsetForPartitionError, errors.OffsetOutOfRangeError)
+POSITION_LOST = (
+    errors.NoOffsetForPartitionError,
+    errors.OffsetOutOfRangeError,
+    errors.LogTruncationError,
+)
 
 
 class _Rebalances(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
@@ -45,20 +49,22 @@ class KafkaConsumer:
         self._grouped = grouped
         self._client: Any = None
         self._rebalances = _Rebalances()
-        self._offsets: dict[Partition, int] = {}
+        self._offsets: dict[Partition, int | None] = {}
 
     def assigned(self) -> list[Partition]:
         if not self._grouped:
-            return list(self._bus.extents(self._topics))
+            return list(self._bus.extents(self._topics, partial=True))
         return sorted(Partition(*each) for each in self._connected().assignment())
 
-    def seek(self, offsets: Mapping[Partition, int]) -> None:
+    def seek(self, offsets: Mapping[Partition, int | None]) -> None:
         client = self._connected()
         with as_outage(self._settings, self.close):
             if not self._grouped and set(offsets) != client.assignment():
                 client.assign([TopicPartition(*each) for each in offsets])
             for partition in client.assignment() & offsets.keys():
-                client.seek(TopicPartition(*partition), offsets[Partition(*partition)])
+                offset, own = offsets[Partition(*partition)], TopicPartition(*partition)
+                client.seek(own, offset or 0)
+                (client.pause if offset is None else client.resume)(own)
         self._offsets = dict(offsets)
         self._rebalances.reassigned = False
 
@@ -80,11 +86,11 @@ class KafkaConsumer:
         self._offsets.update((each.partition, each.next_offset) for each in fetched)
         return fetched
 
-    def mirror(self, offsets: Mapping[Partition, int]) -> None:
-        if self._client and offsets and not self._rebalances.joining:
+    def mirror(self, mirrors: Mapping[Partition, Mirror]) -> None:
+        if self._client and not self._rebalances.joining:
             with suppress(errors.KafkaError):
                 self._client.commit_async(
-                    {TopicPartition(*p): OffsetAndMetadata(offsets[p], "", -1) for p in offsets}
+                    {TopicPartition(*each): OffsetAndMetadata(*mirrors[each]) for each in mirrors}
                 )
 
     def close(self) -> None:
@@ -105,11 +111,11 @@ class KafkaConsumer:
 
     def _passed_markers(self, client: Any) -> list[Fetched]:
         """Transaction markers and aborted records take offsets, but no poll returns them."""
-        positions = {each: client.position(TopicPartition(*each), 0) for each in self._offsets}
         return [
             Fetched(each, [], position)
-            for each, position in positions.items()
-            if position is not None and position > self._offsets[each]
+            for each, offset in self._offsets.items()
+            if offset is not None
+            and (position := client.position(TopicPartition(*each), 0) or 0) > offset
         ]
 
     def _connected(self) -> Any:
@@ -118,7 +124,7 @@ class KafkaConsumer:
             self._client = connect(
                 kafka.KafkaConsumer,
                 self._settings,
-                group_id=f"{self._settings.topic_prefix}.workers" if self._grouped else None,
+                group_id=group_of(self._settings) if self._grouped else None,
                 session_timeout_ms=timeout_ms,
                 heartbeat_interval_ms=min(1_000, timeout_ms // 4),
                 enable_auto_commit=False,

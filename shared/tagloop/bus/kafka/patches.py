@@ -37,6 +37,11 @@ def remember_rejoin(consumer: Any) -> None:
     consumer._coordinator.request_rejoin()
 
 
+def online_partitions(producer: Any, topic: str) -> list[int]:
+    """The partitions that have a leader, by the producer's latest metadata."""
+    return sorted(producer._metadata.available_partitions_for_topic(topic) or ())
+
+
 @functools.lru_cache(maxsize=8192)
 def varint(number: int) -> bytes:
     encoded = bytearray()

@@ -7,9 +7,9 @@ from typing import Any
 from kafka import TopicPartition, errors
 
 from tagloop.bus.kafka.batches import by_partition, record_batch
-from tagloop.bus.kafka.patches import enqueue_batch
+from tagloop.bus.kafka.patches import enqueue_batch, online_partitions
 from tagloop.bus.port import Message
-from tagloop.errors import InputError
+from tagloop.errors import InputError, RefusedError
 
 BATCH_BYTES = 256 * 1024
 _RECORD_OVERHEAD = 16
@@ -21,21 +21,36 @@ def send(producer: Any, messages: Mapping[str, Sequence[Message]], timeout: floa
         TopicPartition(topic, number): deque(_batches(share))
         for topic, topic_messages in messages.items()
         if topic_messages
-        for number, share in enumerate(
-            by_partition(topic_messages, len(producer.partitions_for(topic)))
-        )
+        for number, share in _shares(producer, topic, topic_messages).items()
     }
     while queues := {partition: queue for partition, queue in queues.items() if queue}:
         futures = [_enqueue(producer, partition, queue[0]) for partition, queue in queues.items()]
         producer.flush(timeout)  # returns normally when sends have failed, so look at each
-        for queue, future in zip(queues.values(), futures, strict=True):
+        for (partition, queue), future in zip(queues.items(), futures, strict=True):
             batch = queue.popleft()
             try:
                 future.get(timeout)
             except (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError) as error:
                 if len(batch) == 1:
-                    raise InputError("Kafka refused a record: over max.message.bytes") from error
+                    cause = f"{partition.topic} refused a record: over max.message.bytes"
+                    raise InputError(cause) from error
                 queue.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
+            except errors.InvalidRecordError as error:
+                raise RefusedError(
+                    f"{partition.topic} refused a record as invalid. A compacted topic takes none "
+                    "without a key: set its cleanup.policy to delete"
+                ) from error
+
+
+def _shares(producer: Any, topic: str, messages: Sequence[Message]) -> dict[int, list[Message]]:
+    """The messages by partition. One without a leader hands its share to one that has a leader."""
+    by_key = by_partition(messages, len(producer.partitions_for(topic)))
+    online = online_partitions(producer, topic)
+    shares: dict[int, list[Message]] = {}
+    for number, share in enumerate(by_key):
+        target = online[number % len(online)] if online and number not in online else number
+        shares.setdefault(target, []).extend(share)
+    return shares
 
 
 def _batches(messages: list[Message]) -> Iterator[list[Message]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from tagloop.bus.port import Consumer, Extent, Fetched, Message, Partition, check_sizes
+from tagloop.bus.port import Consumer, Extent, Fetched, Message, Mirror, Partition, check_sizes
 from tagloop.bus.sqlite.membership import Membership
 from tagloop.errors import TagloopError, UnavailableError
 from tagloop.settings import Settings
@@ -60,10 +60,18 @@ class SqliteBus:
         if len(self.extents(topics)) < len(topics):
             self.publish(dict.fromkeys(topics, ()))
 
-    def extents(self, topics: Collection[str]) -> dict[Partition, Extent]:
+    def extents(self, topics: Collection[str], *, partial: bool = False) -> dict[Partition, Extent]:
         with self._database() as database:
             rows = database.execute("SELECT name, id, first, next FROM topics").fetchall()
         return {Partition(name, 0): Extent(*extent) for name, *extent in rows if name in topics}
+
+    def mirrored(self, topics: Collection[str]) -> dict[Partition, Mirror]:
+        with self._database() as database:
+            rows = database.execute(
+                "SELECT name, consumed, coalesce(note, '') FROM topics LEFT JOIN notes USING (name)"
+                " WHERE consumed OR note IS NOT NULL"
+            ).fetchall()
+        return {Partition(name, 0): Mirror(*mirror) for name, *mirror in rows if name in topics}
 
     def publish(self, messages: Mapping[str, Sequence[Message]]) -> None:
         check_sizes(messages)
@@ -71,11 +79,15 @@ class SqliteBus:
             database.execute("BEGIN IMMEDIATE")
             now = int(time.time() * 1000)
             for topic, topic_messages in messages.items():
-                (first_id,) = database.execute(
+                database.execute(
                     "INSERT INTO topics (name, id, base, next)"
                     " VALUES (?1, ?2, ?3 * (SELECT count(*) FROM topics), ?4)"
-                    " ON CONFLICT DO UPDATE SET next = next + ?4 RETURNING base + next - ?4",
+                    " ON CONFLICT (name) DO UPDATE SET next = next + ?4",
                     (topic, uuid.uuid4().hex[:16], TOPIC_SPAN, len(topic_messages)),
+                )
+                (first_id,) = database.execute(
+                    "SELECT base + next - ? FROM topics WHERE name = ?",
+                    (len(topic_messages), topic),
                 ).fetchone()
                 ids = count(first_id)
                 database.executemany(
@@ -106,12 +118,18 @@ class SqliteBus:
             rows.close()
         return records
 
-    def mark_consumed(self, offsets: Mapping[Partition, int]) -> None:
-        with self._database() as database:
-            database.executemany(
-                "UPDATE topics SET consumed = ?2 WHERE name = ?1 AND consumed != ?2",
-                [(partition.topic, offset) for partition, offset in offsets.items()],
-            )
+    def mirror(self, mirrors: Mapping[Partition, Mirror]) -> None:
+        known = self.mirrored([partition.topic for partition in mirrors])
+        rows = [
+            (each.topic, mirror) for each, mirror in mirrors.items() if known.get(each) != mirror
+        ]
+        if not rows:
+            return
+        with self._database() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            for topic, (offset, note) in rows:
+                database.execute("UPDATE topics SET consumed = ? WHERE name = ?", (offset, topic))
+                database.execute("REPLACE INTO notes VALUES (?, ?)", (topic, note))
 
     def prune(self, now: float) -> bool:
         """Drop some expired records, but no input that is still unread. True if more remain."""
@@ -154,7 +172,10 @@ class SqliteBus:
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         database = sqlite3.connect(
-            self._path, self._settings.send_timeout, isolation_level=None, check_same_thread=False
+            self._path,
+            timeout=self._settings.send_timeout,
+            isolation_level=None,
+            check_same_thread=False,
         )
         (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
@@ -164,6 +185,7 @@ class SqliteBus:
             with FileLock(self._path.with_suffix(".lock")):
                 database.execute("PRAGMA journal_mode = WAL")
                 database.executescript(SCHEMA)
+        database.execute("CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, note TEXT)")
         database.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}")
         database.execute("PRAGMA secure_delete = ON")
         database.execute(f"PRAGMA journal_size_limit = {FETCH_BYTES}")
@@ -182,8 +204,8 @@ class SqliteConsumer:
         share = self._group.share(self._topics) if self._group else self._topics
         return [Partition(topic, 0) for topic in share]
 
-    def seek(self, offsets: Mapping[Partition, int]) -> None:
-        self._offsets = dict(offsets)
+    def seek(self, offsets: Mapping[Partition, int | None]) -> None:
+        self._offsets = {each: offset for each, offset in offsets.items() if offset is not None}
 
     def poll(self, timeout: float, limit: int) -> list[Fetched] | None:
         started = time.monotonic()
@@ -197,9 +219,9 @@ class SqliteConsumer:
             # Look often just after traffic, and less often the longer it is quiet.
             time.sleep(min(0.001 + waited / 20, 0.02, timeout - waited))
 
-    def mirror(self, offsets: Mapping[Partition, int]) -> None:
+    def mirror(self, mirrors: Mapping[Partition, Mirror]) -> None:
         with suppress(UnavailableError):
-            self._bus.mark_consumed(offsets)
+            self._bus.mirror(mirrors)
             if time.monotonic() >= self._next_prune and not self._bus.prune(time.time()):
                 self._next_prune = time.monotonic() + PRUNE_INTERVAL
 
