@@ -42,6 +42,7 @@ lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-cache --no-logo
 
 programs: | $(VENV)/bin/pip
 	@.ci/install-programs "$(CURDIR)/$(VENV)/programs"
