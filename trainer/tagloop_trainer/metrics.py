@@ -20,6 +20,16 @@ FAILED_SITE_TURNS = Counter("tagloop_trainer_errors", "Turns that failed unexpec
 SITES_HELD = Gauge("tagloop_trainer_sites", "Sites whose lease this trainer holds.")
 _MODEL_AGE = Gauge("tagloop_model_age_seconds", "Time since the site's last version.", ["site"])
 
+# A series that first appears with the value 1 shows no increase, so no alert would fire.
+FOLD_SECONDS.labels("change")
+for _outcome in ("accepted", "rejected", "failed"):
+    REFITS.labels(_outcome)
+
+
+def start_site_counters(site: str) -> None:
+    FOLDED_UPDATES.labels(site)
+    FAILED_SITE_TURNS.labels(site)
+
 
 def show_model_age(site: str, published_at: float) -> None:
     _MODEL_AGE.labels(site).set_function(lambda: time.time() - published_at)

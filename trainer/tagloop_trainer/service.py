@@ -10,6 +10,7 @@ from functools import partial
 from tagloop.background import in_background
 from tagloop.errors import TagloopError, UnavailableError
 from tagloop.methods import live_method, warm
+from tagloop.roles import health
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
@@ -27,6 +28,7 @@ SWITCH_SECONDS = 0.0005
 
 def run_trainer(settings: Settings, stop: threading.Event) -> None:
     """Train every site that has no other trainer, until `stop` is set."""
+    health.set_ready("trainer", False)
     sys.setswitchinterval(SWITCH_SECONDS)
     interval = settings.fold_interval
     with closing(open_store(settings)) as store:
@@ -36,7 +38,7 @@ def run_trainer(settings: Settings, stop: threading.Event) -> None:
             pass
         with Trainer(store, settings, progress=note_progress, interval=interval) as trainer:
             log.info("trainer is ready")
-            run_loop("trainer", partial(_step, trainer, min(interval, 1), stop), stop)
+            run_loop("trainer", partial(_step, trainer, min(interval, 1), stop), stop, store.check)
             list(trainer.scheduler.finished(SECONDS_TO_FINISH))
 
 

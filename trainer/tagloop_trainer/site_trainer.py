@@ -15,7 +15,7 @@ from tagloop.settings import SiteSettings
 from tagloop_trainer.folding.plan import Demand
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.updater import CountUpdater
-from tagloop_trainer.metrics import show_model_age
+from tagloop_trainer.metrics import show_model_age, start_site_counters
 from tagloop_trainer.publisher import OvertakenError, Publisher
 from tagloop_trainer.refit.history import has_lost_questions, is_due
 from tagloop_trainer.refit.job import RefitJob
@@ -37,6 +37,7 @@ class SiteTrainer:
         progress: Progress,
         is_service: bool,
     ) -> None:
+        start_site_counters(ledger.site)
         self.fence = fence
         self._ledger = ledger
         self._publisher = Publisher(ledger.store, ledger.site, fence)
