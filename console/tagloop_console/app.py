@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagloop.roles.monitor import monitor_routes
 from tagloop.settings import Settings
+from tagloop_console.access import ROLES, route_names
 from tagloop_console.guard import Guard
 from tagloop_console.messages import ERROR_HANDLERS, answer
 from tagloop_console.openapi import specification
@@ -38,17 +39,14 @@ def build_app(settings: Settings, api: list[Route]) -> ASGIApp:
         *monitor_routes(settings),
         Route(
             "/openapi.json",
-            answer(specification(needs_token=bool(settings.token))),
+            answer(specification(needs_token=bool(settings.token_secrets))),
             methods=["GET"],
         ),
         *_page_routes(),
     ]
-    guarded = Guard(
-        Starlette(routes=routes, exception_handlers=ERROR_HANDLERS),
-        bound_to=settings.host,
-        token=settings.token.get_secret_value() if settings.token else None,
-        allowed_hosts=settings.allowed_hosts,
-    )
+    if missing := route_names(routes) - ROLES.keys():
+        raise LookupError(f"access.ROLES gives no roles to {', '.join(sorted(missing))}")
+    guarded = Guard(Starlette(routes=routes, exception_handlers=ERROR_HANDLERS), settings)
     return _measured(guarded, {route.path for route in routes if "/page/" not in route.path})
 
 

@@ -3,14 +3,17 @@
 import contextlib
 import threading
 import time
+from collections.abc import Callable, Collection
 from typing import Any
 
 import orjson
 
 from tagloop.bus import Bus, Record, TopicReader
 from tagloop.errors import InputError
-from tagloop.events import EventError, parse_json
+from tagloop.events import EventError, check_site, parse_json, plain_event
 from tagloop.settings import Settings
+
+Event = dict[str, Any]
 
 _SECONDS_TO_FETCH = 10
 _PAGE_BYTES = 4 * 2**20
@@ -26,7 +29,10 @@ class EventPages:
         self._readers: dict[str, TopicReader] = {}
         self._bus = bus
 
-    def read(self, name: str, after: str, limit: int) -> dict[str, Any]:
+    def read(
+        self, name: str, after: str, limit: int, sites: Collection[str] | None
+    ) -> dict[str, Any]:
+        """The next page of a topic, with only the events of `sites` unless that is None."""
         topic = name if name in self._locks else self._topics._asdict().get(name)
         if topic is None:
             raise EventError("topic", f"expected one of {', '.join(self._locks)}")
@@ -35,8 +41,13 @@ class EventPages:
                 self._readers[topic] = TopicReader(self._bus, topic)
             reader = self._readers[topic]
             _seek(reader, after)
-            records = [] if after == "now" else _read_what_is_there(reader, limit)
-            return {"events": _objects_in(records), "cursor": reader.cursor or "start"}
+            is_rejection = topic == self._topics.rejected
+
+            def is_wanted(event: Event) -> bool:
+                return sites is None or _site_of(event, is_rejection) in sites
+
+            events = [] if after == "now" else _read_what_is_there(reader, limit, is_wanted)
+            return {"events": events, "cursor": reader.cursor or "start"}
 
     def close(self) -> None:
         for reader in self._readers.values():
@@ -52,26 +63,37 @@ def _seek(reader: TopicReader, after: str) -> None:
         raise EventError("after", str(error)) from None
 
 
-def _read_what_is_there(reader: TopicReader, limit: int) -> list[Record]:
-    """No records must mean that there are none, and not that the bus was slow to send them."""
+def _read_what_is_there(
+    reader: TopicReader, limit: int, is_wanted: Callable[[Event], bool]
+) -> list[orjson.Fragment]:
+    """No events must mean that there are none, and not that the bus was slow to send them."""
     ends = reader.ends(partial=True)  # the cursor keeps its place in an offline partition
     deadline = time.monotonic() + _SECONDS_TO_FETCH
-    records: list[Record] = []
+    events: list[bytes] = []
     size = 0
-    while len(records) < limit and size < _PAGE_BYTES and not reader.reached(ends):
+    while len(events) < limit and size < _PAGE_BYTES and not reader.reached(ends):
         if time.monotonic() > deadline:
             break
-        fetched = reader.read(0.5, limit - len(records))
-        size += sum(len(record.value or b"") for record in fetched)
-        records += fetched
-    return records
+        fetched = _objects_in(reader.read(0.5, limit - len(events)), is_wanted)
+        size += sum(map(len, fetched))
+        events += fetched
+    return list(map(orjson.Fragment, events))
 
 
-def _objects_in(records: list[Record]) -> list[orjson.Fragment]:
+def _objects_in(records: list[Record], is_wanted: Callable[[Event], bool]) -> list[bytes]:
     """What is not a JSON object is left out here, and found among the rejections."""
     events = []
     for record in records:
         with contextlib.suppress(EventError, orjson.JSONEncodeError):
-            if isinstance(event := parse_json(record.value or b""), dict):
-                events.append(orjson.Fragment(orjson.dumps(event)))
+            if isinstance(event := parse_json(record.value or b""), dict) and is_wanted(event):
+                events.append(orjson.dumps(event))
     return events
+
+
+def _site_of(event: Event, is_rejection: bool) -> str | None:
+    """The site that an event is about. None if it, or the record that it rejects, is unreadable."""
+    with contextlib.suppress(EventError):
+        about = parse_json(str(event.get("value")).encode()) if is_rejection else event
+        if isinstance(about, dict):
+            return check_site(plain_event(about).get("site"))
+    return None

@@ -1,15 +1,15 @@
 """Who may call the server, and the headers that keep its page to itself."""
 
 import base64
-import hmac
 import ipaddress
-from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagloop.roles.monitor import PROBES
+from tagloop.settings import Settings
+from tagloop_console.access import Tokens
 from tagloop_console.messages import refusal
 
 _POLICY = (
@@ -43,17 +43,16 @@ def _host_name(authority: str) -> str:
 
 
 class Guard:
-    """ASGI middleware that checks Host, Origin and the token, in that order."""
+    """ASGI middleware that checks Host, Origin, the token and its role, in that order."""
 
-    def __init__(
-        self, app: ASGIApp, *, bound_to: str, token: str | None, allowed_hosts: Collection[str]
-    ) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._token = token.encode() if token else None
-        self._authorities = {host.lower() for host in allowed_hosts}
+        self._tokens = Tokens(settings)
+        self._authorities = {host.lower() for host in settings.allowed_hosts}
         self._names = set(map(_host_name, self._authorities))
         # A public server cannot know its own names; there, the token stops DNS rebinding.
-        self._any_host = bool(token) and not allowed_hosts and not is_loopback(bound_to)
+        is_public = bool(settings.token_secrets) and not is_loopback(settings.host)
+        self._any_host = is_public and not settings.allowed_hosts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -72,13 +71,15 @@ class Guard:
             return refusal(403, "Host: not a name of this server; add it to allowed_hosts")
         if self._from_another_origin(scope, headers, host):
             return refusal(403, "Origin: a page from another origin may not call this server")
-        if self._token and scope["path"] not in PROBES:
-            sent = _token_in(headers.get(b"authorization", b""))
-            if not hmac.compare_digest(sent, self._token):
-                response = refusal(401, "Authorization: send the token, as Bearer or as a password")
-                response.headers["WWW-Authenticate"] = 'Basic realm="tagloop", charset="UTF-8"'
-                return response
-        return None
+        if scope["path"] in PROBES:
+            return None
+        caller = scope["user"] = self._tokens.caller(_token_in(headers.get(b"authorization", b"")))
+        if caller is None:
+            response = refusal(401, "Authorization: send the token, as Bearer or as a password")
+            response.headers["WWW-Authenticate"] = 'Basic realm="tagloop", charset="UTF-8"'
+            return response
+        reason = caller.why_refused(scope["method"], scope["path"])
+        return refusal(403, f"Authorization: {reason}") if reason else None
 
     def _from_another_origin(self, scope: Scope, headers: dict[bytes, bytes], host: str) -> bool:
         if b"origin" in headers:

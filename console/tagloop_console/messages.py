@@ -9,7 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from tagloop.errors import TagloopError, UnavailableError
-from tagloop.events import MAX_EVENT_BYTES, EventError, check_site
+from tagloop.events import MAX_EVENT_BYTES, EventError, check_site, parse_json
+from tagloop_console.access import caller_of
 
 
 def answer(content: Any, status: int = 200) -> Response:
@@ -50,7 +51,16 @@ async def read_body(request: Request) -> bytes:
 
 
 def query_site(request: Request) -> str:
-    return check_site(request.query_params.get("site"))
+    """The site that the query names, which must be one of the caller's."""
+    return caller_of(request).check(check_site(request.query_params.get("site")))
+
+
+async def read_fields(request: Request) -> tuple[str, dict[str, Any]]:
+    """The JSON object in the body, and the site that it names, which must be the caller's."""
+    fields = parse_json(await read_body(request))
+    if not isinstance(fields, dict):
+        raise EventError("json", "expected an object")
+    return caller_of(request).check(check_site(fields.get("site"))), fields
 
 
 def query_flag(request: Request, name: str) -> bool:

@@ -11,14 +11,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tagloop.bus import Bus
-from tagloop.events import EventError, check_id, check_site, check_tag, check_text, parse_json
+from tagloop.events import EventError, check_id, check_tag, check_text
 from tagloop.ledger import Ledger, list_sites
 from tagloop.registry import promotion as control
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.settings import Settings
 from tagloop.status import read_status
 from tagloop.store import Store
-from tagloop_console.messages import answer, query_limit, query_site, read_body
+from tagloop_console.access import caller_of
+from tagloop_console.messages import answer, query_limit, query_site, read_fields
 from tagloop_console.readable import readable
 from tagloop_console.suggesting import Suggester
 
@@ -48,11 +49,17 @@ class ModeratorApi:
             _read_and_change("/v1/models", self.models, self.choose_fit),
         ]
 
-    def sites(self, _: Request) -> Response:
-        return answer({"sites": list_sites(self.store), "needs_token": bool(self.settings.token)})
+    def sites(self, request: Request) -> Response:
+        caller = caller_of(request)
+        sites = list(filter(caller.sees, list_sites(self.store)))
+        who = {"name": caller.name, "role": caller.role, "needs_token": caller.name is not None}
+        return answer({"sites": sites, **who})
 
     def status(self, request: Request) -> Response:
-        sites = [self._known(query_site(request))] if "site" in request.query_params else None
+        if "site" in request.query_params:
+            sites = [self._known(query_site(request))]
+        else:
+            sites = list(filter(caller_of(request).sees, list_sites(self.store)))
         return answer(read_status(self.settings, self.store, self.bus, sites))
 
     def queue(self, request: Request) -> Response:
@@ -135,10 +142,7 @@ def _read_and_change(
 
     async def endpoint(request: Request) -> Response:
         if request.method == "POST":
-            fields = parse_json(await read_body(request))
-            if not isinstance(fields, dict):
-                raise EventError("json", "expected an object")
-            site = check_site(fields.get("site"))
+            site, fields = await read_fields(request)
             await run_in_threadpool(change, site, fields)
         else:
             site = query_site(request)

@@ -20,7 +20,7 @@ from tagloop_console.site_api import MAX_EVENTS_IN_A_LIST, MAX_EVENTS_IN_A_PAGE
 _ERRORS = {
     "400": "Invalid input. `error` names the field.",
     "401": "The server has a token, and it was not sent.",
-    "403": "A foreign Host or Origin.",
+    "403": "A foreign Host or Origin, or a route or site that the token is not for.",
     "404": "No such site or question.",
     "413": "The request is too large.",
     "503": "The bus or the store is unavailable. It is safe to send the request again.",
@@ -81,6 +81,7 @@ def _site_paths() -> Schema:
                 "EventPage",
                 _query("topic", topic, required=True),
                 _query("after", after),
+                _query("site", TEXT | {"description": "Only this site's events."}),
                 _query("limit", typed("integer", minimum=1, maximum=MAX_EVENTS_IN_A_PAGE)),
             )
         },

@@ -32,7 +32,7 @@ _WATCH_SECONDS = 2.0
 def listen(settings: Settings) -> socket.socket:
     """Take the console's address, which must be loopback unless there is a token."""
     host, port = settings.host, settings.port
-    if not is_loopback(host) and not (settings.token and settings.token.get_secret_value()):
+    if not is_loopback(host) and not settings.token_secrets:
         raise InputError(f"refusing to listen on {host!r} without a token: set TAGLOOP_TOKEN")
     return listen_on(host, port)
 

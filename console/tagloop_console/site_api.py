@@ -20,8 +20,9 @@ from tagloop.events import (
     question_from,
 )
 from tagloop.topics import Topics
+from tagloop_console.access import Caller, caller_of
 from tagloop_console.event_pages import EventPages
-from tagloop_console.messages import answer, query_flag, query_limit, read_body, refusal
+from tagloop_console.messages import answer, query_flag, query_limit, query_site, read_body, refusal
 from tagloop_console.suggesting import Suggester
 
 MAX_EVENTS_IN_A_LIST = 10_000
@@ -51,7 +52,7 @@ class SiteApi:
         is_draft = isinstance(event, dict) and event.get("id") is None
         question = question_from(event | {"id": "draft"} if is_draft else event, time.time())
         asked = (
-            question.site,
+            caller_of(request).check(question.site),
             None if is_draft else question.id,
             question.content.as_text(),
             explain,
@@ -63,19 +64,25 @@ class SiteApi:
 
     async def questions(self, request: Request) -> Response:
         body = await read_body(request)
-        return await run_in_threadpool(self._publish, self.topics.questions, question_from, body)
+        return await run_in_threadpool(
+            self._publish, caller_of(request), self.topics.questions, question_from, body
+        )
 
     async def confirmations(self, request: Request) -> Response:
         body = await read_body(request)
         topic = self.topics.confirmations
-        return await run_in_threadpool(self._publish, topic, confirmation_from, body)
+        return await run_in_threadpool(
+            self._publish, caller_of(request), topic, confirmation_from, body
+        )
 
     def events(self, request: Request) -> Response:
         query = request.query_params
         limit = query_limit(request, MAX_EVENTS_IN_A_PAGE, MAX_EVENTS_IN_A_PAGE)
-        return answer(self.pages.read(query.get("topic", ""), query.get("after", "start"), limit))
+        sites = {query_site(request)} if "site" in query else caller_of(request).sites
+        topic, after = query.get("topic", ""), query.get("after", "start")
+        return answer(self.pages.read(topic, after, limit, sites))
 
-    def _publish(self, topic: str, check: Check, body: bytes) -> Response:
+    def _publish(self, caller: Caller, topic: str, check: Check, body: bytes) -> Response:
         """Publish every event of the request, or, if one is bad, none."""
         sent = parse_json(body)
         events = sent if isinstance(sent, list) else [sent]
@@ -84,7 +91,7 @@ class SiteApi:
         messages = []
         for index, event in enumerate(events):
             try:
-                messages.append(_message(event, check))
+                messages.append(_message(caller, event, check))
             except EventError as error:
                 if events is not sent:
                     raise
@@ -94,8 +101,11 @@ class SiteApi:
         return answer({"accepted": len(messages)}, 202)
 
 
-def _message(event: object, check: Check) -> Message:
+def _message(caller: Caller, event: object, check: Check) -> Message:
     checked = check(event, time.time())
+    caller.check(checked.site)
+    if caller.name and isinstance(event, dict) and event.get("source") == "console":
+        event = event | {"by": caller.name}  # so that nobody signs with another's name
     try:
         return event_key(checked.site, checked.id), orjson.dumps(event)
     except orjson.JSONEncodeError:

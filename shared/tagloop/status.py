@@ -34,7 +34,10 @@ def read_status(
         "offline": [f"{topic}/{n}" for (topic, n), count in unread.items() if count is None],
         "gaps": offsets.gaps(),
         **_pairing_status(settings, store, bus),
-        "sites": {site: site_status(settings, store, site) for site in sites or list_sites(store)},
+        "sites": {
+            site: site_status(settings, store, site)
+            for site in (list_sites(store) if sites is None else sites)
+        },
     }
 
 

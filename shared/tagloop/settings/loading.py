@@ -16,7 +16,7 @@ from pydantic_settings import (
 )
 
 from tagloop.errors import InputError
-from tagloop.settings.schema import PREFIX, Route, Settings, SiteSettings
+from tagloop.settings.schema import PREFIX, Route, Settings, SiteSettings, Token
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +86,10 @@ def _describe(error: ValidationError, flags: dict[str, Any], path: Path) -> str:
         source = str(path)
     if problem["type"] != "extra_forbidden":
         return f"bad setting {name} (from {source}): {reason}"
-    nested = {"sites": SiteSettings.model_fields, "routes": Route.model_fields}
+    nested = {
+        "sites": SiteSettings.model_fields,
+        "routes": Route.model_fields,
+        "tokens": Token.model_fields,
+    }
     meant = get_close_matches(str(problem["loc"][-1]), nested.get(top, Settings.model_fields), n=1)
     return f"unknown setting {name} in {source}" + (f"; did you mean {meant[0]}?" if meant else "")

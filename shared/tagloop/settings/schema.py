@@ -63,6 +63,16 @@ class Route(BaseModel):
         return fnmatchcase(tag, self.tag.strip().lower())
 
 
+class Token(BaseModel):
+    """A named token. `role` says which routes it may use, and `sites` for which sites."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    secret: Annotated[SecretStr, Field(min_length=1)]
+    role: Literal["suggest", "send", "moderate", "admin"]
+    sites: Annotated[tuple[str, ...], Field(min_length=1)]  # "*" stands for every site
+
+
 class Settings(BaseSettings, SiteSettings):
     """Every setting. `Settings(data=folder)` ignores the environment; `load_settings` reads it."""
 
@@ -100,6 +110,7 @@ class Settings(BaseSettings, SiteSettings):
     host: str = "127.0.0.1"
     port: Port = 8000
     token: SecretStr | None = None
+    tokens: dict[str, Token] = {}
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     metrics_host: str = "127.0.0.1"
     metrics_port: Port | None = None
@@ -130,9 +141,18 @@ class Settings(BaseSettings, SiteSettings):
         return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
     @property
+    def token_secrets(self) -> list[SecretStr]:
+        """The secret of every token, named or not. With none, the API is open."""
+        return [*filter(None, [self.token]), *(token.secret for token in self.tokens.values())]
+
+    @property
     def secrets(self) -> list[str]:
         """Every password and token, for the logs to leave out."""
-        found = [value.get_secret_value() for value in (self.kafka_password, self.token) if value]
+        found = [
+            value.get_secret_value()
+            for value in (self.kafka_password, *self.token_secrets)
+            if value
+        ]
         if self.redis:
             url = urlsplit(self.redis.get_secret_value())
             found += [url.password or "", unquote(url.password or "")]
@@ -174,6 +194,8 @@ class Settings(BaseSettings, SiteSettings):
             raise ValueError("kafka_username and kafka_password go together")
         if self.kafka_key_file and not self.kafka_cert_file:
             raise ValueError("kafka_key_file needs kafka_cert_file")
+        if len(set(self.token_secrets)) < len(self.token_secrets):
+            raise ValueError("tokens: two tokens have the same secret")
         for route in self.routes:
             if route.topic in self.topics:
                 raise ValueError(f"routes: {route.topic} is one of tagloop's own topics")
