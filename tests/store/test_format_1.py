@@ -9,6 +9,7 @@ import pytest
 
 from support.stepped import SteppedLoop
 from tagloop.bus import Partition
+from tagloop.histories import History
 from tagloop.ledger import Ledger, list_sites
 from tagloop.offsets import Offsets
 from tagloop.questions import Question
@@ -16,6 +17,7 @@ from tagloop.registry.blobs import SERVED, read_blob
 from tagloop.registry.manifest import read_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.store import open_store
+from tagloop_trainer.admin.importing import Import
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SITE = "café:1"
@@ -68,3 +70,21 @@ def test_the_loop_goes_on_from_it(old_store, tmp_path):
         loop.ask(*({"site": SITE, "id": title, "title": title} for title in titles))
         assert [event["tags"][0] for event in loop.read("predictions")] == ["bread", "steak"]
         assert loop.status(SITE)["quality"]["scored"] == 1
+
+
+def test_its_backup_imports_whole(old_store):
+    history = History(FIXTURES / "format-1.backup.jsonl")
+    loading = Import(Ledger(old_store, "copy"), [history])
+    loading.check(False, lambda _: None)
+    loading.apply(False, 10, lambda _: None)
+    assert history.report() is None
+    original, copy = (
+        {
+            id: (entry.question(), entry.deleted, {k: s[0] for k, s in entry.stamps().items()})
+            for page in Ledger(old_store, site).entries()
+            for id, entry in page
+        }
+        for site in (SITE, "copy")
+    )
+    assert copy == original and len(copy) == 6
+    assert read_rules(old_store, "copy") == read_rules(old_store, SITE)

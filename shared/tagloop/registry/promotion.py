@@ -74,6 +74,18 @@ def rollback(store: Store, site: str) -> Manifest:
     return _change(store, site, withdraw)
 
 
+def discard_fits(store: Store, site: str, since: float) -> None:
+    """Drop the unpinned fits that were made from `since` on, and have the next refit due."""
+
+    def discard(manifest: Manifest) -> FitHistory:
+        history = manifest.fit_history
+        kept = (fit for fit in history.fits if fit.fitted_at < since or fit.id == history.pinned)
+        return FitHistory(tuple(kept), history.pinned)
+
+    if read_manifest(store, site):
+        _change(store, site, discard)
+
+
 def _change(store: Store, site: str, edit: Callable[[Manifest], FitHistory]) -> Manifest:
     """Replace the fit history, and try again if the trainer has published meanwhile."""
     while True:

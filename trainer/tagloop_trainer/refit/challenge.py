@@ -18,7 +18,7 @@ from tagloop.registry.manifest import ACCEPTED, REJECTED, FitHistory, FitRecord,
 from tagloop.rules import Rules
 from tagloop_trainer.folding.recount import count_questions
 from tagloop_trainer.refit.history import with_renewed
-from tagloop_trainer.refit.holdout import MIN_HELD_OUT, Sample, latest_sample, uncounted
+from tagloop_trainer.refit.holdout import MIN_HELD_OUT, Sample, counted, latest_sample
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ def _renew(
     method: LiveMethod, ledger: Ledger, history: FitHistory, sample: Sample
 ) -> dict[str, NewFit | None]:
     """A fit in use is made again from the rest of its own questions, so it needs no trial."""
-    removed = uncounted(ledger)
+    present = counted(ledger)
     renewed: dict[str, NewFit | None] = {}
     for fit in history.fits:
         seen = read_seen(ledger.store, ledger.site, fit.id)
-        if np.isin(seen, removed).any():
+        if not np.isin(seen, present).all():
             in_use = fit.state == ACCEPTED or fit.id == history.pinned
             renewed[fit.id] = (
                 _fit(method, sample.among(seen), sibling_id(fit.id)) if in_use else None

@@ -42,10 +42,10 @@ def latest_sample(ledger: Ledger, rules: Rules) -> Sample:
     return Sample(questions, fingerprints(history))
 
 
-def uncounted(ledger: Ledger) -> NDArray[np.uint64]:
-    """Return the fingerprints of the questions that are deleted or have no tags."""
+def counted(ledger: Ledger) -> NDArray[np.uint64]:
+    """Return the fingerprints of the questions that are in the counts now."""
     pages = ledger.entries()
-    return fingerprints(id for page in pages for id, entry in page if not entry.confirmed)
+    return fingerprints(id for page in pages for id, entry in page if entry.confirmed)
 
 
 def fingerprints(ids: Iterable[str]) -> NDArray[np.uint64]:

@@ -75,8 +75,9 @@ class RefitJob:
             self._publisher.write_blob(made.record.id, SEEN, {SEEN: made.seen})
 
         def record(history: FitHistory) -> FitHistory:
-            # If an operator has chosen another fit meanwhile, the trial says nothing.
-            is_overruled = history.live != before.fit_history.live
+            # If an operator has chosen or discarded fits meanwhile, the trial says nothing.
+            earlier = before.fit_history
+            is_overruled = (history.live, history.tried_at) != (earlier.live, earlier.tried_at)
             history = result.renew(history)
             if is_overruled:
                 return history
