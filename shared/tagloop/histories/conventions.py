@@ -1,13 +1,19 @@
 """What is decided once for a file, so that every row of it is read alike."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
+from typing import Any, NamedTuple
 
 from tagloop.histories import times
-from tagloop.histories.fields import Fields, RawRow, find_fields, plain_name
-from tagloop.histories.tag_cells import choose_separator, enclosed_tags
+from tagloop.histories.fields import Fields, unnumbered
+from tagloop.histories.tag_cells import (
+    MANY_LISTS,
+    choose_separator,
+    enclosed_tags,
+    words_move_freely,
+)
 
 DISTINCT_TAG_LISTS = 5000
 ROWS_FOR_ESCAPES = 200
@@ -16,23 +22,82 @@ CHARACTERS_OF_A_CELL = 10_000
 _ESCAPED_MARKUP = re.compile(r"\s*&lt;(p|pre|h\d|ul|ol|div|blockquote)\b")
 
 
+class TagRows(NamedTuple):
+    """The rows that only add a tag to an earlier one. Rows are numbered in the file, from 0."""
+
+    more_tags: dict[int, list[Any]]  # by the number of the question's first row
+    joined: set[int]
+
+
 class Conventions:
     """Each answer reads ahead in the file, and only when a row first raises the question."""
 
-    def __init__(self, records: Callable[[], Iterator[RawRow]]) -> None:
+    def __init__(self, records: Callable[[], Iterator[tuple[Fields, Mapping[Any, Any]]]]) -> None:
         self._records = records
+        self._lists: dict[str, set[str]] = {}
+        self._separators: dict[str, str | None] = {}
+
+    def tag_separator(self, key: str) -> str | None:
+        """What sets tags apart in a column, and in those that repeat its name."""
+        if key not in self._separators:
+            self._separators[key] = choose_separator(self._bare_lists(key), unnumbered(key))
+        return self._separators[key]
+
+    def _bare_lists(self, key: str) -> set[str]:
+        column = unnumbered(key)
+        if column not in self._lists:
+            cells = self._lists[column] = set()
+            is_column: dict[str, bool] = {}
+            for other, cell in self._cells("tags"):
+                if other not in is_column:
+                    is_column[other] = unnumbered(other) == column
+                if is_column[other] and enclosed_tags(cell) is None:
+                    cells.add(cell.strip())
+                if len(cells) >= DISTINCT_TAG_LISTS:
+                    break
+        return self._lists[column]
 
     @cached_property
-    def tag_separator(self) -> str | None:
-        cells: set[str] = set()
-        column = ""
-        for fields, cell in self._cells("tags"):
-            if enclosed_tags(cell) is None:
-                cells.add(cell.strip())
-                column = plain_name(fields.tags or "")
-            if len(cells) >= DISTINCT_TAG_LISTS:
-                break
-        return choose_separator(cells, column)
+    def tag_rows(self) -> TagRows | None:
+        """None, unless the file has one row for each tag.
+
+        Such a row repeats the id of an earlier one, and repeats or leaves out its text and times.
+        Where cells hold lists, a repeated id is instead a later version of the question.
+        """
+        found = TagRows({}, set())
+        first_rows: dict[object, tuple[int, int]] = {}
+        key, is_singular, has_spaces, has_text = "", False, False, False
+        for number, (fields, values) in enumerate(self._records()):
+            if fields.tags is None:
+                continue
+            if fields.tags != key:
+                key, is_singular = fields.tags, unnumbered(fields.tags) == "tag"
+            tag = values[key]
+            if fields.more_tags or not (fields.id or is_singular) or self._is_list(key, tag):
+                return None
+            has_spaces = has_spaces or (isinstance(tag, str) and " " in tag.strip())
+            has_text = has_text or fields.has_text
+            keys = (fields.title, fields.body, fields.at, fields.edited, fields.created)
+            rest = tuple(str(values.get(each) or "") for each in keys if fields.has_text)
+            id = str(values.get(fields.id) or "") or hash(rest)
+            first, known = first_rows.get(id, (None, 0))
+            if first is not None and (known == hash(rest) or not any(rest)):
+                found.more_tags.setdefault(first, []).append(tag)
+                found.joined.add(number)
+            else:
+                first_rows[id] = number, hash(rest)
+        if has_spaces and not is_singular and self.tag_separator(key) == " ":
+            is_common = len(found.joined) >= max(MANY_LISTS, len(first_rows) / 4)
+            return found if is_common and not words_move_freely(self._bare_lists(key)) else None
+        return found if found.joined or (is_singular and not has_text) else None
+
+    def _is_list(self, key: str, cell: object) -> bool:
+        if not isinstance(cell, str):
+            return isinstance(cell, list)
+        if len(cell) > CHARACTERS_OF_A_CELL:
+            return True
+        tags = enclosed_tags(cell)
+        return self.tag_separator(key) not in (None, " ") if tags is None else bool(tags)
 
     @cached_property
     def day_first(self) -> bool | None:
@@ -61,10 +126,10 @@ class Conventions:
     def _first_cells(self, field: str) -> list[str]:
         return [cell for _, cell in islice(self._cells(field), ROWS_FOR_ESCAPES)]
 
-    def _cells(self, *wanted: str) -> Iterator[tuple[Fields, str]]:
-        for record in self._records():
-            fields = find_fields(tuple(record.fields))
+    def _cells(self, *wanted: str) -> Iterator[tuple[str, str]]:
+        """The key and the text of each cell of these fields."""
+        for fields, values in self._records():
             for field in wanted:
-                cell = record.fields.get(getattr(fields, field))
-                if isinstance(cell, str) and cell:
-                    yield fields, cell[:CHARACTERS_OF_A_CELL]
+                for key in fields.keys_of(field):
+                    if isinstance(cell := values[key], str) and cell:
+                        yield key, cell[:CHARACTERS_OF_A_CELL]

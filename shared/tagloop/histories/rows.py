@@ -5,13 +5,16 @@ import html
 import re
 import time
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tagloop.errors import InputError
 from tagloop.events import MAX_EVENT_BYTES, check_id, check_tags, check_text
+from tagloop.histories.columns import Columns
 from tagloop.histories.conventions import Conventions
-from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, find_fields
+from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, unnumbered
+from tagloop.histories.nested import document_text, tag_names
 from tagloop.histories.tag_cells import enclosed_tags, split_tags
 from tagloop.histories.times import read_time
 from tagloop.questions import CONTENT_FIELDS, Content
@@ -21,6 +24,10 @@ MAX_TAGS_CELL = 100_000  # characters; enough for 100 labels, each with its colo
 
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+")
 _FORMATTED_NUMBER = re.compile(r"(\d+|\d{1,3}(,\d{3})+)(\.0+)?")
+
+
+class NoTagsError(InputError):
+    """A row that is a whole question but for its tags."""
 
 
 class Row(NamedTuple):
@@ -34,13 +41,14 @@ class Row(NamedTuple):
     created: float | None
     line: int
     record: Mapping[str, Any]
+    keys: Fields = Fields()  # where in `record` each field was found
 
     @property
     def content(self) -> Content:
         """As in an event, a field that the file leaves out is None, and so keeps a stored value."""
-        keys, given = find_fields(tuple(self.record)), {}
+        given = {}
         for name in CONTENT_FIELDS:
-            if getattr(self, name) or self.record.get(getattr(keys, name)) is not None:
+            if getattr(self, name) or self.record.get(getattr(self.keys, name)) is not None:
                 given[name] = getattr(self, name)
         return Content(**given)
 
@@ -52,26 +60,45 @@ def text_id(title: str, body: str) -> str:
 
 
 class RowReader:
+    """`tags_by_id` are the tags that a second file gives to this one's rows."""
+
     def __init__(
-        self, conventions: Conventions, is_table: bool, untagged: bool, modified: float
+        self,
+        conventions: Conventions,
+        columns: Columns,
+        is_table: bool,
+        modified: float,
+        tags_by_id: Mapping[str, Sequence[str]] | None,
     ) -> None:
         self._now = time.time()
         self._modified = min(modified, self._now)
         self._conventions = conventions
+        self._columns = columns
         self._is_table = is_table
-        self._untagged = untagged
+        self._tags_by_id = tags_by_id
 
-    def read(self, record: RawRow) -> Row:
-        """Raises `InputError` with the reason to skip the row."""
+    def read(self, record: RawRow, number: int, untagged: bool) -> Row | None:
+        """The file's record with this number, from 0; None if it only adds a tag to another.
+
+        Raises `InputError` with the reason to skip the row.
+        """
         line, values = record
-        fields = find_fields(tuple(values))
+        fields = self._columns.fields(tuple(values))
         _refuse_other_kinds(fields, values)
+        names = tag_names_of(fields, values, self._conventions, number)
+        if names is None:
+            self._columns.joined_rows += 1
+            return None
         title, body = self._text(fields, values)
-        tags = self._tags(values.get(fields.tags))
+        question_id = self._id(values.get(fields.id))
+        if self._tags_by_id and question_id in self._tags_by_id:
+            names = [*names, *self._tags_by_id[question_id]]
+        tags = check_tags(names)
         if self._is_table and fields.title and fields.tags and not (title or tags):
             raise InputError("not a question")  # an answer, in an export without the post's type
-        if not tags and not self._untagged:
-            raise InputError("no tags" if fields.tags else "no tags, labels or category field")
+        if not tags and not untagged:
+            has_field = fields.tags or self._tags_by_id is not None
+            raise NoTagsError("no tags" if has_field else "no tags, labels or category field")
         created = self._time(values.get(fields.created), "created")
         at = self._time(values.get(fields.at), "at")
         if at is None:
@@ -81,12 +108,25 @@ class RowReader:
         if at is not None and at > self._now:
             # Local time without its zone would outrank the edits of the next hours.
             at = self._modified
-        question_id = self._id(values.get(fields.id)) or text_id(title, body)
-        return Row(question_id, title, body, tags, at, created, line, values)
+        if question_id is None:
+            question_id = text_id(title, body)
+            self._columns.made_up_ids += 1
+        return Row(question_id, title, body, tags, at, created, line, values, fields)
+
+    def read_tags(self, record: RawRow, number: int) -> Iterator[tuple[str, Sequence[str]]]:
+        """As `read`, for a file of ids and tags."""
+        fields = self._columns.fields(tuple(record.fields))
+        names = tag_names_of(fields, record.fields, self._conventions, number)
+        if names is not None:
+            yield check_id(self._id(record.fields.get(fields.id))), check_tags(names)
 
     def _text(self, fields: Fields, values: Mapping[Any, Any]) -> tuple[str, str]:
         title = (check_text(values.get(fields.title), "title") or "").strip()
-        body = check_text(values.get(fields.body), "body") or ""
+        body = _body(values.get(fields.body))
+        if fields.more_body:
+            body = "\n\n".join(
+                filter(None, [body, *(_body(values[key]) for key in fields.more_body)])
+            )
         if not title and (not body or body.isspace()):
             raise InputError("no title or body")
         if len(title.encode()) + len(body.encode()) > MAX_EVENT_BYTES:
@@ -97,20 +137,6 @@ class RowReader:
             if "&" in body and self._conventions.bodies_escaped:
                 body = html.unescape(body)
         return title, body
-
-    def _tags(self, value: object) -> tuple[str, ...]:
-        if value is None:
-            return ()
-        if isinstance(value, str):
-            if len(value) > MAX_TAGS_CELL:
-                raise InputError(f"tags: over the limit of {MAX_TAGS_CELL:,} characters")
-            tags = enclosed_tags(value)
-            value = split_tags(value, self._conventions.tag_separator) if tags is None else tags
-        elif isinstance(value, list) and value and isinstance(value[0], dict):
-            value = [label.get("name") if isinstance(label, dict) else label for label in value]
-        elif type(value) is int:
-            value = [str(value)]  # a numbered category
-        return check_tags(value)
 
     def _time(self, value: object, field: str) -> float | None:
         if value is None:
@@ -123,6 +149,45 @@ class RowReader:
             if self._is_table and not value.isdigit():
                 value = _spreadsheet_id(value)
         return None if value is None or value == "" else check_id(value)
+
+
+def tag_names_of(
+    fields: Fields, values: Mapping[Any, Any], conventions: Conventions, number: int
+) -> list[Any] | None:
+    """A row's tags, unchecked, from all its columns and rows; None if an earlier row has them."""
+    cell = values.get(fields.tags)
+    if fields.tags is None or (isinstance(cell, list) and not fields.more_tags):
+        return [] if cell is None else tag_names(cell)
+    if rows := conventions.tag_rows:
+        cells = [each for each in (cell, *rows.more_tags.get(number, ())) if each is not None]
+        return None if number in rows.joined else tag_names(cells)
+    names: list[Any] = []
+    keys = fields.keys_of("tags")
+    for key in keys:
+        cell = values[key]
+        if not isinstance(cell, str):
+            names += [] if cell is None else tag_names(cell)
+        elif len(cell) > MAX_TAGS_CELL:
+            raise InputError(f"tags: over the limit of {MAX_TAGS_CELL:,} characters")
+        elif (enclosed := enclosed_tags(cell)) is not None:
+            names += enclosed
+        else:
+            separator = conventions.tag_separator(key)
+            if separator == " " and len(keys) > 1 and _is_repeated(key, keys):
+                separator = None  # a column for each tag
+            names += split_tags(cell, separator)
+    return names
+
+
+@lru_cache(maxsize=1024)
+def _is_repeated(key: str, keys: tuple[str, ...]) -> bool:
+    return list(map(unnumbered, keys)).count(unnumbered(key)) > 1
+
+
+def _body(value: object) -> str:
+    if isinstance(value, dict) and value.get("type") == "doc":
+        value = document_text(value)
+    return check_text(value, "body") or ""
 
 
 def _refuse_other_kinds(fields: Fields, values: Mapping[Any, Any]) -> None:

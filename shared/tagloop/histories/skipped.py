@@ -11,12 +11,14 @@ class Skipped:
         self.unit = unit
         self.counts: Counter[str] = Counter()
         self.first_lines: dict[str, list[int]] = {}
+        self.untagged = 0  # how many were whole questions that only lacked tags
 
     @property
     def count(self) -> int:
         return self.counts.total()
 
-    def add(self, reason: str, line: int) -> None:
+    def add(self, reason: str, line: int, untagged: bool = False) -> None:
+        self.untagged += untagged
         # A reason may quote the row, so there can be as many as there are rows.
         if reason not in self.counts and len(self.counts) >= REASONS_SHOWN:
             reason = "other reasons"

@@ -52,9 +52,20 @@ class Source:
         """When the file was last written, in epoch seconds."""
         return self._path.stat().st_mtime
 
-    def _spool(self, pipe: BinaryIO) -> None:
-        # A pipe gives its bytes once, but format and conventions are found by looking ahead.
+    def size(self) -> int:
+        return self._path.stat().st_size
+
+    @contextmanager
+    def replacement(self) -> Iterator[BinaryIO]:
+        """A temporary file to write, which is read in place of this one from then on."""
         with tempfile.NamedTemporaryFile(prefix="tagloop-", delete=False) as copy:
             weakref.finalize(self, os.unlink, copy.name)
-            shutil.copyfileobj(pipe, copy)
+            yield cast(BinaryIO, copy.file)
+        if not self._is_stdin and self._path.is_file():
+            os.utime(copy.name, (self.modified(),) * 2)
         self._path, self._is_stdin = Path(copy.name), False
+
+    def _spool(self, pipe: BinaryIO) -> None:
+        # A pipe gives its bytes once, but format and conventions are found by looking ahead.
+        with self.replacement() as copy:
+            shutil.copyfileobj(pipe, copy)

@@ -2,12 +2,20 @@
 
 import csv
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, find_fields, plain_name
+from tagloop.histories.fields import (
+    Fields,
+    Named,
+    RawRow,
+    UnreadableFileError,
+    likely_fields,
+    plain_name,
+)
 from tagloop.histories.limits import MAX_ROW_CHARACTERS, RowLimit
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
@@ -22,37 +30,59 @@ class Header(NamedTuple):
     line: int
     separator: str
     columns: list[str]
+    named: Named
 
     @property
     def fields(self) -> Fields:
-        return find_fields(tuple(self.columns))
+        return likely_fields(tuple(self.keys), self.named)
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns, with a number after each repeat of a name: `Labels`, `Labels.1`."""
+        seen: Counter[str] = Counter()
+        keys = []
+        for column in self.columns:
+            keys.append(f"{column}.{seen[column]}" if column and seen[column] else column)
+            seen[column] += 1
+        return keys
 
     @property
     def known_columns(self) -> int:
-        return sum(key is not None for key in self.fields)
+        return sum(map(bool, self.fields))
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool]:
+        fields = self.fields
+        return bool(fields.tags), fields.has_text, self.known_columns > 1
 
 
-def find_header(head: str) -> Header | None:
-    """The first line that names text and tags, else text and another field, else text alone."""
+def find_header(head: str, named: Named = ()) -> Header | None:
+    """The first line that names text and tags, else text and another field, else text alone.
+
+    A table of ids and tags has no text.
+    """
     headers = []
     for number, line in enumerate(head.split("\n")[:HEADER_WITHIN_LINES], 1):
-        readings = [Header(number, separator, _cells(line, separator)) for separator in SEPARATORS]
+        readings = [Header(number, mark, _cells(line, mark), named) for mark in SEPARATORS]
         header = max(readings, key=lambda reading: reading.known_columns)
-        if header.fields.has_text:
+        if header.fields.has_text or (header.fields.id and header.fields.tags):
             headers.append(header)
-    return max(
-        headers, key=lambda each: (bool(each.fields.tags), each.known_columns > 1), default=None
-    )
+    return max(headers, key=lambda header: header.rank, default=None)
 
 
-def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:
+def read(source: Source, named: Named, skipped: Skipped, by_row: bool = False) -> Iterator[RawRow]:
+    """`by_row` numbers the rows as a spreadsheet does, and not by the lines on which they start."""
     with source.text() as text:
-        header = find_header(text.read(HEADER_WITHIN_CHARACTERS))
-    assert header is not None, "the format was chosen for its header"
+        header = find_header(text.read(HEADER_WITHIN_CHARACTERS), named)
+    if header is None:
+        raise UnreadableFileError("no question in it: no header has Title or Body")
     _refuse_repeated_columns(header)
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     try:
-        yield from _records(source, header, skipped, _quoting(source, header))
+        rows = _rows(source, header, _quoting(source, header))
+        if by_row:
+            rows = enumerate((cells for _, cells in rows), header.line + 1)
+        yield from _records(rows, header, skipped)
     except csv.Error as error:
         raise UnreadableFileError(str(error)) from error
 
@@ -62,9 +92,9 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _refuse_repeated_columns(header: Header) -> None:
-    names = list(map(plain_name, header.columns))
-    for key in header.fields:
-        if key is not None and names.count(plain_name(key)) > 1:
+    names, fields = list(map(plain_name, header.columns)), header.fields
+    for key in fields:
+        if isinstance(key, str) and key != fields.tags and names.count(plain_name(key)) > 1:
             raise UnreadableFileError(f"line {header.line}: two columns are named {key!r}")
 
 
@@ -105,20 +135,32 @@ def _rows(source: Source, header: Header, quoted: bool) -> Iterator[tuple[int, l
             ) from error
 
 
-def _records(source: Source, header: Header, skipped: Skipped, quoted: bool) -> Iterator[RawRow]:
-    width, fields = len(header.columns), header.fields
-    for line, cells in _rows(source, header, quoted):
-        if not any(map(str.strip, cells)) or (width > 1 and cells[1:] == header.columns[1:]):
-            continue  # an empty row, or the header again where two exports were joined
-        if any(map(str.strip, cells[width:])):
+def _records(
+    rows: Iterator[tuple[int, list[str]]], header: Header, skipped: Skipped
+) -> Iterator[RawRow]:
+    keys, fields = header.keys, header.fields
+    for line, cells in rows:
+        if not any(map(str.strip, cells)):
+            continue
+        if _is_header_again(cells, header):
+            # Two exports were joined. The second may repeat a column more or less often.
+            header = header._replace(columns=[header.columns[0], *cells[1:]])
+            keys = header.keys
+        elif any(map(str.strip, cells[len(keys) :])):
             skipped.add("more cells than the header has columns", line)
         else:
             cells = ["" if cell in DATABASE_NULLS else cell for cell in cells]
-            cells += [""] * (width - len(cells))
-            row = dict(zip(header.columns, cells, strict=False))
+            cells += [""] * (len(keys) - len(cells))
+            row = dict(zip(keys, cells, strict=False))
             if fields.link:
                 row = _linked(row[fields.link], fields) | row
             yield RawRow(line, row)
+
+
+def _is_header_again(cells: list[str], header: Header) -> bool:
+    # The first cell may have a byte-order mark.
+    columns = header.columns
+    return len(columns) > 1 and cells[1:2] == columns[1:2] and set(cells[1:]) == set(columns[1:])
 
 
 def _linked(cell: str, fields: Fields) -> dict[str, str]:

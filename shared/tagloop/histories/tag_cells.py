@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from tagloop.histories.fields import CATEGORY_NAMES
+from tagloop.histories.fields import CATEGORY_NAMES, NAMES
 
 SEPARATORS = "|,;\n"
 # In a file set apart by spaces, another separator is a slip: in one list of many, or in very few.
@@ -68,17 +68,19 @@ def choose_separator(cells: Collection[str], column: str) -> str | None:
     spaced = sum(" " in cell and separator not in cell for cell in cells)
     if separated > (max(1, SLIP_SHARE * spaced) if spaced >= MANY_LISTS else 0):
         return separator
-    if column == "labels" and spaced < MANY_LISTS and not _words_move_freely(cells):
+    if column == "labels" and spaced < MANY_LISTS and not words_move_freely(cells):
         return None  # an issue tracker's few labels, one for each issue
+    if column not in NAMES["tags"] and not words_move_freely(cells):
+        return None  # a column that the user named, which may hold categories
     return None if column in CATEGORY_NAMES else " "
 
 
-def _words_move_freely(cells: Collection[str]) -> bool:
+def words_move_freely(cells: Collection[str]) -> bool:
     """Whether words act as tags: one that begins a list also ends one, perhaps by standing alone.
 
-    >>> _words_move_freely(["needs triage", "needs tests", "good first issue", "known issue"])
+    >>> words_move_freely(["needs triage", "needs tests", "good first issue", "known issue"])
     False
-    >>> _words_move_freely(["bread yeast", "baking bread"])
+    >>> words_move_freely(["bread yeast", "baking bread"])
     True
     """
     lists = [words for words in map(str.split, cells) if words]

@@ -16,6 +16,8 @@ NO_TIME = frozenset(["", "-", "n/a", "na", "nan", "nat", "none", "null"])
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2}")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _MILLISECONDS = re.compile(r"\d{12,13}")
+# JavaScript writes `GMT+0100 (CET)` for an hour east, which the parser would take for an hour west.
+_JAVASCRIPT_ZONE = re.compile(r"(?:GMT|UTC)([+-][\d:]+)( \(.*\))?$")
 _TWO_UNLIKE_DAYS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
@@ -66,6 +68,7 @@ def _written_date(spelling: str, field: str, day_first: Callable[[], bool | None
                 f"{field}: no date in the file tells whether {spelling[:40]!r} has the day or the "
                 "month first; write dates as 2024-01-31"
             )
+    spelling = _JAVASCRIPT_ZONE.sub(r"\1", spelling)
     try:
         # The parser fills in a missing year, month or day from its default.
         (date,) = {parser.parse(spelling, dayfirst=order, default=day) for day in _TWO_UNLIKE_DAYS}
