@@ -165,7 +165,8 @@ def find_fields(keys: tuple[Any, ...], named: Named = ()) -> Fields:
         if field not in claimed:
             claimed[field] = next(filter(None, (claim(field, name) for name in names[field])), [])
     found: dict[str, Any] = {field: keys[0] for field, keys in claimed.items() if keys}
-    return Fields(**found | {f"more_{field}": tuple(claimed[field][1:]) for field in REPEATABLE})
+    found |= {f"more_{field}": tuple(claimed[field][1:]) for field in REPEATABLE}
+    return Fields(**found)
 
 
 @lru_cache(maxsize=1024)

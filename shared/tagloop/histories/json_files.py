@@ -4,7 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import ijson
 import orjson
@@ -131,7 +131,7 @@ def _items(values: list[Any], named: Named) -> Iterator[dict[str, Any] | str]:
         if "error_message" in value and "error_id" in value:
             raise UnreadableFileError(f"this is the API's error page: {value['error_message']!r}")
         try:
-            value = plain_event(value)
+            value = cast(dict[str, Any], plain_event(value))
         except EventError as error:
             yield str(error)
             continue

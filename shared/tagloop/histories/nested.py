@@ -119,7 +119,7 @@ def tag_names(value: Any, depth: int = MAX_WRAPPERS) -> list[Any]:
         for key in TAG_KEYS:
             if isinstance(value.get(key), str):
                 return [value[key]]
-        inner = [each for each in value.values() if isinstance(each, list)]
+        inner: list[Any] = [each for each in value.values() if isinstance(each, list)]
         inner = inner or [each for each in value.values() if isinstance(each, dict)]
         if len(inner) == 1:
             return tag_names(inner[0], depth - 1)

@@ -91,8 +91,8 @@ class RowReader:
             return None
         title, body = self._text(fields, values)
         question_id = self._id(values.get(fields.id))
-        if self._tags_by_id and question_id in self._tags_by_id:
-            names = [*names, *self._tags_by_id[question_id]]
+        if self._tags_by_id and question_id:
+            names = [*names, *self._tags_by_id.get(question_id, ())]
         tags = check_tags(names)
         if self._is_table and fields.title and fields.tags and not (title or tags):
             raise InputError("not a question")  # an answer, in an export without the post's type
