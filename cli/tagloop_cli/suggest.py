@@ -63,6 +63,8 @@ def command(
             _show(events[0], explain)
         else:
             print_json_lines(map(orjson.dumps, events))
+    if predictor.error:
+        raise TagloopError(f"not every question was answered: {predictor.error}")
 
 
 def _questions(

@@ -38,7 +38,8 @@ class Suggester:
         self, site: str, batch: Sequence[tuple[str | None, Text]], explain: bool = False
     ) -> list[Event]:
         with self.models.borrow(site) as live:
-            return Predictor(site, self.settings.site(site), live).events(batch, explain=explain)
+            predictor = Predictor(site, self.settings.site(site), live, self.models.failure(site))
+            return predictor.events(batch, explain=explain)
 
     def known_tags(self, site: str) -> dict[str, int]:
         """The tags that a moderator may want, with how many questions have each."""

@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
-from prometheus_client import Counter
 
 from tagloop.questions import Text
 from tagloop.registry.live_model import SiteModel
@@ -15,7 +13,6 @@ from tagloop.suggestions import SUGGESTIONS, Prediction
 
 log = logging.getLogger(__name__)
 
-FAILURES = Counter("tagloop_prediction_failures", "Questions that a model failed on.")
 NO_PREDICTION = Prediction([], [], 0)
 
 
@@ -45,13 +42,25 @@ def prediction_event(
     }
 
 
-@dataclass(frozen=True)
 class Predictor:
-    """A site's model with its settings. `live` is None while the site has no model."""
+    """A site's model with its settings, for one batch or command.
 
-    site: str
-    settings: SiteSettings
-    live: SiteModel | None
+    `live` is None while the site has no model, or has one that is `unreadable` for the reason
+    given. A question that cannot be answered gets an event with an `error`, and needs review.
+    """
+
+    def __init__(
+        self,
+        site: str,
+        settings: SiteSettings,
+        live: SiteModel | None,
+        unreadable: str | None = None,
+    ) -> None:
+        self.site = site
+        self.settings = settings
+        self.live = live
+        self.error = unreadable  # the latest one
+        self.error_may_pass = unreadable is not None  # whether it is worth asking again soon
 
     def events(
         self, batch: Sequence[tuple[str | None, Text]], *, explain: bool = False
@@ -73,6 +82,9 @@ class Predictor:
         )
         answers = []
         for id, prediction in zip(ids, self._predict(questions), strict=True):
+            if isinstance(prediction, str):
+                answers.append(self._failed(id, version, prediction))
+                continue
             event = prediction_event(site, id, prediction, version)
             probabilities = prediction.probabilities
             if auto_threshold is not None:
@@ -83,18 +95,27 @@ class Predictor:
             answers.append(Answer(prediction, event, best if best < review_threshold else None))
         return answers
 
-    def _predict(self, questions: Sequence[Text]) -> list[Prediction]:
-        """A question that the model fails on gets no tags, so that it holds up no other."""
+    def _predict(self, questions: Sequence[Text]) -> Sequence[Prediction | str]:
+        """For each question its prediction, or else an error, so that it holds up no other."""
         if self.live is None or not questions:
-            return [NO_PREDICTION] * len(questions)
+            return [self.error or NO_PREDICTION] * len(questions)
         try:
             return self.live.model.predict(questions, self.settings.max_tags).predictions()
-        except Exception:
-            if len(questions) > 1:
-                return [self._predict([question])[0] for question in questions]
-            log.exception("the model failed on a question, which gets no tags")
-            FAILURES.inc()
-            return [NO_PREDICTION]
+        except Exception as failure:
+            if len(questions) == 1:
+                if self.error is None:
+                    log.exception("site %r: the model failed on a question", self.site)
+                # The exception's own message could quote a question, so it stays in the log.
+                self.error = f"the model failed on this question ({type(failure).__name__})"
+                self.error_may_pass |= isinstance(failure, MemoryError | OSError)
+                return [self.error]
+        return [self._predict([question])[0] for question in questions]
+
+    def _failed(self, id: str | None, version: str | None, error: str) -> Answer:
+        event = prediction_event(self.site, id, NO_PREDICTION, version) | {"error": error}
+        if self.settings.auto_threshold is not None:
+            event["confident"] = []
+        return Answer(NO_PREDICTION, event, review_score=0.0)
 
     def _explain(self, question: Text, suggestions: list[dict[str, Any]]) -> None:
         if self.live and suggestions:

@@ -2,16 +2,21 @@
 
 import json
 import os
+import random
 import time
+import tracemalloc
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from support.stepped import SteppedLoop
+from tagloop.errors import UnavailableError
 from tagloop.histories import History
-from tagloop.ledger import Ledger
+from tagloop.ledger import Ledger, log, sizes
 from tagloop.questions import Question
+from tagloop.registry import cache
+from tagloop_worker import pacing
 
 DEBEZIUM = Path(__file__).with_name("cases") / "debezium.jsonl"
 UNAVAILABLE = "__debezium_unavailable_value"
@@ -25,6 +30,80 @@ def loop(store, tmp_path):
 
 def stored(loop, id):
     return Ledger(loop.store, "default").get([id])[0]
+
+
+@pytest.mark.parametrize("questions", [1, 100])
+def test_memory_follows_a_batchs_own_bytes(loop, monkeypatch, questions):
+    for module in (pacing, sizes, log):
+        monkeypatch.setattr(module, "MAX_STEP_BYTES", 1 << 20)
+    body = random.Random(0).randbytes(100_000).hex()
+    loop.confirm(*({"id": id, "body": body, "tags": ["big"]} for id in range(questions)))
+    ledger = Ledger(loop.store, "default")
+    position = ledger.log.head()
+    loop.send("questions", *({"id": n % questions, "title": f"Edit {n}"} for n in range(100)))
+    tracemalloc.start()
+    try:
+        loop.drain()
+        while position != ledger.log.head():
+            updates, position = ledger.log.read(position)
+            assert len(updates) < 12
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 << 20  # All the texts together have 20 MB.
+    assert len(loop.read("predictions")) == 100
+    assert stored(loop, str(99 % questions)).question() == Question("Edit 99", body, ("big",))
+
+
+def taught(loop):
+    loop.confirm(*({"id": tag, "title": f"My {tag}", "tags": [tag]} for tag in ("bread", "tea")))
+    loop.fold()
+
+
+def break_once(monkeypatch, target, name, error):
+    """Make a function raise an error, until the returned function is called."""
+    original = getattr(target, name)
+
+    def broken(*_, **__):
+        raise error
+
+    monkeypatch.setattr(target, name, broken)
+    return lambda: monkeypatch.setattr(target, name, original)
+
+
+def test_a_failed_prediction_is_marked_reviewed_and_not_scored(store, tmp_path, monkeypatch):
+    with closing(SteppedLoop(store, tmp_path / "bus", review_threshold=0)) as loop:
+        taught(loop)
+        model = type(loop.worker.models.get("default").model)
+        break_once(monkeypatch, model, "predict", IndexError("My secret"))
+        loop.ask({"id": 1, "title": "My secret"})
+        (event,) = loop.read("predictions")
+        assert event["error"] == "the model failed on this question (IndexError)"
+        assert (loop.read("review"), loop.status()["review"]) == ([event], 1)
+        loop.confirm({"id": 1, "tags": ["tea"]})
+        assert loop.status()["quality"]["scored"] == 0
+
+
+@pytest.mark.parametrize("passes", [True, False])
+@pytest.mark.parametrize("step", ["loading", "predicting"])
+def test_trouble_that_may_pass_is_waited_out_for_a_while(loop, monkeypatch, step, passes):
+    monkeypatch.setattr(cache, "RETRY_SECONDS", 0)
+    taught(loop)
+    if step == "loading":
+        mend = break_once(monkeypatch, cache, "load", MemoryError())
+    else:
+        model = type(loop.worker.models.get("default").model)
+        mend = break_once(monkeypatch, model, "predict", MemoryError())
+    with pytest.raises(UnavailableError, match="MemoryError"):
+        loop.ask({"id": 1, "title": "My bread"})
+    if passes:
+        mend()
+    else:
+        monkeypatch.setattr(pacing, "WAIT_SECONDS", 0)
+    loop.worker.models.refresh(wait=True)
+    loop.drain()
+    (event,) = loop.read("predictions")
+    assert (event["tags"], "error" in event) == ((["bread"], False) if passes else ([], True))
 
 
 def test_a_time_ahead_of_its_record_does_not_outrank_later_events(loop):

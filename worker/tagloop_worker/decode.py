@@ -30,6 +30,7 @@ class DecodedBatch:
     rejections: list[Message] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)  # one for each rejection, for the metrics
     tombstones: int = 0
+    size: int = 0  # the bytes of the records that became changes
 
     def reject(self, record: Record, error: EventError) -> None:
         rejection = encode_rejection(
@@ -73,8 +74,7 @@ class Decoder:
         decoded = DecodedBatch()
         changes = decoded.changes
         for (topic, partition), records, *_ in batches:
-            kind = QUESTION if topic == self._questions_topic else CONFIRMATION
-            decode = decode_question if kind == QUESTION else decode_confirmation
+            decode = decode_question if topic == self._questions_topic else decode_confirmation
             for record in records:
                 value, timestamp = record.value, max(record.timestamp, 0)
                 if value is None:
@@ -85,6 +85,8 @@ class Decoder:
                 except EventError as error:
                     decoded.reject(record, error)
                     continue
+                decoded.size += len(value)
+                kind = CONFIRMATION if type(event) is Confirmation else QUESTION
                 stamp = (round(event.at * 1e6), timestamp, partition, record.offset, kind)
                 if event.site in refused:
                     decoded.reject(record, refused[event.site])

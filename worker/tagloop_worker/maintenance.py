@@ -48,12 +48,13 @@ class Maintenance:
             self._unswept = list_sites(self._store)
         while self._unswept and time.monotonic() < now + SLICE_SECONDS:
             site = self._unswept.pop()
-            if self._expire(site) >= EXPIRY_BATCH:
+            if self._expire(site):
                 self._unswept.append(site)
             else:
                 Scoreboard(self._store, site).compact()
 
-    def _expire(self, site: str) -> int:
+    def _expire(self, site: str) -> bool:
+        """Expire some of the site's questions, and say whether any went."""
         now = time.time()
         before = now - self._settings.keep_unconfirmed
         writes, waited = Ledger(self._store, site).expire(before, EXPIRY_BATCH)
@@ -61,11 +62,11 @@ class Maintenance:
             rejections = [self._rejection(site, id, entry) for id, entry in waited]
             self._bus.publish({self._settings.topics.rejected: rejections})
             metrics.REJECTIONS.labels("no question").inc(len(waited))
-        if writes.entries:
-            transaction = Transaction()
-            writes.write(transaction, now)
-            self._store.commit(transaction)  # after a race, the next sweep sees to the rest
-        return len(writes.entries)
+        if writes.entries == writes.before:
+            return False
+        transaction = Transaction()
+        writes.write(transaction, now)
+        return self._store.commit(transaction)  # After a race, the next sweep sees to the rest.
 
     def _rejection(self, site: str, id: str, entry: Entry) -> Message:
         at, timestamp, partition, offset, _ = entry.tags_stamp or (UNDATED, -1, 0, 0, 0)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from tagloop.ledger import Change
+from tagloop.ledger.compression import text_size
 from tagloop.ledger.entry import TOPIC, FirstPrediction
 from tagloop.ledger.quality import Scored
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.predictor import Answer
 from tagloop.questions import Text
 from tagloop_worker.decode import QUESTION
+from tagloop_worker.pacing import BatchSize
 
 Canonical = Callable[[Sequence[str]], tuple[str, ...]]
 
@@ -18,7 +20,7 @@ Canonical = Callable[[Sequence[str]], tuple[str, ...]]
 class SiteBatch:
     """Merges changes into entries, and notes each question's text as it stood at the time."""
 
-    def __init__(self, writes: WriteBatch, changes: Sequence[Change]) -> None:
+    def __init__(self, writes: WriteBatch, changes: Sequence[Change], size: BatchSize) -> None:
         self.writes = writes
         self.ids: list[str] = []
         self.questions: list[Text] = []
@@ -27,13 +29,16 @@ class SiteBatch:
         for change in changes:
             entry = writes.apply(change)
             stamp = change.stamp
-            if stamp[TOPIC] != QUESTION or change.deleted:
+            is_whole = entry.title_stamp in (stamp, None) and entry.body_stamp in (stamp, None)
+            if not is_whole:  # Stored text is expanded, here or when the trainer folds it.
+                size.use(text_size(entry.text))
+            if stamp[TOPIC] != QUESTION:
                 if change.tags:
                     self._confirmed_ids.append(change.id)
                 continue
             self.ids.append(change.id)
             self._never_confirmed.append(entry.tags_stamp is None)
-            if entry.title_stamp in (stamp, None) and entry.body_stamp in (stamp, None):
+            if is_whole:
                 self.questions.append(change.content.as_text())
             else:  # a partial or a late edit
                 self.questions.append(entry.question())
@@ -46,7 +51,7 @@ class SiteBatch:
             if entry.deleted or (entry.tags and not is_new):
                 continue
             first = entry.first_prediction
-            if first is None and is_new:
+            if first is None and is_new and "error" not in answer.event:
                 ranked, probabilities, chosen = answer.prediction
                 first = (ranked[:chosen], probabilities[:chosen])
             entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)

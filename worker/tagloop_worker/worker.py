@@ -18,12 +18,13 @@ from tagloop_worker import metrics
 from tagloop_worker.decode import DecodedBatch, Decoder
 from tagloop_worker.maintenance import Maintenance
 from tagloop_worker.outbox import Outbox
+from tagloop_worker.pacing import BatchSize, BatchTooLargeError, Patience
 from tagloop_worker.site_batch import SiteBatch
 from tagloop_worker.withholding import Withholding
 
 log = logging.getLogger(__name__)
 
-BATCH_RECORDS = 1000
+FEW_IDS = 8  # Asking for the size of so few entries would only add to the latency.
 
 Answers = dict[str, list[Answer]]  # by site
 
@@ -42,7 +43,8 @@ class Worker:
         self._feed = Feed(bus, settings.topics.inputs, self._offsets.stored, claim)
         self._decoder = Decoder(settings, store)
         self._maintenance = Maintenance(settings, bus, store)
-        self._batch_records = BATCH_RECORDS
+        self._size = BatchSize()
+        self._patience = Patience()
         self._first_partition = Partition(settings.topics.confirmations, 0)
         metrics.LAG.set_function(lambda: self._feed.lag)
         metrics.PARTITIONS.set_function(lambda: len(self._feed.assigned))
@@ -54,19 +56,18 @@ class Worker:
 
         After an error the next step starts again from the stored offsets.
         """
-        batches = self._feed.poll(timeout, self._batch_records)
+        batches = self._feed.poll(timeout, self._size.limit)
         try:
             self.models.refresh()
             if batches and not self._serve(batches):
                 self._feed.rewind()
-        except BaseException:
+        except BaseException as error:
             self._feed.rewind()
-            # Small confirmations of huge questions can make a commit too large for the store.
-            self._batch_records = max(1, self._batch_records // 4)
-            raise
-        self._batch_records = min(BATCH_RECORDS, self._batch_records * 2)
+            self._size.shrink()  # A smaller commit may also suit a store that refused this one.
+            if not isinstance(error, BatchTooLargeError):
+                raise
         self._maintenance.run(sweeps=self._first_partition in self._feed.assigned)
-        return sum(len(batch.records) for batch in batches)
+        return _records_in(batches)
 
     def close(self) -> None:
         """Leave the group."""
@@ -76,7 +77,7 @@ class Worker:
         started = time.perf_counter()
         # 1. Decode, and merge each change with what the store has of its question.
         decoded = self._decoder.decode(batches)
-        sites = self._merge(decoded)
+        sites = self._merge(batches, decoded)
         # 2. Predict, and wait until the bus has every answer: a crash from here on repeats them.
         answers, outbox = self._predict(batches, decoded, sites)
         lacks_a_model = any(each and each[0].event["model"] is None for each in answers.values())
@@ -93,22 +94,26 @@ class Worker:
                 return False
             if not self._decoder.readmit(decoded):
                 return False
-            sites = self._merge(decoded)  # another writer changed one of the questions
+            sites = self._merge(batches, decoded)  # another writer changed one of the questions
+        self._size.grow()
         _count(batches, decoded, answers, time.perf_counter() - started)
         return True
 
-    def _merge(self, decoded: DecodedBatch) -> dict[str, SiteBatch]:
+    def _merge(self, batches: Sequence[Batch], decoded: DecodedBatch) -> dict[str, SiteBatch]:
         ledgers = [Ledger(self._store, site) for site in decoded.changes]
         ids = {
             ledger.tables.questions: list({change.id for change in decoded.changes[ledger.site]})
             for ledger in ledgers
         }
+        self._size.start(_records_in(batches), decoded.size)
+        if sum(map(len, ids.values())) > FEW_IDS:
+            self._size.use(sum(map(sum, self._store.sizes(ids).values())))
         stored = self._store.get_many(ids) if ids else {}
         sites = {}
         for ledger in ledgers:
             table = ledger.tables.questions
             writes = WriteBatch(ledger.tables, ledger.log, ids[table], stored[table])
-            sites[ledger.site] = SiteBatch(writes, decoded.changes[ledger.site])
+            sites[ledger.site] = SiteBatch(writes, decoded.changes[ledger.site], self._size)
         return sites
 
     def _predict(
@@ -119,8 +124,13 @@ class Worker:
         topic = self._settings.topics.questions
         withholding = Withholding(batches, topic, self._pairing.store_is_lost)
         for site, batch in sites.items():
-            predictor = Predictor(site, self._settings.site(site), self.models.get(site))
+            live = self.models.get(site)
+            predictor = Predictor(site, self._settings.site(site), live, self.models.failure(site))
             answers[site] = predictor.answer(batch.ids, batch.questions)
+            if predictor.error and batch.ids:
+                if predictor.error_may_pass:
+                    self._patience.wait_for(predictor.error)
+                metrics.FAILURES.inc(sum("error" in answer.event for answer in answers[site]))
             published = withholding.publishable(answers[site], decoded.changes[site], batch.writes)
             outbox.add_answers(site, published)
         return answers, outbox
@@ -148,6 +158,10 @@ class Worker:
         for site, scores in scored.items():
             self._maintenance.note_scores(site, len(scores))
         return True
+
+
+def _records_in(batches: Sequence[Batch]) -> int:
+    return sum(len(batch.records) for batch in batches)
 
 
 def _count(

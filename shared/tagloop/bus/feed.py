@@ -164,7 +164,11 @@ class Feed:
         fetched = self._consumer.poll(min(timeout, CHECK_INTERVAL), limit)
         if fetched is None or not self._tails_hold(fetched):
             return self._place()
-        return [batch for each in fetched if (batch := self._batch(each))]
+        unverified = len(self._unverified)
+        batches = [batch for each in fetched if (batch := self._batch(each))]
+        if not batches and len(self._unverified) < unverified:
+            return self._poll(0, limit)  # Records that were only checked may have used the limit.
+        return batches
 
     def _place(self) -> list[Batch]:
         """Seek to the stored positions. Returns an empty batch for each gap, to get it stored."""

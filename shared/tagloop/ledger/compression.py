@@ -52,6 +52,11 @@ def compress_text(title: str, body: str) -> bytes:
     return min(compressed, _codec.compress_any(text), key=len)
 
 
+def text_size(text: bytes) -> int:
+    """How many bytes a text has once it is expanded. This reads only the frame's header."""
+    return zstandard.get_frame_parameters(text, _FRAMES).content_size if text else 0
+
+
 def expand_text(text: bytes) -> tuple[str, str]:
     if not text:
         return "", ""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tagloop.ledger.entry import Change, Entry, decode_entry, without_text
 from tagloop.ledger.log import HOLD_SECONDS, LogPosition, UpdateLog
 from tagloop.ledger.sites import SITES, site_token
+from tagloop.ledger.sizes import keys_that_fit
 from tagloop.ledger.write_batch import CONFIRMED, Tables, WriteBatch
 from tagloop.questions import Question
 from tagloop.store import Store, Transaction
@@ -129,7 +130,7 @@ class Ledger:
                 id for index in indexes for id, _ in self.store.lowest(index, limit, at_most=before)
             ]
 
-        batch = self.write_batch(overdue())
+        batch = self.write_batch(keys_that_fit(self.store, self.tables.questions, overdue()))
         # Asked again, because an entry may have changed between the index and the read.
         ids = [id for id in overdue() if id in batch.before] if batch.before else []
         for id in ids:

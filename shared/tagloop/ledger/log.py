@@ -8,7 +8,9 @@ from typing import NamedTuple
 import msgspec
 
 from tagloop.errors import TagloopError, UnavailableError
+from tagloop.ledger.compression import text_size
 from tagloop.ledger.entry import Entry, decode_entry
+from tagloop.ledger.sizes import MAX_STEP_BYTES, keys_that_fit
 from tagloop.store import LAST, Store, Table, Transaction
 
 HOLD_SECONDS = 120
@@ -73,11 +75,15 @@ class UpdateLog:
         return max(0, int(updates or 0) - folded.updates)
 
     def read(self, after: LogPosition, limit: int = 20_000) -> tuple[list[Update], LogPosition]:
-        """Read about `limit` updates after a position. Returns them and the position after them."""
+        """Read about `limit` updates after a position, or fewer if their texts are long.
+
+        Returns them, and the position after them.
+        """
         updates: list[Update] = []
-        step = 1
+        step, size = 1, 0
         while len(updates) < limit:
-            numbers = [str(after.batch + ahead) for ahead in range(1, step + 1)]
+            wanted = [str(after.batch + ahead) for ahead in range(1, step + 1)]
+            numbers = keys_that_fit(self._store, self._batches, wanted)
             last, *batches = self._store.get(self._batches, [LAST, *numbers])
             # Read second, so that the marks vouch for the batches.
             own_mark, *marks = self._store.get(self._marks, [str(after.batch), *numbers])
@@ -86,17 +92,17 @@ class UpdateLog:
                 raise LogGapError(f"the update log of {self._site!r} has moved on or stepped back")
             before = len(updates)
             for batch, mark in zip(batches, marks, strict=True):
-                if batch is None or mark is None:
+                if batch is None or mark is None or size > 2 * MAX_STEP_BYTES:
                     return updates, after
                 stored = _unpack(batch)
-                updates += [
-                    Update(
-                        id, decode_entry(old) if old else None, decode_entry(new) if new else None
+                for id, old_bytes, new_bytes in stored:
+                    old, new = decode_entry(old_bytes), decode_entry(new_bytes)
+                    size += text_size(old.text) + text_size(new.text)
+                    updates.append(
+                        Update(id, old if old_bytes else None, new if new_bytes else None)
                     )
-                    for id, old, new in stored
-                ]
                 after = LogPosition(after.batch + 1, after.updates + len(stored), mark.decode())
-            mean_size = (len(updates) - before) // step
+            mean_size = (len(updates) - before) // len(numbers)
             step = max(1, min(step * 8, 512, (limit - len(updates)) // mean_size))
         return updates, after
 

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 MIN_PAUSE, MAX_PAUSE = 0.05, 0.5  # seconds between two looks at the store
 LOOKING_SHARE = 0.03  # of the caller's time, which matters with hundreds of sites
 SMALL_LOAD_SECONDS = 0.01  # Waiting this long lets a small site's snapshot serve the next batch.
+RETRY_SECONDS = 3.0
 
 
 @dataclass
@@ -32,6 +33,7 @@ class _Slot:
     loading: futures.Future[SiteModel] | None = None
     followed: bytes | None = None  # the stored manifest that was last acted on
     failure: str | None = None  # why that manifest could not be followed
+    retry_at: float = 0.0
     rules: Rules = field(default_factory=Rules)
     rules_revision: bytes | None = None
 
@@ -118,7 +120,7 @@ class ModelCache:
             if revision != slot.rules_revision:
                 slot.rules, slot.rules_revision = read_rules(self._store, site), revision
             _swap_in(slot, wait)
-            if stored != slot.followed and slot.loading is None:
+            if stored != slot.followed and not slot.loading and time.monotonic() >= slot.retry_at:
                 slot.followed = stored
                 manifest = decode_manifest(stored)
                 if not (slot.live and slot.live.follow(manifest.chain, manifest)):
@@ -129,10 +131,12 @@ class ModelCache:
             slot.followed = None  # The next look tries again.
             raise
         except Exception as error:
-            failure = f"the model of site {site!r} cannot be read: {error or type(error).__name__}"
+            failure = f"the model of site {site!r} cannot be read: {str(error) or repr(error)}"
             if failure != slot.failure:
                 log.warning("%s", failure, exc_info=not isinstance(error, TagloopError))
             slot.failure = failure
+            if isinstance(error, MemoryError | OSError):  # Such a shortage may pass.
+                slot.followed, slot.retry_at = None, time.monotonic() + RETRY_SECONDS
 
 
 def _swap_in(slot: _Slot, wait: bool) -> None:
