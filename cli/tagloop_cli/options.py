@@ -25,6 +25,28 @@ only_site_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+
+def _columns(
+    _context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for pair in pairs:
+        field, equals, name = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"expected FIELD=NAME, such as title=Subject, got {pair!r}")
+        columns.setdefault(field.strip().lower(), []).append(name)
+    return columns
+
+
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    callback=_columns,
+    help="Read id, title, body, tags, created or edited from this column. Repeatable.",
+)
+
 # Each flag is named for its setting, which also checks its value.
 SETTING_FLAGS = {
     "kafka": ("SERVERS", "Kafka's bootstrap servers."),

@@ -28,18 +28,22 @@ def command(topic: str, file: BufferedReader, settings: "Settings") -> None:
     """Publish each line of FILE as it is.
 
     FILE is JSON Lines, plain or gzipped; - is standard input. Blank lines are left out. A line that
-    is no valid event is published too, and a worker rejects it with the reason.
+    is no valid event is published too, and a worker rejects it with the reason. A file of another
+    kind, such as CSV, is refused: use `tagloop import`.
     """
     from tagloop.bus import MAX_RECORD_BYTES, open_bus
     from tagloop.histories.source import unzipped
+    from tagloop_cli.json_lines import refuse_other_formats
 
-    topic = settings.topics.resolve(topic)
+    topic_name, topic = topic, settings.topics.resolve(topic)
     sent, numbered = 0, 0
     too_long: list[int] = []
     with closing(open_bus(settings)) as bus, progress("sending", unit="events") as bar:
         bus.create_topics([topic])
         try:
             for lines in _lines(unzipped(file), MAX_RECORD_BYTES):
+                if not sent:
+                    refuse_other_formats(getattr(file, "name", "-"), lines, topic_name)
                 messages = []
                 for number, line in enumerate(lines, numbered + 1):
                     if len(line) > MAX_RECORD_BYTES:

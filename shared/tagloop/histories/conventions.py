@@ -73,13 +73,15 @@ class Conventions:
             if fields.tags != key:
                 key, is_singular = fields.tags, unnumbered(fields.tags) == "tag"
             tag = values[key]
-            if fields.more_tags or not (fields.id or is_singular) or self._is_list(key, tag):
+            if fields.more_tags or not (fields.id or is_singular) or _is_list(tag):
+                return None
+            if not is_singular and self.tag_separator(key) not in (None, " "):
                 return None
             has_spaces = has_spaces or (isinstance(tag, str) and " " in tag.strip())
             has_text = has_text or fields.has_text
             keys = (fields.title, fields.body, fields.at, fields.edited, fields.created)
-            rest = tuple(str(values.get(each) or "") for each in keys if fields.has_text)
-            id = str(values.get(fields.id) or "") or hash(rest)
+            rest = tuple(str(values.get(each) or "").strip() for each in keys if fields.has_text)
+            id = str(values.get(fields.id) or "").strip() or hash(rest)
             first, known = first_rows.get(id, (None, 0))
             if first is not None and (known == hash(rest) or not any(rest)):
                 found.more_tags.setdefault(first, []).append(tag)
@@ -90,14 +92,6 @@ class Conventions:
             is_common = len(found.joined) >= max(MANY_LISTS, len(first_rows) / 4)
             return found if is_common and not words_move_freely(self._bare_lists(key)) else None
         return found if found.joined or (is_singular and not has_text) else None
-
-    def _is_list(self, key: str, cell: object) -> bool:
-        if not isinstance(cell, str):
-            return isinstance(cell, list)
-        if len(cell) > CHARACTERS_OF_A_CELL:
-            return True
-        tags = enclosed_tags(cell)
-        return self.tag_separator(key) not in (None, " ") if tags is None else bool(tags)
 
     @cached_property
     def day_first(self) -> bool | None:
@@ -133,3 +127,9 @@ class Conventions:
                 for key in fields.keys_of(field):
                     if isinstance(cell := values[key], str) and cell:
                         yield key, cell[:CHARACTERS_OF_A_CELL]
+
+
+def _is_list(cell: object) -> bool:
+    if isinstance(cell, str):
+        return len(cell) > CHARACTERS_OF_A_CELL or bool(enclosed_tags(cell))
+    return isinstance(cell, list)

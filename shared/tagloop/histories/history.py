@@ -51,8 +51,8 @@ class History:
         self._source = Source(path)
         self._asked = check_columns(columns)
         self.untagged = untagged
-        # When set, rows without tags go here as they are met, and are neither yielded nor skipped.
-        self.on_untagged: Callable[[Row], object] | None = None
+        # When set, rows without tags are neither yielded nor skipped: see `untagged_rows`.
+        self.sets_untagged_aside = False
         self.name = self._source.name
         self.skipped = Skipped()
         self._columns = Columns(())
@@ -64,7 +64,18 @@ class History:
     def entries(self, claim: Claim | None) -> Iterator[Row | RawRow]:
         """The rows, with each record that `claim` accepts left as the file has it."""
         with self._naming_errors():
-            yield from self._entries(claim)
+            for entry in self._entries(claim, self.untagged or self.sets_untagged_aside):
+                if not self.sets_untagged_aside or isinstance(entry, RawRow) or entry.tags:
+                    yield entry
+
+    def untagged_rows(self) -> Iterator[Row]:
+        """Read the file again, for its rows without tags. The notes stay as they were."""
+        notes = self.skipped, self._columns
+        with self._naming_errors():
+            yield from (
+                row for row in cast(Iterator[Row], self._entries(None, True)) if not row.tags
+            )
+        self.skipped, self._columns = notes
 
     def report(self) -> str | None:
         """One line on the rows that were skipped, if any were."""
@@ -138,23 +149,20 @@ class History:
             self.tags_by_id,
         )
 
-    def _entries(self, claim: Claim | None) -> Iterator[Row | RawRow]:
+    def _entries(self, claim: Claim | None, untagged: bool) -> Iterator[Row | RawRow]:
         reader = self._reader()
-        keeps_untagged = self.untagged or self.on_untagged is not None
         found = False
         for number, record in enumerate(self._records(self.skipped)):
             try:
                 if claim and claim(record.fields):
                     entry: Row | RawRow | None = record
                 else:
-                    entry = reader.read(record, number, keeps_untagged)
+                    entry = reader.read(record, number, untagged)
             except InputError as error:
                 self._skip(record, error)
                 continue
             found = True
-            if self.on_untagged and isinstance(entry, Row) and not entry.tags:
-                self.on_untagged(entry)
-            elif entry is not None:
+            if entry is not None:
                 yield entry
         if not found:
             raise UnreadableFileError(f"no question in it{self._why_none()}")

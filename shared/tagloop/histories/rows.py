@@ -158,13 +158,14 @@ def tag_names_of(
     cell = values.get(fields.tags)
     if fields.tags is None or (isinstance(cell, list) and not fields.more_tags):
         return [] if cell is None else tag_names(cell)
-    if rows := conventions.tag_rows:
-        cells = [each for each in (cell, *rows.more_tags.get(number, ())) if each is not None]
-        return None if number in rows.joined else tag_names(cells)
+    rows, keys = conventions.tag_rows, fields.keys_of("tags")
+    cells = [(key, values[key]) for key in keys]
+    if rows:
+        if number in rows.joined:
+            return None
+        cells += [(fields.tags, cell) for cell in rows.more_tags.get(number, ())]
     names: list[Any] = []
-    keys = fields.keys_of("tags")
-    for key in keys:
-        cell = values[key]
+    for key, cell in cells:
         if not isinstance(cell, str):
             names += [] if cell is None else tag_names(cell)
         elif len(cell) > MAX_TAGS_CELL:
@@ -173,8 +174,8 @@ def tag_names_of(
             names += enclosed
         else:
             separator = conventions.tag_separator(key)
-            if separator == " " and len(keys) > 1 and _is_repeated(key, keys):
-                separator = None  # a column for each tag
+            if separator == " " and (rows or _is_repeated(key, keys)):
+                separator = None  # a row or a column for each tag
             names += split_tags(cell, separator)
     return names
 
