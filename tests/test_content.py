@@ -18,7 +18,6 @@ from tagloop_cli.replaying import replay
 from tagloop_console.schemas import SCHEMAS
 from tagloop_trainer.admin.backup import backup_lines
 from tagloop_trainer.admin.importing import Import
-from tagloop_trainer.folding.recount import as_counted
 
 FIELDS = {name: f"https://example.org/{name}" for name in CONTENT_FIELDS}
 EVENT = {"id": "1", **FIELDS, "tags": ["bread"], "at": 1000}
@@ -63,7 +62,7 @@ def test_an_event_is_decoded_encoded_and_described_whole():
 def test_events_reach_the_ledger_the_counts_and_the_model(loop, monkeypatch):
     loop.confirm(EVENT)
     assert stored(loop.store) == QUESTION
-    counted = as_counted(stored(loop.store), Rules().add_synonym("bread", "loaf"))
+    (counted,) = Rules().add_synonym("bread", "loaf").counted([stored(loop.store)])
     assert counted == Question(**FIELDS, tags=("loaf",))
     loop.fold()
     asked, predict = [], DefaultModel.predict

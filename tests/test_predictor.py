@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 from tagloop.predictor import Predictor
 from tagloop.questions import Question
+from tagloop.rules import NO_RULES
 from tagloop.settings import Settings
 from tagloop.suggestions import Evidence, Prediction
 
@@ -13,10 +14,10 @@ ASKED = [("42", Question("Why is my bread flat?"))]
 def predictor(prediction=PREDICTION, **settings):
     """A predictor whose model always gives this prediction; without one, it has no model."""
     model = SimpleNamespace(
-        predict=lambda batch, _: SimpleNamespace(predictions=lambda: [prediction] * len(batch)),
+        predict=lambda batch, *_: [prediction] * len(batch),
         explain=lambda *_: EVIDENCE,
     )
-    live = prediction and SimpleNamespace(model=model, version="v1")
+    live = prediction and SimpleNamespace(ruled=model, rules=NO_RULES, version="v1")
     return Predictor("cooking", Settings(**settings).site("cooking"), live)
 
 

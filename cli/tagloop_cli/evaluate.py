@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import orjson
+from click.core import ParameterSource
 
 from tagloop import methods
 from tagloop.errors import InputError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from tagloop.evaluation.trial import Trial
     from tagloop.histories import Row
     from tagloop.methods.interface import Method
+    from tagloop.rules import Rules
     from tagloop.settings import Settings
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -47,7 +49,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option("--report", type=_OUTPUT, metavar="OUT.html", help="Write a page with plots here.")
 @json_option
 @site_option
-@with_settings("language", "max_tags", storage=False)
+@with_settings("language", "max_tags")
 def command(
     train: str,
     test: str | None,
@@ -64,7 +66,7 @@ def command(
     """Train on TRAIN and score on TEST, with no server.
 
     Given one file, train on its older four fifths and score on the rest. The method, language and
-    most tags default to the settings of --site.
+    most tags default to the settings of --site, whose tag rules are obeyed too.
     """
     from tagloop.evaluation.report import render_report
     from tagloop.events import check_site
@@ -81,29 +83,49 @@ def command(
         raise InputError("--predictions takes one method")
     _check_outputs([predictions, report], [train, test])
     chosen = _make_methods(names, site_settings.language, options)
+    rules = _site_rules(settings, site)
 
     train_rows, test_rows = _read(train, test, untagged=bool(predictions) and count != "true")
-    scored = sum(bool(row.tags) for row in test_rows)
+    scored = sum(bool(rules.canonical(row.tags)) for row in test_rows)
+    learned = sum(bool(rules.canonical(row.tags)) for row in train_rows)
     if not scored and report:
         raise InputError(f"{test}: no question in it has tags to score against")
-    trials = _run(chosen, train_rows, test_rows, site_settings.max_tags)
+    trials = _run(chosen, train_rows, test_rows, site_settings.max_tags, rules)
 
     if predictions:
         _write_predictions(predictions, site, test_rows, trials[0])
     if scored < len(test_rows):
-        note(f"{test}: {len(test_rows) - scored:,} without tags were predicted but not scored")
-    description = f"Trained on {len(train_rows):,} questions of {Path(train).name}, scored on " + (
+        but = ", or with only ignored ones," if rules.ignored else ""
+        unscored = len(test_rows) - scored
+        note(f"{test or train}: {unscored:,} without tags{but} were predicted but not scored")
+    description = f"Trained on {learned:,} questions of {Path(train).name}, scored on " + (
         f"{scored:,} of {Path(test).name}." if test else f"its newest {scored:,}."
     )
     if report:
         report.write_text(render_report(trials, description), "utf-8", "replace")
     if as_json and not scored:
-        print_json({"method": names[0], "train_questions": len(train_rows), "questions": 0})
+        print_json({"method": names[0], "train_questions": learned, "questions": 0})
     elif as_json:
         results = [trial.as_json() for trial in trials]
         print_json(results[0] if len(names) == 1 else {"methods": results})
     elif scored:
         _print(trials, description, tags_shown)
+
+
+def _site_rules(settings: "Settings", site: str) -> "Rules":
+    """The store is read only if --site was given, and is never created."""
+    from tagloop.registry.stored_rules import read_rules
+    from tagloop.rules import NO_RULES
+    from tagloop_cli.training import opened
+
+    is_named = click.get_current_context().get_parameter_source("site") != ParameterSource.DEFAULT
+    if not (is_named and (settings.redis or (settings.data / "store.sqlite").exists())):
+        return NO_RULES
+    with opened(settings) as store:
+        rules = read_rules(store, site)
+    if rules != NO_RULES:
+        note(f"obeying the tag rules of site {site!r}")
+    return rules
 
 
 def _method_names(method_lists: tuple[str, ...]) -> list[str]:
@@ -148,7 +170,11 @@ def _read(train: str, test: str | None, untagged: bool) -> tuple[list["Row"], li
 
 
 def _run(
-    chosen: dict[str, "Method"], train: list["Row"], test: list["Row"], max_tags: int
+    chosen: dict[str, "Method"],
+    train: list["Row"],
+    test: list["Row"],
+    max_tags: int,
+    rules: "Rules",
 ) -> list["Trial"]:
     from tagloop.evaluation.trial import run_trial
 
@@ -156,7 +182,7 @@ def _run(
     for name, method in chosen.items():
         note(f"training {name} on {len(train):,} questions")
         try:
-            trials.append(run_trial(name, method, train, test, max_tags))
+            trials.append(run_trial(name, method, train, test, max_tags, rules))
         except InputError as error:
             if len(chosen) == 1:
                 raise

@@ -52,7 +52,7 @@ def command(
     }
     if report.outdated:
         note(f"rows whose tags give way to later ones in the ledger: {report.outdated:,}")
-    commonest = report.tags.most_common(10)
+    commonest = report.tags.commonest()[:10]
     if as_json:
         outcome = {
             "outdated": report.outdated,

@@ -118,18 +118,19 @@ def _summarize(outcomes: "list[ReplayedQuestion]") -> dict[str, Any]:
     from itertools import pairwise
 
     from tagloop.metrics import RunningScores
+    from tagloop.tags import tag_keys
 
     def scores(part: "list[ReplayedQuestion]") -> dict[str, float]:
         running = RunningScores()
         for chosen, true in part:
-            running.add(chosen or (), true)
+            running.add(tag_keys(chosen or ()), tag_keys(true))
         return {name: round(getattr(running, name), 4) for name in ("f1", "precision", "recall")}
 
     edges = sorted({len(outcomes) * point // CURVE_POINTS for point in range(CURVE_POINTS + 1)})
     return {
         "questions": len(outcomes),
         "predictions": sum(outcome.chosen is not None for outcome in outcomes),
-        "tags": len({tag for outcome in outcomes for tag in outcome.true}),
+        "tags": len({tag for outcome in outcomes for tag in tag_keys(outcome.true)}),
         **scores(outcomes),
         "f1_last_fifth": scores(outcomes[len(outcomes) * 4 // 5 :])["f1"],
         "curve": [

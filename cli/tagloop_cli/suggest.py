@@ -24,6 +24,9 @@ BATCH = 2000
 @site_option
 @click.option("--title", help="The title of one question.")
 @click.option("--body", help="Its body: HTML, Markdown or plain text.")
+@click.option("--limit", type=int, metavar="N", help="How many suggestions to give.  [default: 5]")
+@click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these out. Repeatable.")
+@click.option("--chosen", multiple=True, metavar="TAG", help="A tag already picked. Repeatable.")
 @click.option("--explain", is_flag=True, help="Add the words that did most for each suggestion.")
 @click.option("--json", "as_json", is_flag=True, help="Print prediction events on a terminal too.")
 @with_settings("max_tags")
@@ -33,6 +36,9 @@ def command(
     site: str,
     title: str | None,
     body: str | None,
+    limit: int | None,
+    exclude: tuple[str, ...],
+    chosen: tuple[str, ...],
     explain: bool,
     as_json: bool,
 ) -> None:
@@ -41,12 +47,14 @@ def command(
     The questions come from FILE (- is standard input), or from --title and --body. Nothing is
     stored. Output is a table for one question on a terminal, and otherwise prediction events.
     """
+    from tagloop.asking import Ask
     from tagloop.errors import TagloopError
     from tagloop.predictor import Predictor
     from tagloop.registry.cache import ModelCache
 
     if (file is None) != bool((title or "").strip() or (body or "").strip()):
         raise click.UsageError("give either a FILE, or a question with --title and --body")
+    ask = Ask.checked(limit, exclude, chosen)
     upgrade(settings, site)
     with opened(settings, site) as store:
         models = ModelCache(store)
@@ -58,7 +66,7 @@ def command(
     predictor = Predictor(site, settings.site(site), live)
     questions = _questions(file, title, body)
     while batch := list(islice(questions, BATCH)):
-        events = predictor.events(batch, explain=explain)
+        events = predictor.events(batch, explain=explain, ask=ask)
         if file is None and sys.stdout.isatty() and not as_json:
             _show(events[0], explain)
         else:

@@ -1,6 +1,7 @@
 """`tagloop tags`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -12,15 +13,15 @@ from tagloop_cli.training import opened, train
 if TYPE_CHECKING:
     from tagloop.rules import Rules
     from tagloop.settings import Settings
-
-tags_argument = click.argument("tags", nargs=-1, required=True, metavar="TAG...")
+    from tagloop.store import Store
 
 
 @click.group("tags")
 def command() -> None:
-    """Block, merge, rename and declare tags.
+    """Block, ignore, group, merge and declare tags.
 
-    Rules are in force within seconds, and each can be undone.
+    Rules are in force within seconds, and each can be undone. In a PATTERN, * stands for any
+    characters; quote it, so that the shell leaves it alone.
     """
 
 
@@ -33,9 +34,12 @@ def list_rules(settings: "Settings", site: str, as_json: bool) -> None:
     from tagloop.registry.stored_rules import read_rules
 
     with opened(settings, site) as store:
-        rules = read_rules(store, site).as_json()
+        stored = read_rules(store, site)
+    rules = stored.as_json()
     rows = [
-        *((tag, "blocked") for tag in rules["blocked"]),
+        *((tag, "blocked") for tag in sorted(stored.blocked)),
+        *((tag, kind) for kind in ("ignored", "manual") for tag in rules[kind]),
+        *((pattern, f"group, {kind}") for pattern, kind in rules["groups"].items()),
         *((tag, f"synonym of {target}") for tag, target in rules["synonyms"].items()),
         *((tag, "declared") for tag in rules["declared"]),
     ]
@@ -47,69 +51,75 @@ def list_rules(settings: "Settings", site: str, as_json: bool) -> None:
         say(f"{site}: no tag rules")
 
 
-@command.command()
-@tags_argument
-@site_option
-@with_settings()
-def block(settings: "Settings", site: str, tags: list[str]) -> None:
-    """Never suggest these tags. They are still learned."""
-    _change(settings, site, lambda rules: rules.block(*tags))
+def _add_command(name: str, metavar: str, summary: str, action: str | None = None) -> None:
+    """Add a command that makes or undoes one kind of rule for any number of tags."""
+
+    @command.command(name, help=summary)
+    @click.argument("tags", nargs=-1, required=True, metavar=f"{metavar}...")
+    @site_option
+    @json_option
+    @with_settings()
+    def run(settings: "Settings", site: str, tags: tuple[str, ...], as_json: bool) -> None:
+        _change(settings, site, as_json, action or name, tags)
+
+
+_add_command("block", "PATTERN", "Never suggest these tags. They are still learned.")
+_add_command("unblock", "PATTERN", "Undo `block`.")
+_add_command("ignore", "PATTERN", "Never learn, suggest or score these tags.")
+_add_command("unignore", "PATTERN", "Undo `ignore`.")
+_add_command("manual", "PATTERN", "Suggest these tags, but never as confident.")
+_add_command("unmanual", "PATTERN", "Undo `manual`.")
+_add_command("ungroup", "PATTERN", "Undo `group`.")
+_add_command("declare", "TAG", "Let a question that names an unused tag get it.")
+_add_command("undeclare", "TAG", "Undo `declare`.")
+_add_command("unsynonym", "TAG", "Undo `synonym` or `rename`.", action="remove_synonym")
 
 
 @command.command()
-@tags_argument
+@click.argument("pattern")
+@click.option("--exactly-one", is_flag=True, help="Every question gets one of the tags.")
+@click.option("--at-most-one", is_flag=True, help="No question gets two of the tags.")
 @site_option
+@json_option
 @with_settings()
-def unblock(settings: "Settings", site: str, tags: list[str]) -> None:
-    """Undo `block`."""
-    _change(settings, site, lambda rules: rules.unblock(*tags))
+def group(
+    settings: "Settings",
+    site: str,
+    pattern: str,
+    exactly_one: bool,
+    at_most_one: bool,
+    as_json: bool,
+) -> None:
+    """Give a question only one of the tags that match PATTERN."""
+    from tagloop.rules import AT_MOST_ONE, EXACTLY_ONE
+
+    if exactly_one == at_most_one:
+        raise click.UsageError("give either --exactly-one or --at-most-one")
+    _change(
+        settings, site, as_json, "group", (pattern,), EXACTLY_ONE if exactly_one else AT_MOST_ONE
+    )
 
 
 @command.command()
 @click.argument("tag")
 @click.argument("target")
 @site_option
+@json_option
 @with_settings()
-def synonym(settings: "Settings", site: str, tag: str, target: str) -> None:
+def synonym(settings: "Settings", site: str, tag: str, target: str, as_json: bool) -> None:
     """Count and suggest TAG as TARGET, merging what was learned."""
-    _change(settings, site, lambda rules: rules.add_synonym(tag, target))
+    _change(settings, site, as_json, "add_synonym", (tag,), target)
 
 
 @command.command()
 @click.argument("old")
 @click.argument("new")
 @site_option
+@json_option
 @with_settings()
-def rename(settings: "Settings", site: str, old: str, new: str) -> None:
-    """Rename a tag: the same as `synonym OLD NEW`."""
-    _change(settings, site, lambda rules: rules.add_synonym(old, new))
-
-
-@command.command()
-@tags_argument
-@site_option
-@with_settings()
-def unsynonym(settings: "Settings", site: str, tags: list[str]) -> None:
-    """Undo `synonym` or `rename`: these are tags of their own again."""
-    _change(settings, site, lambda rules: rules.remove_synonym(*tags))
-
-
-@command.command()
-@tags_argument
-@site_option
-@with_settings()
-def declare(settings: "Settings", site: str, tags: list[str]) -> None:
-    """Let a question that names an unused tag get it."""
-    _change(settings, site, lambda rules: rules.declare(*tags), may_create=True)
-
-
-@command.command()
-@tags_argument
-@site_option
-@with_settings()
-def undeclare(settings: "Settings", site: str, tags: list[str]) -> None:
-    """Undo `declare`."""
-    _change(settings, site, lambda rules: rules.undeclare(*tags))
+def rename(settings: "Settings", site: str, old: str, new: str, as_json: bool) -> None:
+    """Rename or respell a tag: the same as `synonym OLD NEW`."""
+    _change(settings, site, as_json, "add_synonym", (old,), new)
 
 
 @command.command()
@@ -119,6 +129,7 @@ def undeclare(settings: "Settings", site: str, tags: list[str]) -> None:
 @with_settings()
 def load(settings: "Settings", site: str, files: list[str], undo: bool) -> None:
     """Load Stack Exchange's Tags or TagSynonyms, as CSV or XML."""
+    from tagloop.rules.changes import replaced_synonyms
     from tagloop.rules.files import read_tag_file
 
     tag_files = [read_tag_file(path) for path in files]
@@ -131,26 +142,69 @@ def load(settings: "Settings", site: str, files: list[str], undo: bool) -> None:
             rules = tag_file.undo(rules) if undo else tag_file.apply(rules)
         return rules
 
-    _change(settings, site, edit, may_create=not undo)
+    with opened(settings) as store:
+        before, after = _edit(store, settings, site, edit, may_create=not undo)
+    for warning in replaced_synonyms(before, after):
+        note(f"warning: {warning}")
+    _say_sizes(site, after)
 
 
 def _change(
-    settings: "Settings", site: str, edit: Callable[["Rules"], "Rules"], may_create: bool = False
+    settings: "Settings",
+    site: str,
+    as_json: bool,
+    action: str,
+    tags: tuple[str, ...],
+    argument: str | None = None,
 ) -> None:
-    """Change the rules, and return once they are in force."""
+    from tagloop.ledger import list_sites
+    from tagloop.registry.live_model import read_spellings
+    from tagloop.registry.manifest import read_manifest
+    from tagloop.rules.changes import MAY_CREATE_SITE, RuleChange
+
+    change = RuleChange(action, tags, argument)
+    with opened(settings) as store:
+        if site in list_sites(store) and read_manifest(store, site) is None:
+            train(store, settings, site)  # The site's tags are known from its model.
+        spellings = read_spellings(store, site)
+        edit = partial(change.apply, spellings=spellings)
+        before, after = _edit(store, settings, site, edit, may_create=action in MAY_CREATE_SITE)
+    answer = change.answer(before, after, spellings)
+    if as_json:
+        print_json(after.as_json() | answer._asdict())
+        return
+    _say_sizes(site, after)
+    say(answer.effect)
+    for warning in answer.warnings:
+        note(f"warning: {warning}")
+
+
+def _edit(
+    store: "Store",
+    settings: "Settings",
+    site: str,
+    edit: Callable[["Rules"], "Rules"],
+    may_create: bool,
+) -> tuple["Rules", "Rules"]:
+    """Change the rules, wait until they are in force, and return them as they were and are."""
     from tagloop.ledger import list_sites, register_site
     from tagloop.registry.manifest import read_manifest
-    from tagloop.registry.stored_rules import change_rules
-    from tagloop.rules import Rules
+    from tagloop.registry.stored_rules import change_rules, read_rules
+    from tagloop.rules import NO_RULES
 
-    with opened(settings) as store:
-        if may_create and site not in list_sites(store):
-            edit(Rules())  # a mistake must not leave a site behind
-            register_site(store, site, settings.max_sites)
-            note(f"created the site {site!r}")
-        rules = change_rules(store, site, edit)
-        manifest = read_manifest(store, site)
-        if manifest is None or manifest.synonyms != rules.synonyms_digest:
-            train(store, settings, site)
-    sizes = ", ".join(f"{len(tags):,} {kind}" for kind, tags in rules.as_json().items())
-    say(f"{site}: {sizes}")
+    if may_create and site not in list_sites(store):
+        edit(NO_RULES)  # A mistake must not leave a site behind.
+        register_site(store, site, settings.max_sites)
+        note(f"created the site {site!r}")
+    before, after = read_rules(store, site), change_rules(store, site, edit)
+    manifest = read_manifest(store, site)
+    if manifest is None or manifest.synonyms != after.counting_digest:
+        train(store, settings, site)
+    return before, after
+
+
+def _say_sizes(site: str, rules: "Rules") -> None:
+    always = ("blocked", "declared", "synonyms")
+    sizes = {kind: len(each) for kind, each in rules.as_json().items() if kind != "wildcards"}
+    shown = (f"{size:,} {kind}" for kind, size in sizes.items() if size or kind in always)
+    say(f"{site}: {', '.join(shown)}")

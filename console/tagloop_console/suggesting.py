@@ -46,7 +46,5 @@ class Suggester:
         with self.models.borrow(site) as live:
             if live is None:
                 return {}
-            rules = live.rules
-            counts = dict.fromkeys(rules.declared_targets, 0) | live.model.tag_counts()
-        retired = rules.never_suggested
-        return {tag: count for tag, count in counts.items() if tag not in retired}
+            known = live.ruled.known
+            return {known.spell(key): uses for key, uses in known.suggestible.items()}

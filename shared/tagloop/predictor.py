@@ -6,10 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from tagloop.asking import PLAIN_ASK, Ask
 from tagloop.questions import Text
 from tagloop.registry.live_model import SiteModel
+from tagloop.rules import NO_RULES
 from tagloop.settings import SiteSettings
-from tagloop.suggestions import SUGGESTIONS, Prediction
+from tagloop.suggestions import Prediction
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +30,14 @@ def prediction_event(
     site: str, id: str | None, prediction: Prediction, model: str | None
 ) -> dict[str, Any]:
     """The fields that every prediction event has. `model` is None for a site without one."""
-    ranked, probabilities, chosen = prediction
+    ranked, probabilities, chosen, limit = prediction
     suggestions = [
         {"tag": tag, "probability": probabilities[place]}
-        for place, tag in enumerate(ranked[:SUGGESTIONS])
+        for place, tag in enumerate(ranked[:limit])
     ]
+    if 0 < chosen < len(ranked) and probabilities[chosen - 1] < probabilities[chosen]:
+        # A group made a less probable tag one of the chosen.
+        suggestions = [suggestion._asdict() for suggestion in prediction.suggestions]
     return {
         "site": site,
         "id": id,
@@ -63,25 +68,32 @@ class Predictor:
         self.error_may_pass = unreadable is not None  # whether it is worth asking again soon
 
     def events(
-        self, batch: Sequence[tuple[str | None, Text]], *, explain: bool = False
+        self,
+        batch: Sequence[tuple[str | None, Text]],
+        *,
+        explain: bool = False,
+        ask: Ask = PLAIN_ASK,
     ) -> list[dict[str, Any]]:
         """A prediction event for each id and text. `explain` adds evidence to the suggestions."""
         ids, questions = [id for id, _ in batch], [question for _, question in batch]
-        events = [answer.event for answer in self.answer(ids, questions)]
+        events = [answer.event for answer in self.answer(ids, questions, ask)]
         if explain:
             for question, event in zip(questions, events, strict=True):
                 self._explain(question, event["suggestions"])
         return events
 
-    def answer(self, ids: Sequence[str | None], questions: Sequence[Text]) -> list[Answer]:
+    def answer(
+        self, ids: Sequence[str | None], questions: Sequence[Text], ask: Ask = PLAIN_ASK
+    ) -> list[Answer]:
         """An answer for each question, in order."""
         site, version = self.site, self.live.version if self.live else None
         auto_threshold, review_threshold = (
             self.settings.auto_threshold,
             self.settings.review_threshold,
         )
+        rules = self.live.rules if self.live else NO_RULES
         answers = []
-        for id, prediction in zip(ids, self._predict(questions), strict=True):
+        for id, prediction in zip(ids, self._predict(questions, ask), strict=True):
             if isinstance(prediction, str):
                 answers.append(self._failed(id, version, prediction))
                 continue
@@ -90,17 +102,21 @@ class Predictor:
             if auto_threshold is not None:
                 # Only chosen tags: a bot must not put two categories on a site that allows one.
                 chosen = zip(event["tags"], probabilities, strict=False)
-                event["confident"] = [tag for tag, each in chosen if each >= auto_threshold]
+                event["confident"] = [
+                    tag
+                    for tag, each in chosen
+                    if each >= auto_threshold and not rules.is_manual(tag)
+                ]
             best = probabilities[0] if probabilities else 0.0
             answers.append(Answer(prediction, event, best if best < review_threshold else None))
         return answers
 
-    def _predict(self, questions: Sequence[Text]) -> Sequence[Prediction | str]:
+    def _predict(self, questions: Sequence[Text], ask: Ask) -> Sequence[Prediction | str]:
         """For each question its prediction, or else an error, so that it holds up no other."""
         if self.live is None or not questions:
             return [self.error or NO_PREDICTION] * len(questions)
         try:
-            return self.live.model.predict(questions, self.settings.max_tags).predictions()
+            return self.live.ruled.predict(questions, self.settings.max_tags, ask)
         except Exception as failure:
             if len(questions) == 1:
                 if self.error is None:
@@ -109,7 +125,7 @@ class Predictor:
                 self.error = f"the model failed on this question ({type(failure).__name__})"
                 self.error_may_pass |= isinstance(failure, MemoryError | OSError)
                 return [self.error]
-        return [self._predict([question])[0] for question in questions]
+        return [self._predict([question], ask)[0] for question in questions]
 
     def _failed(self, id: str | None, version: str | None, error: str) -> Answer:
         event = prediction_event(self.site, id, NO_PREDICTION, version) | {"error": error}
@@ -119,6 +135,6 @@ class Predictor:
 
     def _explain(self, question: Text, suggestions: list[dict[str, Any]]) -> None:
         if self.live and suggestions:
-            evidence = self.live.model.explain(question, [each["tag"] for each in suggestions])
+            evidence = self.live.ruled.explain(question, [each["tag"] for each in suggestions])
             for suggestion, why in zip(suggestions, evidence, strict=True):
                 suggestion.update(why._asdict())

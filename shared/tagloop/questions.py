@@ -1,7 +1,6 @@
 """A question's content, and questions as the models see them."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Protocol, cast
 
 from msgspec import Meta, Struct
@@ -19,7 +18,7 @@ class Text(Protocol):
 
 
 class Tagged(Text, Protocol):
-    """A question with its confirmed tags, as `normalize_tags` returns them."""
+    """A question with its confirmed tags, which a model is given as their keys."""
 
     @property
     def tags(self) -> Sequence[str]: ...
@@ -59,16 +58,10 @@ class Question(Content, frozen=True, gc=False):
     tags: tuple[str, ...] = ()
 
 
-def normalize_tags(tags: Iterable[str]) -> tuple[str, ...]:
-    """Lower-case and trim tags, and drop blanks and repeats.
-
-    >>> normalize_tags([" Good First Issue", "C#", "c#", ""])
-    ('good first issue', 'c#')
-    """
-    return tuple(dict.fromkeys(filter(None, map(_normalize_tag, tags))))
-
-
-def _normalize_tag(tag: str) -> str:
-    if tag.isascii():
-        return tag.strip().lower()
-    return unicodedata.normalize("NFC", tag.replace("\xa0", " ").strip().lower())
+def with_tags(question: Tagged, tags: tuple[str, ...]) -> Tagged:
+    """The same question with other tags."""
+    if tags == question.tags:
+        return question
+    if isinstance(question, Question):
+        return replace(question, tags=tags)
+    return Question(question.title, question.body, tags)

@@ -1,6 +1,7 @@
 """What every method returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,15 @@ class Suggestion(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """One question's best tags, best first, of which the first `chosen` are proposed."""
+    """One question's best tags: the `chosen` ones that are proposed, and then the others.
+
+    Each part is best first. The first `limit` tags are the suggestions.
+    """
 
     ranked: list[str]
     probabilities: list[float]
     chosen: int
+    limit: int = SUGGESTIONS
 
     @property
     def tags(self) -> list[str]:
@@ -28,7 +33,9 @@ class Prediction(NamedTuple):
 
     @property
     def suggestions(self) -> list[Suggestion]:
-        return list(map(Suggestion, self.ranked[:SUGGESTIONS], self.probabilities))
+        """Best first, even where a group made a less probable tag one of the chosen."""
+        suggestions = map(Suggestion, self.ranked[: self.limit], self.probabilities)
+        return sorted(suggestions, key=lambda suggestion: -suggestion.probability)
 
 
 class Evidence(NamedTuple):
@@ -46,16 +53,18 @@ class SuggestionBatch(NamedTuple):
     probabilities: NDArray[np.float64]  # rounded to `PLACES`
     chosen: NDArray[np.int32]  # how many of the row's tags are proposed
 
-    def predictions(self) -> list[Prediction]:
-        """The rows as Python values."""
+    def predictions(self, spelling: Mapping[str, str] | None = None) -> list[Prediction]:
+        """The rows as Python values. `spelling` replaces the names that it has."""
         names, ranked, probabilities, chosen = self
         width = ranked.shape[1]
         tags = [names[tag] for tag in ranked.ravel().tolist()] if names else []
+        if spelling:
+            tags = list(map(spelling.get, tags, tags))
         rows = [tags[start : start + width] for start in range(0, ranked.size, width)]
         row_probabilities = probabilities.tolist()
         for row, last in enumerate(ranked[:, -1].tolist()):
             if last < 0:
                 padding = ranked[row].argmin()
                 del rows[row][padding:], row_probabilities[row][padding:]
-        fields = zip(rows, row_probabilities, chosen.tolist(), strict=True)
+        fields = zip(rows, row_probabilities, chosen.tolist(), repeat(SUGGESTIONS), strict=False)
         return list(map(Prediction._make, fields))

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tagloop import methods
+from tagloop.asking import Ask
 from tagloop.errors import InputError
 from tagloop.events.fields import check_string, check_tag_list
-from tagloop.methods.interface import Model
 from tagloop.methods.options import Options
 from tagloop.questions import Question
-from tagloop.suggestions import Prediction
+from tagloop.rules import Rules
+from tagloop.rules.model import RuledModel
+from tagloop.suggestions import SUGGESTIONS, Prediction
 
 
 class Tagger:
@@ -23,7 +25,7 @@ class Tagger:
     ['bread']
     """
 
-    def __init__(self, model: Model, max_tags: int = 5, *, reads_tags: bool = False) -> None:
+    def __init__(self, model: RuledModel, max_tags: int = 5, *, reads_tags: bool = False) -> None:
         self.model = model
         self.max_tags = max_tags
         self._reads_tags = reads_tags
@@ -45,15 +47,25 @@ class Tagger:
         if type(max_tags) is not int or max_tags < 1:
             raise InputError(f"max_tags: expected a whole number from 1, got {max_tags!r}")
         chosen = methods.method(method, language, Options.of(**options))
-        tagged = [question for question in _questions(history, with_tags=True) if question.tags]
-        if not tagged:
-            raise InputError("the history has no question with tags")
-        return cls(chosen.train(tagged), max_tags, reads_tags=options.get("count") == "true")
+        model = RuledModel.train(chosen, _questions(history, with_tags=True), Rules())
+        return cls(model, max_tags, reads_tags=options.get("count") == "true")
 
-    def suggest(self, questions: Iterable[Mapping[str, Any]]) -> list[Prediction]:
-        """One prediction for each mapping with a `title`, a `body` or both, in order."""
+    def suggest(
+        self,
+        questions: Iterable[Mapping[str, Any]],
+        *,
+        limit: int = SUGGESTIONS,
+        exclude: Iterable[str] = (),
+        chosen: Iterable[str] = (),
+    ) -> list[Prediction]:
+        """One prediction for each mapping with a `title`, a `body` or both, in order.
+
+        Each has up to `limit` suggestions, and none that matches `exclude`. The tags in `chosen`
+        are those that the author has picked: they are left out, and count towards `max_tags`.
+        """
+        ask = Ask.checked(limit, exclude, chosen)
         batch = _questions(questions, with_tags=self._reads_tags)
-        return self.model.predict(batch, self.max_tags).predictions()
+        return self.model.predict(batch, self.max_tags, ask)
 
 
 def _questions(records: Iterable[Mapping[str, Any]], *, with_tags: bool) -> list[Question]:

@@ -117,7 +117,7 @@ def test_the_kinds_of_confirmation():
     assert decoded(b'{"id": 7, "tags": []}') == unconfirmed
     assert decoded(b'{"id": 7, "deleted": true}') == replace(unconfirmed, deleted=True)
     assert decoded(event(automatic=True)).automatic
-    assert decoded(event(tags=[" Good First Issue", "C#", "c#"])).tags == ("good first issue", "c#")
+    assert decoded(event(tags=[" Good First Issue", "C#", "c#"])).tags == ("Good First Issue", "C#")
 
 
 @pytest.mark.parametrize(

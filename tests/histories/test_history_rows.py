@@ -32,7 +32,7 @@ def seconds(*date):
 def test_fasttext_labels_may_stand_anywhere(history):
     rows = history("__label__a __label__B Flat, bread?\n\nNo label\nRye __label__c loaf\n")
     assert [row[1:4] for row in rows] == [
-        ("Flat, bread?", "", ("a", "b")),
+        ("Flat, bread?", "", ("a", "B")),
         ("Rye loaf", "", ("c",)),
     ]
     assert rows.report().endswith("skipped 1 row: no tags (line 3)")
@@ -46,7 +46,7 @@ def test_fasttext_labels_may_stand_anywhere(history):
         ("title,labels\nA,good first issue\nB,bug", [("good first issue",), ("bug",)]),
         ("title,labels\nA,needs tests\nB,needs docs", [("needs tests",), ("needs docs",)]),
         ("title,labels\nA,rye bread\nB,bread yeast", [("rye", "bread"), ("bread", "yeast")]),
-        ("subject,category\nA,Late Delivery\nB,Refund", [("late delivery",), ("refund",)]),
+        ("subject,category\nA,Late Delivery\nB,Refund", [("Late Delivery",), ("Refund",)]),
     ],
 )
 def test_the_tag_separator_is_decided_for_the_whole_file(history, table, tags):

@@ -17,7 +17,7 @@ def test_cycles_are_refused_by_name():
     with pytest.raises(InputError, match="cycle: c -> a -> b -> c"):
         chain.add_synonym(" C ", "a")
     with pytest.raises(InputError, match="cycle: x -> x"):
-        chain.add_synonym("x", "X")
+        chain.add_synonym("x", " x")
     assert chain.add_synonym("a", "d").canonical(["a", "b"]) == ("d", "c")
 
 
@@ -28,7 +28,7 @@ def test_a_long_chain_resolves():
 
 @pytest.mark.parametrize("undo", [Rules.unblock, Rules.undeclare, Rules.remove_synonym])
 def test_undoing_a_rule_that_is_not_there_is_a_mistake(undo):
-    with pytest.raises(InputError, match="'bread' is not"):
+    with pytest.raises(InputError, match="'Bread' is not"):
         undo(Rules(), "Bread")
 
 
@@ -74,7 +74,9 @@ def test_synonyms_merge_what_was_learned_and_part_again(trained, trainer, models
 def test_verify_fails_while_a_synonym_is_not_counted(trained, trainer):
     trainer.__exit__()
     edit(trained, lambda rules: rules.add_synonym("bread", "baking"))
-    assert trained.problems() == ["no trainer has recounted since the synonyms changed"]
+    assert trained.problems() == [
+        "no trainer has recounted since the synonyms or ignored tags changed"
+    ]
 
 
 @pytest.mark.parametrize("history", [0, 80])
@@ -119,7 +121,7 @@ def test_a_tag_table_as_a_spreadsheet_saves_it(tmp_path, encoding, separator):
     path = tmp_path / "synonyms.csv"
     path.write_bytes("\r\n".join(lines).replace("|", separator).encode(encoding))
     found = read_tag_file(path)
-    assert found.synonyms == {"js": "javascript"}
+    assert found.synonyms == {"JS": "javascript"}
     assert "line 6" in str(found.skipped)
 
 

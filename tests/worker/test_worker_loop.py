@@ -76,7 +76,7 @@ def test_a_confirmation_waits_for_its_question(loop):
     status = loop.status()
     assert (status["confirmed"], status["waiting"], status["unfolded"]) == (1, 0, 1)
     assert status["quality"]["scored"] == 0
-    assert stored(loop, "1").tags == ("bread",)
+    assert stored(loop, "1").tags == ("Bread",)
 
 
 def test_what_stays_unconfirmed_expires_and_a_vain_confirmation_is_rejected(make_loop):

@@ -52,7 +52,7 @@ class SiteBatch:
                 continue
             first = entry.first_prediction
             if first is None and is_new and "error" not in answer.event:
-                ranked, probabilities, chosen = answer.prediction
+                ranked, probabilities, chosen, _ = answer.prediction
                 first = (ranked[:chosen], probabilities[:chosen])
             entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)
 
@@ -75,5 +75,6 @@ def _renamed(first_prediction: FirstPrediction, canonical: Canonical) -> FirstPr
         return first_prediction
     best: dict[str, float] = {}
     for tag, probability in zip(tags, probabilities, strict=True):
-        best.setdefault(canonical([tag])[0], probability)
+        for key in canonical([tag]):
+            best.setdefault(key, probability)
     return list(best), list(best.values())

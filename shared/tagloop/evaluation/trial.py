@@ -10,8 +10,11 @@ from tagloop.errors import InputError
 from tagloop.evaluation.measures import Measures
 from tagloop.histories import Row, oldest_first
 from tagloop.methods.interface import Method
-from tagloop.questions import Tagged
+from tagloop.questions import Tagged, with_tags
+from tagloop.rules import NO_RULES, Rules
+from tagloop.rules.model import RuledModel
 from tagloop.suggestions import Prediction
+from tagloop.tags import Spellings
 
 TEST_SHARE = 0.2
 BATCH = 1000
@@ -22,7 +25,7 @@ WARM_UP_QUESTIONS = 60
 class Trial:
     method: str
     train_questions: int
-    test: Sequence[Tagged]
+    test: Sequence[Tagged]  # with their tags as the rules count them and predictions spell them
     predictions: list[Prediction]
     train_seconds: float
     predict_seconds: float
@@ -56,19 +59,39 @@ class Trial:
 
 
 def run_trial(
-    name: str, method: Method, train: Sequence[Tagged], test: Sequence[Tagged], max_tags: int
+    name: str,
+    method: Method,
+    train: Sequence[Tagged],
+    test: Sequence[Tagged],
+    max_tags: int,
+    rules: Rules = NO_RULES,
 ) -> Trial:
     # A small run first, to keep the loading of kernels out of the times.
     method.train(train[:WARM_UP_QUESTIONS]).predict(test[:1], max_tags)
     started = perf_counter()
-    model = method.train(train)
-    trained = perf_counter()
+    model = RuledModel.train(method, train, rules)
+    train_seconds = perf_counter() - started
+    test = _as_scored(test, model)
+    started = perf_counter()
     predictions = [
         prediction
         for start in range(0, len(test), BATCH)
-        for prediction in model.predict(test[start : start + BATCH], max_tags).predictions()
+        for prediction in model.predict(test[start : start + BATCH], max_tags)
     ]
-    return Trial(name, len(train), test, predictions, trained - started, perf_counter() - trained)
+    predict_seconds = perf_counter() - started
+    learned = sum(bool(rules.canonical(question.tags)) for question in train)
+    return Trial(name, learned, test, predictions, train_seconds, predict_seconds)
+
+
+def _as_scored(test: Sequence[Tagged], model: RuledModel) -> list[Tagged]:
+    """A tag that the model has never met keeps the spelling that the test questions give it."""
+    known = model.known
+    own = Spellings.of(question.tags for question in test).preferred
+    spelling = {key: tag for key, tag in own.items() if key not in known.uses} | {**known.spelling}
+    return [
+        with_tags(each, tuple(spelling.get(key, key) for key in model.rules.canonical(each.tags)))
+        for each in test
+    ]
 
 
 def split_by_time(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from tagloop.errors import InputError
-from tagloop.questions import Content, normalize_tags
+from tagloop.questions import Content
+from tagloop.tags import clean_tags
 
 DEFAULT_SITE = "default"
 
@@ -112,13 +113,13 @@ def check_site(value: object) -> str:
 
 
 def check_tag(value: object, field: str = "tag") -> str:
-    """One tag, normalized."""
-    (tag,) = normalize_tags([_check_name(value, field, MAX_TAG_LENGTH)])
-    return _check_name(tag, field, MAX_TAG_LENGTH)  # lower case can be longer
+    """One tag, trimmed, in the spelling that it came in."""
+    (tag,) = clean_tags([_check_name(value, field, MAX_TAG_LENGTH)])
+    return _check_name(tag, field, MAX_TAG_LENGTH)  # Its composed form can be longer.
 
 
 def check_tag_list(value: object) -> tuple[str, ...]:
-    """Any number of tags of any length, normalized, without blanks and repeats."""
+    """Any number of tags of any length, trimmed, without blanks and repeats."""
     if not isinstance(value, list) and (
         isinstance(value, (str, Mapping)) or not isinstance(value, Iterable)
     ):
@@ -127,7 +128,7 @@ def check_tag_list(value: object) -> tuple[str, ...]:
     for tag in tags:
         if not isinstance(tag, str):
             raise wrong_type("tags", "each tag to be a string", tag)
-    return normalize_tags(tags)
+    return clean_tags(tags)
 
 
 def check_tags(value: object) -> tuple[str, ...]:

@@ -37,13 +37,21 @@ class Change(msgspec.Struct, gc=False):
     id: str
     stamp: Stamp
     content: Content = NO_CONTENT
-    tags: tuple[str, ...] | None = None  # normalized
+    tags: tuple[str, ...] | None = None  # as `clean_tags` returns them
     deleted: bool = False
+    spelt: bool = True  # as in `Entry`
 
     @classmethod
-    def of(cls, id: str, stamp: Stamp, tags: tuple[str, ...] | None = None, **content: Any) -> Self:
+    def of(
+        cls,
+        id: str,
+        stamp: Stamp,
+        tags: tuple[str, ...] | None = None,
+        spelt: bool = True,
+        **content: Any,
+    ) -> Self:
         """The change that sets these fields, as `fields` names them."""
-        return cls(id, stamp, Content(**content), tags)
+        return cls(id, stamp, Content(**content), tags, spelt=spelt)
 
     def fields(self) -> dict[str, Any]:
         """The values that the change sets, by the names that they have in `Question`."""
@@ -64,6 +72,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False, array_like=True):
     deleted: bool = False
     first_prediction: FirstPrediction | None = None  # kept until a confirmation scores it
     review_score: float | None = None  # its place in the review queue, lowest first
+    spelt: bool = False  # whether the tags are as the site spelt them; release 0.1 lowered them
 
     @property
     def confirmed(self) -> bool:
@@ -99,7 +108,7 @@ def merge(entry: Entry, change: Change) -> Entry:
     if title is not None or body is not None:
         merged = replace(merged, text=_edit(entry.text, title, body))
     if change.tags is not None and stamp > (entry.tags_stamp or ()):
-        merged = replace(merged, tags=change.tags, tags_stamp=stamp)
+        merged = replace(merged, tags=change.tags, tags_stamp=stamp, spelt=change.spelt)
     if stamp[TIMESTAMP] == _IMPORTED and entry is not UNKNOWN and _is_repeat(entry, merged):
         return entry  # importing twice changes nothing, not even the history's order
     return merged
@@ -116,6 +125,7 @@ def _edit(text: bytes, title: str | None, body: str | None) -> bytes:
 def _is_repeat(old: Entry, new: Entry) -> bool:
     """Whether two entries differ only in which record or row set their values."""
     old_stamps, new_stamps = old.stamps(), new.stamps()
+    new = replace(new, spelt=old.spelt)
     return (
         old_stamps.keys() == new_stamps.keys()
         and all(new_stamps[name][AT] == stamp[AT] for name, stamp in old_stamps.items())

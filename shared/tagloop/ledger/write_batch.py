@@ -54,7 +54,9 @@ class WriteBatch:
             new_bytes = None
             if new is not UNKNOWN:
                 new_bytes = written[id] = encode_entry(new)
-            if (old.tags or new.tags) and (old.tags != new.tags or old.text != new.text):
+            if (old.tags or new.tags) and (
+                old.tags != new.tags or old.text != new.text or old.spelt != new.spelt
+            ):
                 was_in, is_in = old.confirmed, new.confirmed
                 if was_in or is_in:
                     updates.append(

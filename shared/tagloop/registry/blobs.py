@@ -19,7 +19,9 @@ from tagloop.ledger import LogPosition
 from tagloop.methods.interface import Arrays, LiveMethod
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, Id, next_id
 from tagloop.registry.serialization import CHUNK_BYTES, deserialize, serialize, size_of
+from tagloop.rules.rules import Counting
 from tagloop.store import Store, Table
+from tagloop.tags.spellings import Tally
 
 SERVED, COUNTS = "served", "counts"  # a chain's two sides: for workers, and for the trainer
 FIT, SEEN = "fit", "seen"  # a fit's arrays, and fingerprints of the questions it learned from
@@ -29,10 +31,17 @@ class DivergedError(DamagedError):
     """A delta belongs to another line of versions, as happens after a store has stepped back."""
 
 
+class SnapshotNotes(msgspec.Struct):
+    position: LogPosition
+    counting: Counting  # the rules under which the questions were counted
+    tally: Tally  # of the tags as they were confirmed, before those rules
+
+
 class DeltaNotes(msgspec.Struct):
     id: Id
     parent: str
     position: LogPosition
+    tally: Tally  # what the fold added to it
 
 
 def blobs_table(site: str) -> Table:
@@ -72,10 +81,10 @@ def check_fit(store: Store, site: str, fit: str, method: LiveMethod) -> None:
 
 
 def serialize_delta(
-    chain: Chain, sides: Mapping[str, Arrays], position: LogPosition
+    chain: Chain, sides: Mapping[str, Arrays], tally: Tally, position: LogPosition
 ) -> tuple[Chain, dict[str, bytes]]:
     """Return the chain with one more delta, and the values to store for that delta."""
-    notes = DeltaNotes(next_id(chain.tip), chain.tip, position)
+    notes = DeltaNotes(next_id(chain.tip), chain.tip, position, tally)
     values = {}
     for side, arrays in sides.items():
         key = f"{chain.snapshot}/{deltas_of(side)}/{chain.length}"

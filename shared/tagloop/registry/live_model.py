@@ -6,11 +6,20 @@ from contextlib import suppress
 from tagloop.errors import DamagedError, InputError, TagloopError
 from tagloop.methods import live_method
 from tagloop.methods.interface import LiveMethod
-from tagloop.registry.blobs import SERVED, DivergedError, read_blob, read_deltas, read_fit
+from tagloop.registry.blobs import (
+    SERVED,
+    DivergedError,
+    SnapshotNotes,
+    read_blob,
+    read_deltas,
+    read_fit,
+)
 from tagloop.registry.keys import DAMAGED_FIT, DAMAGED_SNAPSHOT, tell_trainer
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, Manifest, read_manifest, version_id
 from tagloop.rules import Rules
+from tagloop.rules.model import RuledModel
 from tagloop.store import Store
+from tagloop.tags import Spellings
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +28,11 @@ class SiteModel:
     """A live model with its site's rules. It is always one whole version, which `version` names."""
 
     def __init__(self, store: Store, site: str, method: LiveMethod, snapshot: str) -> None:
-        self.model = method.load_model(read_blob(store, site, snapshot, SERVED)[0])
-        self.rules = Rules()
+        served, notes = read_blob(store, site, snapshot, SERVED, SnapshotNotes)
+        self.model = method.load_model(served)
+        spellings = Spellings()
+        spellings.apply(notes.tally)
+        self.ruled = RuledModel(self.model, spellings, counted=notes.counting.rules())
         self._store = store
         self._site = site
         self._snapshot = self._tip = snapshot
@@ -31,15 +43,19 @@ class SiteModel:
     def version(self) -> str:
         return version_id(self._tip, self._fit)
 
+    @property
+    def rules(self) -> Rules:
+        return self.ruled.rules
+
     def use_rules(self, rules: Rules) -> None:
         if rules is not self.rules:
-            self.model.use_rules(rules.never_suggested, rules.declared_targets)
-            self.rules = rules
+            self.ruled.use_rules(rules)
 
     def apply_deltas(self, chain: Chain) -> None:
         store, site = self._store, self._site
         for arrays, notes in read_deltas(store, site, chain, SERVED, self._applied, self._tip):
             self.model.apply(arrays)
+            self.ruled.follow(notes.tally)
             self._tip, self._applied = notes.id, self._applied + 1
 
     def follow(self, chain: Chain, manifest: Manifest) -> bool:
@@ -86,6 +102,22 @@ def load(store: Store, site: str, manifest: Manifest) -> SiteModel:
             _report(store, site, DAMAGED_SNAPSHOT, chain.snapshot, diverged)
         return live
     raise DamagedError("every stored version is damaged, and a trainer must rebuild it")
+
+
+def read_spellings(store: Store, site: str) -> Spellings:
+    """The tally of a site's tags, without loading its model. It is empty if none can be read."""
+    spellings, manifest = Spellings(), read_manifest(store, site)
+    if manifest:
+        chain = manifest.chain
+        try:
+            spellings.apply(read_blob(store, site, chain.snapshot, SERVED, SnapshotNotes)[1].tally)
+            for _, notes in read_deltas(store, site, chain, SERVED, 0, chain.snapshot):
+                spellings.apply(notes.tally)
+        except DamagedError:
+            latest = read_manifest(store, site)
+            if latest and latest.chain.snapshot != chain.snapshot:
+                return read_spellings(store, site)
+    return spellings
 
 
 def _report(store: Store, site: str, kind: str, owner: str, damage: DamagedError) -> None:

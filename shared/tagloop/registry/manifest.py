@@ -76,7 +76,7 @@ class Manifest(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
     method: str
     language: str
     signature: str
-    synonyms: str  # a digest of the synonyms under which the questions were counted
+    synonyms: str  # a digest of the synonyms and ignored tags that the counts obey
     questions: int
     position: LogPosition  # just after the last folded update
     published_at: float
@@ -86,6 +86,7 @@ class Manifest(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
     removed_at: float = 0.0  # when a question last left the counts
     erase_by: float | None = None  # set while the chain still holds the words of such a question
     format: int = FORMAT
+    ignored: int = 0  # how many confirmed questions are not counted, as all their tags are ignored
 
     @property
     def id(self) -> str:

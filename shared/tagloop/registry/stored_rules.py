@@ -39,4 +39,4 @@ def change_rules(store: Store, site: str, edit: Callable[[Rules], Rules]) -> Rul
 
 
 def _decode(stored: bytes | None) -> Rules:
-    return msgspec.json.decode(stored, type=Rules) if stored else Rules()
+    return Rules.from_json(msgspec.json.decode(stored)) if stored else Rules()

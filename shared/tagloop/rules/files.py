@@ -14,6 +14,7 @@ from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 from tagloop.histories.tables import SEPARATORS
 from tagloop.rules.rules import Rules
+from tagloop.tags import tag_key
 
 TAG, SOURCE, TARGET = "tagname", "sourcetagname", "targettagname"
 APPROVED, RENAMES = "approvaldate", "autorenamecount"
@@ -30,8 +31,11 @@ class TagFile:
         return rules.declare(*self.declared).add_synonyms(self.synonyms)
 
     def undo(self, rules: Rules) -> Rules:
-        loaded = [tag for tag, _ in self.synonyms.items() & rules.synonyms.items()]
-        return rules.undeclare(*rules.declared.intersection(self.declared)).remove_synonym(*loaded)
+        pairs = {(tag_key(tag), tag_key(target)) for tag, target in self.synonyms.items()}
+        loaded = [tag for tag, to in rules.synonyms.items() if (tag_key(tag), tag_key(to)) in pairs]
+        keys = set(map(tag_key, self.declared))
+        declared = [tag for tag in rules.declared if tag_key(tag) in keys]
+        return rules.undeclare(*declared).remove_synonym(*loaded)
 
 
 def read_tag_file(path: str | os.PathLike[str]) -> TagFile:

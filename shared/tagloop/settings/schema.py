@@ -19,6 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
+from tagloop.tags import tag_key
 from tagloop.topics import Topics, check_topic_name
 
 PREFIX = "TAGLOOP_"
@@ -60,7 +61,7 @@ class Route(BaseModel):
     min_probability: Probability | None = None  # None: the tag must be among the chosen ones
 
     def matches_tag(self, tag: str) -> bool:
-        return fnmatchcase(tag, self.tag.strip().lower())
+        return fnmatchcase(tag_key(tag), tag_key(self.tag.strip()))
 
 
 class Token(BaseModel):

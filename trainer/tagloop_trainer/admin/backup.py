@@ -54,7 +54,8 @@ def restore_line(fields: Mapping[str, Any], number: int, row: int) -> list[Chang
         at = fields.get(f"{name}_at", fields.get("at"))
         stamp = row_stamp(None if at is None else check_time(at), number, row)
         by_stamp.setdefault(stamp, {})[name] = value
-    return [Change.of(id, stamp, **together) for stamp, together in by_stamp.items()]
+    spelt = fields.get("spelt") is True
+    return [Change.of(id, stamp, spelt=spelt, **part) for stamp, part in by_stamp.items()]
 
 
 def row_stamp(seconds: float | None, number: int, row: int) -> Stamp:
@@ -63,8 +64,7 @@ def row_stamp(seconds: float | None, number: int, row: int) -> Stamp:
 
 def _restore_rules(document: object) -> Rules:
     try:
-        rules = msgspec.convert(document, Rules)
-        return Rules().block(*rules.blocked).declare(*rules.declared).add_synonyms(rules.synonyms)
+        return Rules.from_json(document).checked()
     except (msgspec.ValidationError, InputError) as error:
         raise UnreadableFileError(f"the backup's tag rules cannot be read: {error}") from error
 
@@ -81,6 +81,8 @@ def _line(id: str, entry: Entry) -> dict[str, Any]:
         if stamp[AT] != at:
             times[f"{name}_at"] = _spell(stamp[AT])
     state = {} if entry.tags_stamp else {"never_confirmed": True}
+    if entry.spelt:
+        state["spelt"] = True
     return {**line, "tags": entry.tags, **times, **state, "backup": FORMAT}
 
 

@@ -6,7 +6,7 @@ of this site.
 
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -20,6 +20,7 @@ from tagloop.ledger.write_batch import WriteBatch
 from tagloop.registry.keys import IMPORTING_UNTIL, WANT_REFIT, WANT_SNAPSHOT, ask, tell_trainer
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rules import Rules
+from tagloop.tags import Spellings, tag_keys
 from tagloop_trainer.admin.backup import is_backup_line, restore_line, row_stamp
 from tagloop_trainer.folding.recount import Progress
 
@@ -37,9 +38,9 @@ class Report:
     repeated: int = 0  # rows that another row with the same id supersedes
     outdated: int = 0  # rows whose tags give way to other, later ones in the ledger
     rules_changed: bool = False
-    tags: Counter[str] = field(default_factory=Counter)
+    tags: Spellings = field(default_factory=Spellings)
 
-    def add(self, changes: Iterable[Change], writes: WriteBatch, first_seen: Iterable[str]) -> None:
+    def add(self, changes: Sequence[Change], writes: WriteBatch, first_seen: Iterable[str]) -> None:
         for id in first_seen:
             if writes.entries[id] == writes.before[id]:
                 self.unchanged += 1
@@ -47,11 +48,13 @@ class Report:
                 self.new += 1
             else:
                 self.changed += 1
+        self.tags.fold((), (change.tags for change in changes if change.tags))
         for change in changes:
             if change.tags is not None:
                 entry = writes.entries[change.id]
-                self.outdated += not entry.deleted and set(entry.tags) != set(change.tags)
-                self.tags.update(change.tags)
+                self.outdated += not entry.deleted and set(tag_keys(entry.tags)) != set(
+                    tag_keys(change.tags)
+                )
 
 
 @dataclass
@@ -180,7 +183,7 @@ class Import:
         if not lost:
             return change
         kept = {name: value for name, value in change.fields().items() if name not in lost}
-        return Change.of(change.id, change.stamp, **kept) if kept else None
+        return Change.of(change.id, change.stamp, spelt=change.spelt, **kept) if kept else None
 
 
 def _rank(change: Change) -> tuple[int, int]:

@@ -34,7 +34,7 @@ def sync(
             stored, *requests = store.get(model_table(site), [MANIFEST, *REQUESTS])
             if manifest := intact_manifest(stored):
                 has_log = manifest.position.batch >= end.batch
-                is_current = has_log and manifest.synonyms == rules.synonyms_digest
+                is_current = has_log and manifest.synonyms == rules.counting_digest
             else:
                 is_current = not Demand(end, rules).needs_model
             if is_current and not any(requests):

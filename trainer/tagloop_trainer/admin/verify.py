@@ -16,7 +16,7 @@ from tagloop.rules import Rules
 from tagloop.settings import Settings
 from tagloop.store import Store
 from tagloop_trainer.folding.counts import WorkingCounts
-from tagloop_trainer.folding.recount import Progress, recount
+from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.lease import has_trainer
 
 SECONDS_FOR_THE_TRAINER = 300
@@ -57,8 +57,8 @@ def verify(store: Store, settings: Settings, site: str, progress: Progress) -> V
 def _outdated(manifest: Manifest | None, method: LiveMethod, rules: Rules) -> str | None:
     if manifest and manifest.signature != method.signature:
         return f"the counts are made by {manifest.signature}, not by {method.signature}"
-    if manifest and manifest.synonyms != rules.synonyms_digest:
-        return "no trainer has recounted since the synonyms changed"
+    if manifest and manifest.synonyms != rules.counting_digest:
+        return "no trainer has recounted since the synonyms or ignored tags changed"
     return None
 
 
@@ -72,9 +72,10 @@ def _compare(
             SiteModel(store, site, method, chain.snapshot).apply_deltas(chain)
         for fit in manifest.fit_history.ids:
             check_fit(store, site, fit, method)
-        counts, position = WorkingCounts.load(ledger, manifest, method).counts, manifest.position
+        stored = WorkingCounts.load(ledger, manifest, method)
     else:
-        counts, position = method.load_counts(None), START
-    problems = counts.differences(recount(method, ledger, position, rules, progress))
+        stored = WorkingCounts(method.load_counts(None), START, rules)
+    counts, position = stored.counts, stored.position
+    problems = stored.differences(WorkingCounts.recount(ledger, position, method, rules, progress))
     unfolded = ledger.log.unfolded(position)
     return Verdict(site, manifest.id if manifest else None, counts.questions, unfolded, problems)

@@ -1,32 +1,30 @@
 """A site's counts in the trainer's memory, with what they are counts of."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Self
 
-import msgspec
-
 from tagloop.errors import DamagedError
-from tagloop.ledger import Ledger, LogPosition, Update
+from tagloop.ledger import Entry, Ledger, LogPosition, Update
 from tagloop.methods.interface import Arrays, Counts, LiveMethod
-from tagloop.registry.blobs import COUNTS, read_blob, read_deltas
+from tagloop.registry.blobs import COUNTS, SnapshotNotes, read_blob, read_deltas
 from tagloop.registry.manifest import Manifest
 from tagloop.rules import Rules
-from tagloop_trainer.folding.recount import batches, counted_entries
-
-
-class SnapshotNotes(msgspec.Struct):
-    position: LogPosition
-    synonyms: dict[str, str]
+from tagloop.tags import Spellings
+from tagloop.tags.spellings import Tally, tally_of
+from tagloop_trainer.folding.recount import Progress, batches
 
 
 @dataclass
 class WorkingCounts:
-    """The counts of the ledger as it stood at `position`, under the synonyms of `rules`."""
+    """The counts of the ledger as it stood at `position`, under `rules`."""
 
     counts: Counts
     position: LogPosition
     rules: Rules
+    spellings: Spellings = field(default_factory=Spellings)
+    confirmed: int = 0  # the questions with tags, whether or not the rules let them be counted
     version: str | None = None  # the tip of the stored chain that equals them, if one does
     has_removed: bool = False  # whether a question has left since they were last published
 
@@ -34,29 +32,75 @@ class WorkingCounts:
     def load(cls, ledger: Ledger, manifest: Manifest, method: LiveMethod) -> Self:
         store, site, stored = ledger.store, ledger.site, manifest.chain
         dumped, notes = read_blob(store, site, stored.snapshot, COUNTS, SnapshotNotes)
-        counts, position = method.load_counts(dumped), notes.position
+        working = cls(method.load_counts(dumped), notes.position, notes.counting.rules())
         del dumped  # The counts may outgrow these arrays.
+        working.spellings.apply(notes.tally)
         for arrays, delta in read_deltas(store, site, stored, COUNTS, 0, stored.snapshot):
-            counts.apply(arrays)
-            position = delta.position
-        if position != manifest.position or counts.questions != manifest.questions:
+            working.counts.apply(arrays)
+            working.spellings.apply(delta.tally)
+            working.position = delta.position
+        if working.position != manifest.position or working.counts.questions != manifest.questions:
             raise DamagedError(f"the counts of version {manifest.id} are not those that it names")
-        return cls(counts, position, Rules(synonyms=notes.synonyms), stored.tip)
+        working.confirmed, working.version = manifest.questions + manifest.ignored, stored.tip
+        return working
 
-    def fold(self, updates: list[Update], end: LogPosition) -> Arrays:
-        """Fold the updates that lead to `end`, and return the delta."""
+    @classmethod
+    def recount(
+        cls,
+        ledger: Ledger,
+        position: LogPosition,
+        method: LiveMethod,
+        rules: Rules,
+        progress: Progress,
+    ) -> Self:
+        """Count the ledger as it stood at a log position."""
+        working = cls(method.load_counts(None), position, rules)
+        for batch in batches(entry for _, entry in chain.from_iterable(ledger.as_of(position))):
+            working._count([], batch)
+            progress(len(batch))
+        return working
+
+    @property
+    def ignored(self) -> int:
+        """How many questions have only ignored tags."""
+        return self.confirmed - self.counts.questions
+
+    def notes(self) -> SnapshotNotes:
+        return SnapshotNotes(self.position, self.rules.counting, self.spellings.tally.copy())
+
+    def differences(self, other: Self) -> list[str]:
+        problems = self.counts.differences(other.counts)
+        if not problems and (self.spellings.tally, self.ignored) != (
+            other.spellings.tally,
+            other.ignored,
+        ):
+            return ["the tally of the tags' spellings, or of ignored questions, differs"]
+        return problems
+
+    def fold(self, updates: list[Update], end: LogPosition) -> tuple[Arrays, Tally]:
+        """Fold the updates that lead to `end`, and return what that did to counts and tally."""
         self.version, self.position = None, end
         # Withdrawn tags count as a removal, since deleting that question later logs nothing.
         self.has_removed |= any(update.new is None for update in updates)
-        return self.counts.fold(
-            counted_entries((update.old for update in updates), self.rules),
-            counted_entries((update.new for update in updates), self.rules),
+        return self._count(
+            [update.old for update in updates if update.old],
+            [update.new for update in updates if update.new],
         )
 
-    def rename(self, ledger: Ledger, rules: Rules) -> None:
-        """Change to other synonyms, by recounting the questions that they affect."""
+    def use_rules(self, ledger: Ledger, rules: Rules) -> None:
+        """Change to other synonyms or ignored tags, by recounting the questions they affect."""
         old, self.rules, self.version = self.rules, rules, None
-        renamed = {tag for tag, _ in old.chain_ends.items() ^ rules.chain_ends.items()}
-        entries = chain.from_iterable(ledger.as_of(self.position))
-        for batch in batches(entry for _, entry in entries if not renamed.isdisjoint(entry.tags)):
-            self.counts.fold(counted_entries(batch, old), counted_entries(batch, rules))
+        tags = self.spellings.tally
+        moved = {tag for tag in tags if old.canonical([tag]) != rules.canonical([tag])}
+        rows = chain.from_iterable(ledger.as_of(self.position))
+        for batch in batches(row for row in rows if not moved.isdisjoint(row[1].tags)):
+            questions = [entry.question() for _, entry in batch]
+            self.counts.fold(old.counted(questions), rules.counted(questions))
+
+    def _count(self, removed: Sequence[Entry], added: Sequence[Entry]) -> tuple[Arrays, Tally]:
+        sides = removed, added
+        tally = tally_of(*([(entry.tags, entry.spelt) for entry in side] for side in sides))
+        self.spellings.apply(tally)
+        self.confirmed += len(added) - len(removed)
+        questions = (self.rules.counted(map(Entry.question, side)) for side in sides)
+        return self.counts.fold(*questions), tally

@@ -17,7 +17,7 @@ MAX_FOREGROUND_BYTES = 32 << 20
 
 
 class Action(Enum):
-    RENAME = auto()  # Recount the questions whose synonyms changed, and publish a snapshot.
+    RENAME = auto()  # Recount the questions that new rules affect, and publish a snapshot.
     SNAPSHOT = auto()  # Fold everything, and publish it as a snapshot.
     DELTAS = auto()  # Publish each batch of updates as a delta.
 
@@ -50,7 +50,7 @@ def reason_to_rebuild(manifest: Manifest, demand: Demand, signature: str) -> str
 
 
 def choose_action(manifest: Manifest, demand: Demand, is_service: bool) -> Action:
-    if demand.rules.synonyms_digest != manifest.synonyms:
+    if demand.rules.counting_digest != manifest.synonyms:
         return Action.RENAME
     if demand.repair:
         return Action.SNAPSHOT

@@ -9,7 +9,7 @@ from tagloop.methods.interface import LiveMethod
 from tagloop.registry.blobs import COUNTS, SERVED
 from tagloop.registry.manifest import Chain, Manifest, next_id
 from tagloop.registry.serialization import size_of
-from tagloop_trainer.folding.counts import SnapshotNotes, WorkingCounts
+from tagloop_trainer.folding.counts import WorkingCounts
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.metrics import FOLD_SECONDS
 from tagloop_trainer.publisher import Publisher
@@ -43,7 +43,7 @@ class NewSnapshot:
         self._owners = [chain.snapshot for chain in (self._twin, self.chain) if chain]
         self._method = method
         self._dumped = working.counts.dump()
-        self._notes = SnapshotNotes(working.position, working.rules.chain_ends)
+        self._notes = working.notes()
         self._served_bytes = 0
         self._writing: Future[None] | None = None
         self.publisher = publisher.for_snapshot(self._owners)
@@ -77,7 +77,7 @@ class NewSnapshot:
         served = self._method.load_counts(dumped).serve()
         self._served_bytes = size_of(served)
         for owner in self._owners:
-            self.publisher.write_blob(owner, SERVED, served)
+            self.publisher.write_blob(owner, SERVED, served, self._notes)
             progress(0)
         del served
         self.publisher.write_blob(self._owners[-1], COUNTS, dumped, self._notes)

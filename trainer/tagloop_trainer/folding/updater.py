@@ -13,10 +13,11 @@ from tagloop.registry.manifest import DEFAULT_FIT, Chain, FitHistory, Manifest, 
 from tagloop.registry.serialization import size_of
 from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
+from tagloop.tags.spellings import Tally
 from tagloop_trainer.folding import plan
 from tagloop_trainer.folding.counts import WorkingCounts
 from tagloop_trainer.folding.plan import Action, Demand
-from tagloop_trainer.folding.recount import Progress, recount
+from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.snapshot import NewSnapshot
 from tagloop_trainer.metrics import FOLD_SECONDS, FOLDED_UPDATES
 from tagloop_trainer.publisher import OvertakenError, Publisher
@@ -94,17 +95,16 @@ class CountUpdater:
             ask(ledger.store, ledger.site, [WANT_REFIT])  # The old fits go with the old counts.
         self.unload()
         position = ledger.log.head()
-        counts = recount(self.method, ledger, position, rules, self._progress)
+        self._working = WorkingCounts.recount(ledger, position, self.method, rules, self._progress)
         # The updates that a rebuild skips may include removals.
-        has_removed = manifest is not None and manifest.position != position
-        self._working = WorkingCounts(counts, position, rules, None, has_removed)
+        self._working.has_removed = manifest is not None and manifest.position != position
         self._begin_snapshot(manifest, demand)
         return self._publish_snapshot(manifest, fallback=None)
 
     @FOLD_SECONDS.labels("base").time()
     def _snapshot_now(self, manifest: Manifest, demand: Demand, action: Action) -> Manifest:
         if action is Action.RENAME:
-            self._working.rename(self._ledger, demand.rules)
+            self._working.use_rules(self._ledger, demand.rules)
         while self._working.position.batch < demand.end.batch:
             self._fold()
         self._begin_snapshot(manifest, demand)
@@ -115,14 +115,14 @@ class CountUpdater:
     def _publish_delta(self, manifest: Manifest) -> Manifest | None:
         """Fold the next batch of updates and publish it, unless it is too large for a delta."""
         started, working = time.perf_counter(), self._working
-        delta = self._fold()
+        delta, tally = self._fold()
         sides = {COUNTS: delta, SERVED: working.counts.serve_delta(delta)}
         if max(map(size_of, sides.values())) > MAX_DELTA_BYTES:
             return None
-        chain, values = serialize_delta(manifest.chain, sides, working.position)
+        chain, values = serialize_delta(manifest.chain, sides, tally, working.position)
         erase_by = plan.erase_deadline(chain) if working.has_removed else None
         if new := self._snapshot:
-            new.chain, more = serialize_delta(new.chain, sides, working.position)
+            new.chain, more = serialize_delta(new.chain, sides, tally, working.position)
             new.erase_by, values = new.erase_by or erase_by, values | more
         erase_by = manifest.erase_by or erase_by
         manifest = self._publish(
@@ -131,14 +131,14 @@ class CountUpdater:
         FOLD_SECONDS.labels("change").observe(time.perf_counter() - started)
         return manifest
 
-    def _fold(self) -> Arrays:
+    def _fold(self) -> tuple[Arrays, Tally]:
         updates, end = self._ledger.log.read(self._working.position, FOLD_BATCH)
         if not updates:
             raise OvertakenError("the log has stepped back")
-        delta = self._working.fold(updates, end)
+        folded = self._working.fold(updates, end)
         FOLDED_UPDATES.labels(self._ledger.site).inc(len(updates))
         self._progress(len(updates))
-        return delta
+        return folded
 
     def _begin_snapshot(self, manifest: Manifest | None, demand: Demand) -> NewSnapshot:
         self._drop_snapshot()
@@ -183,7 +183,7 @@ class CountUpdater:
                 method=self._settings.method,
                 language=self._settings.language,
                 signature=signature,
-                synonyms=working.rules.synonyms_digest,
+                synonyms=working.rules.counting_digest,
                 questions=working.counts.questions,
                 position=working.position,
                 published_at=now,
@@ -192,6 +192,7 @@ class CountUpdater:
                 fit_history=history,
                 removed_at=now if working.has_removed else current.removed_at if current else 0.0,
                 erase_by=erase_by,
+                ignored=working.ignored,
             )
 
         manifest = publisher.publish(parent.chain.tip if parent else None, successor, deltas)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tagloop.ledger import Ledger
 from tagloop.methods.interface import Arrays, LiveMethod, LiveModel
 from tagloop.metrics import f1
-from tagloop.questions import Question
+from tagloop.questions import Tagged
 from tagloop.registry.blobs import read_fit, read_seen
 from tagloop.registry.manifest import ACCEPTED, REJECTED, FitHistory, FitRecord, next_id, sibling_id
 from tagloop.rules import Rules
@@ -96,7 +96,7 @@ def _fit(method: LiveMethod, sample: Sample, fit_id: str) -> NewFit | None:
 
 
 def _score(
-    model: LiveModel, fit: Arrays | None, questions: Sequence[Question], max_tags: int
+    model: LiveModel, fit: Arrays | None, questions: Sequence[Tagged], max_tags: int
 ) -> float:
     model.use_fit(fit)
     predictions = model.predict(questions, max_tags).predictions()

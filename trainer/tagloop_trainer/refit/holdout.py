@@ -10,16 +10,15 @@ from numpy.typing import NDArray
 
 from tagloop.ledger import Ledger
 from tagloop.methods.interface import FIT_WINDOW
-from tagloop.questions import Question
+from tagloop.questions import Tagged
 from tagloop.rules import Rules
-from tagloop_trainer.folding.recount import as_counted
 
 MIN_HELD_OUT, MAX_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
 
 
 @dataclass(frozen=True)
 class Sample:
-    questions: list[Question]  # oldest first
+    questions: list[Tagged]  # oldest first
     fingerprints: NDArray[np.uint64]
 
     def among(self, seen: NDArray[np.uint64]) -> "Sample":
@@ -38,8 +37,8 @@ class Sample:
 
 def latest_sample(ledger: Ledger, rules: Rules) -> Sample:
     history = ledger.history(FIT_WINDOW)
-    questions = [as_counted(question, rules) for question in history.values()]
-    return Sample(questions, fingerprints(history))
+    ids = [id for id, question in history.items() if rules.canonical(question.tags)]
+    return Sample(rules.counted(history.values()), fingerprints(ids))
 
 
 def counted(ledger: Ledger) -> NDArray[np.uint64]:

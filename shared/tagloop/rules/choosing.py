@@ -1,0 +1,116 @@
+"""Choosing among a model's candidates under groups, pending merges, and what an asker said."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, islice
+
+import numpy as np
+
+from tagloop.asking import Ask
+from tagloop.methods.choice import count_by_expected_f1
+from tagloop.rules.known import KnownTags
+from tagloop.suggestions import PLACES, Prediction
+
+
+class Chooser:
+    """Works on keys, and spells the result."""
+
+    def __init__(
+        self,
+        known: KnownTags,
+        hidden: Collection[str],
+        renamed: Mapping[str, str],
+        max_tags: int,
+        ask: Ask,
+    ) -> None:
+        rules = known.rules
+        self._known = known
+        self._hidden = hidden
+        self._renamed = renamed
+        self._limit = ask.limit
+        self._excluded = rules.matching(ask.exclude)
+        self._picked = frozenset(rules.canonical(ask.chosen))
+        self._filled = frozenset(chain.from_iterable(map(rules.groups_of, ask.chosen)))
+        self._max_tags = max_tags
+        self._room = max(max_tags - len(self._picked), 0)
+
+    def choose(self, ranking: Prediction) -> Prediction:
+        """`ranking` holds all of a question's candidates, and how many the model would choose."""
+        scores, count = self._allowed(ranking)
+        wanted = [key for key in islice(scores, count) if self._is_open(key)]
+        scores = {key: score for key, score in scores.items() if self._is_open(key)}
+        floor = min(ranking.probabilities, default=0.0)
+        chosen = self._within_groups(wanted, scores)
+        for key in chosen:
+            scores.setdefault(key, self._stand_in_probability(key, floor))
+        if ranking.ranked and len(scores) < self._limit:
+            missing = self._limit - len(scores)
+            for key in list(islice(self._stand_ins(self._known.suggestible, scores), missing)):
+                scores[key] = self._stand_in_probability(key, floor)
+        chosen.sort(key=scores.__getitem__, reverse=True)
+        others = sorted(
+            (key for key in scores if key not in chosen), key=scores.__getitem__, reverse=True
+        )
+        ranked = [*chosen, *others][: max(self._limit, len(chosen))]
+        spelt = [self._known.spelling.get(key, key) for key in ranked]
+        return Prediction(spelt, [scores[key] for key in ranked], len(chosen), self._limit)
+
+    def _allowed(self, ranking: Prediction) -> tuple[dict[str, float], int]:
+        """The candidates that may be suggested, best first, and how many of them to choose."""
+        scores: dict[str, float] = {}
+        count, has_lost_one = ranking.chosen, False
+        for place, (key, score) in enumerate(
+            zip(ranking.ranked, ranking.probabilities, strict=True)
+        ):
+            end = self._renamed.get(key, key)
+            if key in self._hidden or end in scores or end in self._excluded:
+                has_lost_one |= place < ranking.chosen
+            else:
+                scores[end] = score
+        if has_lost_one and scores:
+            # Never more than the model chose, which keeps a site of one tag each to one tag.
+            count = int(count_by_expected_f1(np.array([list(scores.values())]), count)[0])
+        return scores, min(count, self._max_tags)
+
+    def _is_open(self, key: str) -> bool:
+        """Whether the author could still add the tag to those that they picked."""
+        return key not in self._picked and not (
+            self._filled and self._filled & self._known.groups_of(key)
+        )
+
+    def _within_groups(self, wanted: list[str], scores: Mapping[str, float]) -> list[str]:
+        """One member of each exactly-one group, and then the wanted tags that there is room for."""
+        known = self._known
+        if not known.rules.groups:
+            return wanted[: self._room]
+        chosen: list[str] = []
+        filled = set(self._filled)
+
+        def take(key: str) -> bool:
+            groups = known.groups_of(key)
+            if key in chosen or len(chosen) >= self._room or not filled.isdisjoint(groups):
+                return False
+            chosen.append(key)
+            filled.update(groups)
+            return True
+
+        for key in scores:
+            if not known.groups_of(key).isdisjoint(known.required):
+                take(key)
+        for pattern, members in known.required.items():
+            if pattern not in filled and len(chosen) < self._room:
+                any(map(take, self._stand_ins(members, scores)))
+        for key in wanted:
+            take(key)
+        return chosen
+
+    def _stand_ins(self, commonest: Iterable[str], scores: Mapping[str, float]) -> Iterator[str]:
+        """Tags that the model did not consider. The commoner ones are the better guesses."""
+        for key in commonest:
+            if key not in scores and key not in self._excluded and self._is_open(key):
+                yield key
+
+    def _stand_in_probability(self, key: str, floor: float) -> float:
+        """Less than that of any candidate, in proportion to the tag's uses."""
+        uses = self._known.uses
+        most = next(iter(uses.values()), 0)
+        return round(floor * uses.get(key, 0) / (most + 1), PLACES)

@@ -1,0 +1,103 @@
+"""A model with a site's rules and spellings: the one way from a ranking to a prediction."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Protocol, Self, cast, runtime_checkable
+
+from tagloop.asking import PLAIN_ASK, Ask
+from tagloop.errors import InputError
+from tagloop.methods.interface import LiveModel, Method, Model
+from tagloop.questions import Tagged, Text
+from tagloop.rules.choosing import Chooser
+from tagloop.rules.known import KnownTags
+from tagloop.rules.rules import Rules
+from tagloop.suggestions import Evidence, Prediction
+from tagloop.tags import Spellings, tag_key
+from tagloop.tags.spellings import Tally
+
+CANDIDATES = 16  # how many tags a model is asked for when some may be left out
+
+
+@runtime_checkable
+class _TakesRules(Protocol):
+    def use_rules(self, blocked: Collection[str], declared: Collection[str]) -> None: ...
+
+
+class RuledModel:
+    """The model knows tags by their keys. All that comes out of here is spelt as the site does.
+
+    Most sites' rules are wholly in the model: it has counted the synonyms, and is told the
+    blocked tags. Its answers then only need spelling. Otherwise a `Chooser` goes through them.
+    """
+
+    def __init__(self, model: Model, spellings: Spellings, counted: Rules | None = None) -> None:
+        """`counted` are the rules under which the model learned. They hold until `use_rules`."""
+        self.model = model
+        self.spellings = spellings
+        self._counted = counted or Rules()
+        self.use_rules(self._counted)
+
+    @classmethod
+    def train(cls, method: Method, history: Sequence[Tagged], rules: Rules) -> Self:
+        """Learn from questions whose tags are as the site spells them, oldest first."""
+        counted = rules.counted(history)
+        if not counted:
+            but = " that are not ignored" if any(question.tags for question in history) else ""
+            raise InputError(f"the history has no question with tags{but}")
+        return cls(method.train(counted), Spellings.of(each.tags for each in history), rules)
+
+    def use_rules(self, rules: Rules) -> None:
+        """Obey the rules at once, even those that the model's counts do not reflect yet."""
+        self.rules = rules
+        self._hidden: set[str] = set()  # keys of the model that must not be suggested
+        self._renamed: dict[str, str] = {}  # keys of the model that await a merge
+        self._declared = rules.canonical(rules.declared)
+        self._sort_out([*self.spellings.uses, *self._declared])
+        self._tell_model()
+        self._refresh()
+
+    def follow(self, change: Tally) -> None:
+        """Take in what a fold did to the tally of tags."""
+        self.spellings.apply(change)
+        hidden = len(self._hidden)
+        self._sort_out(change)
+        if len(self._hidden) > hidden:
+            self._tell_model()
+        self._refresh()
+
+    def predict(
+        self, questions: Sequence[Text], max_tags: int, ask: Ask = PLAIN_ASK
+    ) -> list[Prediction]:
+        if ask == PLAIN_ASK and not self._needs_chooser:
+            return self.model.predict(questions, max_tags).predictions(self.known.spelling)
+        chooser = Chooser(self.known, self._hidden, self._renamed, max_tags, ask)
+        wide = self.model.predict(questions, max(max_tags, ask.limit, CANDIDATES))
+        return list(map(chooser.choose, wide.predictions()))
+
+    def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
+        old_names: Mapping[str, str] = {
+            new: old for old, new in self._renamed.items() if new not in self.spellings.uses
+        }
+        keys = [old_names.get(key, key) for key in map(tag_key, tags)]
+        return cast(LiveModel, self.model).explain(question, keys)
+
+    def _sort_out(self, tags: Iterable[str]) -> None:
+        rules = self.rules
+        if not (rules.blocked or rules.ignored or rules.synonyms):
+            return
+        for key in self._counted.canonical(tags):
+            end = rules.end_of(key)
+            if end in rules.blocked_tags or end in rules.ignored_tags:
+                self._hidden.add(key)
+            elif end != key:
+                self._renamed[key] = end
+
+    def _tell_model(self) -> None:
+        if isinstance(self.model, _TakesRules):
+            self.model.use_rules(self._hidden, self._declared)
+
+    def _refresh(self) -> None:
+        rules = self.rules
+        self.known = KnownTags(self.spellings, rules)
+        # A pattern can hide most of a question's candidates, and then others must fill in.
+        is_short = rules.blocked_tags.has_wildcards or not isinstance(self.model, _TakesRules)
+        self._needs_chooser = bool(rules.groups or self._renamed or (self._hidden and is_short))
