@@ -13,6 +13,10 @@ class DamagedError(InputError):
     """Part of a stored model version is missing, or is not what a trainer would write."""
 
 
+class ConflictError(InputError):
+    """What a request means to change is no longer as its sender saw it."""
+
+
 class UnavailableError(TagloopError):
     """The bus or the store cannot serve now. A write may or may not have taken effect."""
 

@@ -15,10 +15,11 @@ from tagloop.events import (
 )
 from tagloop.ledger import SITES, Change, SiteLimitError, Stamp, register_site
 from tagloop.ledger.entry import TIMESTAMP, TOPIC
+from tagloop.records import QUESTION as QUESTION
+from tagloop.records import decode_record
 from tagloop.settings import Settings
 from tagloop.store import Store
 
-QUESTION, CONFIRMATION = 0, 1  # a stamp's topic
 
 
 @dataclass
@@ -73,25 +74,21 @@ class Decoder:
     def _decode(self, batches: Sequence[Batch], refused: dict[str, EventError]) -> DecodedBatch:
         decoded = DecodedBatch()
         changes = decoded.changes
-        for (topic, partition), records, *_ in batches:
-            decode = decode_question if topic == self._questions_topic else decode_confirmation
-            for record in records:
-                value, timestamp = record.value, max(record.timestamp, 0)
-                if value is None:
+        for batch in batches:
+            for record in batch.records:
+                if record.value is None:
                     decoded.tombstones += 1
                     continue
                 try:
-                    event = decode(value, timestamp / 1000)
+                    site, change = decode_record(record, self._questions_topic)
                 except EventError as error:
                     decoded.reject(record, error)
                     continue
-                decoded.size += len(value)
-                kind = CONFIRMATION if type(event) is Confirmation else QUESTION
-                stamp = (round(event.at * 1e6), timestamp, partition, record.offset, kind)
-                if event.site in refused:
-                    decoded.reject(record, refused[event.site])
+                decoded.size += len(record.value)
+                if site in refused:
+                    decoded.reject(record, refused[site])
                 else:
-                    changes[event.site].append(_change(event, stamp))
+                    changes[site].append(change)
         if len(batches) > 1:
             for site_changes in changes.values():
                 site_changes.sort(key=_as_published)
@@ -110,13 +107,6 @@ class Decoder:
             except SiteLimitError:
                 refused[site] = limit
         return refused
-
-
-def _change(event: QuestionEvent, stamp: Stamp) -> Change:
-    if not isinstance(event, Confirmation):
-        return Change(event.id, stamp, event.content)
-    tags = None if event.automatic else event.tags
-    return Change(event.id, stamp, event.content, tags, event.deleted)
 
 
 def _as_published(change: Change) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from tagloop.errors import InputError
+from tagloop.errors import ConflictError, InputError
 from tagloop.ledger import site_token
 from tagloop.registry.keys import MANIFEST, model_table
 from tagloop.registry.manifest import (
@@ -59,19 +59,50 @@ def unpin(store: Store, site: str) -> Manifest:
     return _change(store, site, lambda manifest: replace(manifest.fit_history, pinned=None))
 
 
-def rollback(store: Store, site: str) -> Manifest:
-    """Withdraw the live fit in favour of the one accepted before it, which inherits any pin."""
+def rollback(store: Store, site: str, name: str | None = None) -> Manifest:
+    """Withdraw the live fit in favour of the one accepted before it, which inherits any pin.
+
+    If the fit is named, it must be the live one, so that asking twice withdraws only one.
+    """
 
     def withdraw(manifest: Manifest) -> FitHistory:
         history = manifest.fit_history
+        if name is not None and _find(history, name) != history.live:
+            raise ConflictError(f"fit {name} is not live; fit {history.live} is")
         if history.live not in history.ids:
             raise InputError(f"site {site!r} uses the default fit: there is none to roll back to")
         place = history.ids.index(history.live)
-        earlier, later = history.fits[:place], history.fits[place + 1 :]
-        fits = (*earlier, replace(history.fits[place], state=ROLLED_BACK), *later)
-        return replace(history, fits=fits, pinned=history.pinned and FitHistory(earlier).live)
+        pinned = history.pinned and FitHistory(history.fits[:place]).live
+        return replace(_restated(history, place, ACCEPTED, ROLLED_BACK), pinned=pinned)
 
     return _change(store, site, withdraw)
+
+
+def undo_rollback(store: Store, site: str, name: str | None = None) -> Manifest:
+    """Accept a withdrawn fit again, by default the first after the live one. Its pin comes back."""
+
+    def reinstate(manifest: Manifest) -> FitHistory:
+        history = manifest.fit_history
+        later = history.fits[[DEFAULT_FIT, *history.ids].index(history.live) :]
+        withdrawn = (fit.id for fit in later if fit.state == ROLLED_BACK)
+        fit = next(withdrawn, None) if name is None else _find(history, name)
+        if fit in history.ids:
+            place = history.ids.index(fit)
+            restored = _restated(history, place, ROLLED_BACK, ACCEPTED)
+            if restored != history:
+                gave_pin = history.pinned == FitHistory(history.fits[:place]).live
+                return replace(restored, pinned=fit) if gave_pin else restored
+        raise ConflictError(f"fit {name} is not rolled back" if name else "no rollback to undo")
+
+    return _change(store, site, reinstate)
+
+
+def _restated(history: FitHistory, place: int, old: str, new: str) -> FitHistory:
+    """Give one fit the new state if it has the old one. A rejected fit stays rejected."""
+    fits = list(history.fits)
+    if fits[place].state == old:
+        fits[place] = replace(fits[place], state=new)
+    return replace(history, fits=tuple(fits))
 
 
 def discard_fits(store: Store, site: str, since: float) -> None:
