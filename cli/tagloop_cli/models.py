@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tagloop_cli.options import json_option, site_option, with_settings
-from tagloop_cli.output import print_json, print_table, say
+from tagloop_cli.output import note, print_json, print_table, say
 from tagloop_cli.training import opened, upgrade
 
 if TYPE_CHECKING:
@@ -77,15 +77,23 @@ def unpin(settings: "Settings", site: str) -> None:
 
 
 @command.command()
+@click.argument("fit", required=False)
+@click.option("--undo", is_flag=True, help="Accept FIT again, or the one withdrawn last.")
 @site_option
 @with_settings()
-def rollback(settings: "Settings", site: str) -> None:
-    """Withdraw the live fit, and serve the one before."""
+def rollback(settings: "Settings", site: str, fit: str | None, undo: bool) -> None:
+    """Withdraw the live fit, and serve the one before. If FIT is named, it must be the live one."""
     from tagloop.registry import promotion
 
     upgrade(settings, site)
     with opened(settings) as store:
-        _say_live(site, promotion.rollback(store, site))
+        before = promotion.describe(store, site)["fits"]
+        manifest = (promotion.undo_rollback if undo else promotion.rollback)(store, site, fit)
+    states = {each["id"]: each["state"] for each in before}
+    for each in manifest.fit_history.fits:
+        if states.get(each.id, each.state) != each.state:
+            note(f"{site}: fit {each.id} is {each.state}")
+    _say_live(site, manifest)
 
 
 def _say_live(site: str, manifest: "Manifest") -> None:

@@ -15,7 +15,7 @@ from tagloop.ledger import (
     register_site,
 )
 from tagloop.ledger.entry import Entry, decode_entry, encode_entry
-from tagloop.ledger.quality import WINDOW, Scoreboard
+from tagloop.ledger.quality import WINDOW, Scoreboard, Scored
 from tagloop.questions import Question
 from tagloop.store import Transaction
 
@@ -135,9 +135,9 @@ def test_sites_are_limited_and_deleting_one_makes_room(store):
 def test_quality_rolls_and_is_the_same_after_compaction(store):
     scoreboard = Scoreboard(store, "cooking")
     assert scoreboard.read().f1 is None
-    wrong = ((["rice"], [0.95]), ("bread",))
-    half_right = ((["bread", "oven"], [0.9, 0.5]), ("bread",))
-    unsure = ((["bread"], [0.4]), ("bread",))
+    wrong = Scored((["rice"], [0.95]), ("bread",))
+    half_right = Scored((["bread", "oven"], [0.9, 0.5]), ("bread",))
+    unsure = Scored((["bread"], [0.4]), ("bread",))
     for batch in ([wrong] * 1500, [half_right] * (WINDOW // 2), [unsure] * (WINDOW // 2)):
         transaction = Transaction()
         scoreboard.record(transaction, batch)

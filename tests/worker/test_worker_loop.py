@@ -157,7 +157,7 @@ def test_each_question_is_scored_once_against_its_first_prediction(make_loop):
     loop.ask({"id": 1, **BREAD}, {"id": 2, **BREAD})
     loop.ask({"id": 2, **STEAK})  # the edit gets the right tag, but too late
     loop.confirm({"id": 1, "tags": ["loaf"]}, {"id": 2, "tags": ["steak"]})
-    loop.confirm({"id": 1, "tags": ["yeast"]}, {"id": 2, "tags": []})
+    loop.confirm({"id": 2, "tags": []})
     loop.ask({"id": 2, **STEAK})
     loop.confirm({"id": 2, "tags": ["steak"]})
     quality = loop.status()["quality"]

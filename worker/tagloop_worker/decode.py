@@ -6,20 +6,15 @@ from dataclasses import dataclass, field
 
 from tagloop.bus import Batch, Message, Record
 from tagloop.events import (
-    Confirmation,
     EventError,
-    QuestionEvent,
-    decode_confirmation,
-    decode_question,
     encode_rejection,
 )
-from tagloop.ledger import SITES, Change, SiteLimitError, Stamp, register_site
+from tagloop.ledger import SITES, Change, SiteLimitError, register_site
 from tagloop.ledger.entry import TIMESTAMP, TOPIC
 from tagloop.records import QUESTION as QUESTION
 from tagloop.records import decode_record
 from tagloop.settings import Settings
 from tagloop.store import Store
-
 
 
 @dataclass

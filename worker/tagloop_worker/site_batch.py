@@ -25,7 +25,7 @@ class SiteBatch:
         self.ids: list[str] = []
         self.questions: list[Text] = []
         self._never_confirmed: list[bool] = []
-        self._confirmed_ids: list[str] = []
+        self._tagged_ids: dict[str, None] = {}
         for change in changes:
             entry = writes.apply(change)
             stamp = change.stamp
@@ -33,8 +33,8 @@ class SiteBatch:
             if not is_whole:  # Stored text is expanded, here or when the trainer folds it.
                 size.use(text_size(entry.text))
             if stamp[TOPIC] != QUESTION:
-                if change.tags:
-                    self._confirmed_ids.append(change.id)
+                if change.tags is not None:
+                    self._tagged_ids[change.id] = None
                 continue
             self.ids.append(change.id)
             self._never_confirmed.append(entry.tags_stamp is None)
@@ -57,14 +57,17 @@ class SiteBatch:
             entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)
 
     def score(self, canonical: Canonical) -> list[Scored]:
-        """Pair first predictions with their confirmations, and drop them so each is scored once."""
+        """Pair first predictions with their confirmations. Later tags correct that one score."""
         entries = self.writes.entries
         scored: list[Scored] = []
-        for id in self._confirmed_ids:
-            entry = entries[id]
+        for id in self._tagged_ids:
+            entry, before = entries[id], self.writes.before[id]
             if entry.first_prediction is not None and entry.tags:
-                scored.append((_renamed(entry.first_prediction, canonical), canonical(entry.tags)))
+                prediction = _renamed(entry.first_prediction, canonical)
+                scored.append(Scored(prediction, canonical(entry.tags), id))
                 entries[id] = replace(entry, first_prediction=None)
+            elif before.tags_stamp and entry.tags != before.tags and not entry.deleted:
+                scored.append(Scored(None, canonical(entry.tags), id))
         return scored
 
 

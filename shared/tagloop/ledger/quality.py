@@ -1,7 +1,7 @@
 """Live quality: first predictions, scored against the confirmations that followed."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,7 +13,25 @@ WINDOW = 1000
 _CURVE_POINTS = 100
 _SUMMARY = "summary"
 
-Scored: TypeAlias = tuple[FirstPrediction, tuple[str, ...]]  # and the confirmed tags
+
+class Scored(msgspec.Struct, array_like=True):
+    """A question's first prediction, and the tags that it has now.
+
+    One without a `prediction` is a correction: it gives an earlier score of that id new tags.
+    """
+
+    prediction: FirstPrediction | None
+    tags: tuple[str, ...]
+    id: str = ""
+    withdrawn: bool = False  # the question is unconfirmed again, and counts for nothing
+
+    @property
+    def chosen(self) -> list[str]:
+        return self.prediction[0] if self.prediction else []
+
+    @property
+    def probabilities(self) -> list[float]:
+        return self.prediction[1] if self.prediction else []
 
 
 class TagQuality(NamedTuple):
@@ -58,18 +76,36 @@ class _Summary(msgspec.Struct, array_like=True):
     f1_sums: list[float] = []
 
     def absorb(self, batch: list[Scored]) -> None:
-        for (chosen, _), confirmed in batch:
-            if self.scored == self.step * _CURVE_POINTS:
-                sums = self.f1_sums
-                self.f1_sums = [sums[at] + sums[at + 1] for at in range(0, _CURVE_POINTS, 2)]
-                self.step *= 2
-            if self.scored % self.step == 0:
-                self.f1_sums.append(0.0)
-            self.f1_sums[-1] += f1(chosen, confirmed)
-            self.scored += 1
-        self.recent += batch
+        corrections = {each.id: each.tags for each in batch if each.prediction is None}
+        if corrections:
+            self._correct(corrections)
+        for score in batch:
+            if score.prediction is not None:
+                self._add(score)
         del self.recent[:-WINDOW]
         self.batches += 1
+
+    def _add(self, score: Scored) -> None:
+        if self.scored == self.step * _CURVE_POINTS:
+            sums = self.f1_sums
+            self.f1_sums = [sums[at] + sums[at + 1] for at in range(0, _CURVE_POINTS, 2)]
+            self.step *= 2
+        if self.scored % self.step == 0:
+            self.f1_sums.append(0.0)
+        self.f1_sums[-1] += f1(score.chosen, score.tags)
+        self.scored += 1
+        self.recent.append(score)
+
+    def _correct(self, corrections: dict[str, tuple[str, ...]]) -> None:
+        """A correction of a question that has left the window changes nothing."""
+        for number, score in enumerate(self.recent, self.scored - len(self.recent)):
+            if (tags := corrections.get(score.id)) is None:
+                continue
+            score.withdrawn = not tags
+            if tags:
+                gain = f1(score.chosen, tags) - f1(score.chosen, score.tags)
+                self.f1_sums[number // self.step] += gain
+                score.tags = tags
 
 
 _unpack_batch = msgspec.msgpack.Decoder(list[Scored]).decode
@@ -98,10 +134,11 @@ class Scoreboard:
     def read(self, auto_threshold: float | None = None) -> Quality:
         _, summary, _ = self._load()
         scores = RunningScores()
-        for (chosen, _), confirmed in summary.recent:
-            scores.add(chosen, confirmed)
+        recent = [score for score in summary.recent if not score.withdrawn]
+        for score in recent:
+            scores.add(score.chosen, score.tags)
         return Quality(
-            scored=summary.scored,
+            scored=summary.scored - len(summary.recent) + len(recent),
             window=scores.questions,
             f1=round(scores.f1, 4) if scores.questions else None,
             precision=round(scores.precision, 4) if scores.questions else None,
@@ -111,7 +148,7 @@ class Scoreboard:
                 for tag in scores.worst_tags(10)
             ],
             curve=_curve(summary),
-            auto=None if auto_threshold is None else _auto(summary.recent, auto_threshold),
+            auto=None if auto_threshold is None else _auto(recent, auto_threshold),
         )
 
     def _load(self) -> tuple[bytes | None, _Summary, dict[str, bytes]]:
@@ -142,8 +179,12 @@ def _curve(summary: _Summary) -> list[CurvePoint]:
 
 def _auto(recent: Sequence[Scored], threshold: float) -> AutoQuality:
     verdicts = [
-        [tag in tags for tag, p in zip(chosen, probabilities, strict=True) if p >= threshold]
-        for (chosen, probabilities), tags in recent
+        [
+            tag in score.tags
+            for tag, probability in zip(score.chosen, score.probabilities, strict=True)
+            if probability >= threshold
+        ]
+        for score in recent
     ]
     applied = [right for question in verdicts for right in question]
     coverage = _mean([bool(question) for question in verdicts])
