@@ -1,4 +1,4 @@
-"""Real Apache Kafka, from its Maven jars: one KRaft node on free loopback ports."""
+"""Real Apache Kafka, from its Maven jars: KRaft nodes on free loopback ports."""
 
 import hashlib
 import os
@@ -19,11 +19,11 @@ JAVA = ("java", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp"
 QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
 
 PROPERTIES = """
-process.roles=broker,controller
-node.id=1
+process.roles={roles}
+node.id={node}
 controller.quorum.voters=1@127.0.0.1:{controller_port}
 controller.listener.names=CONTROLLER
-listeners=CONTROLLER://127.0.0.1:{controller_port},{listeners}
+listeners={listeners}
 advertised.listeners={advertised}
 inter.broker.listener.name=PLAINTEXT
 listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,PROXIED:PLAINTEXT,SASL_SSL:SASL_SSL
@@ -60,9 +60,14 @@ def fetch_jars():
 
 
 class KafkaServer:
-    """`listeners` maps further listeners' names to their own and their advertised port."""
+    """One broker, which is also its cluster's controller unless it `joins` another's cluster.
 
-    def __init__(self, folder, listeners=None, properties=""):
+    `listeners` maps further listeners' names to their own and their advertised port.
+    """
+
+    def __init__(self, folder, listeners=None, properties="", joins=None, node=1):
+        self.node = node
+        self.controller_port = joins.controller_port if joins else free_port()
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
@@ -75,26 +80,34 @@ class KafkaServer:
         self.config = self.folder / "server.properties"
         self.config.write_text(
             PROPERTIES.format(
-                controller_port=free_port(), listeners=own, advertised=advertised, folder=folder
+                roles="broker" if joins else "broker,controller",
+                node=node,
+                controller_port=self.controller_port,
+                listeners=own if joins else f"CONTROLLER://127.0.0.1:{self.controller_port},{own}",
+                advertised=advertised,
+                folder=folder,
             )
             + properties
         )
 
-    def start(self):
+    def start(self, wait=True):
         fetch_jars()
         if not (self.folder / "logs").exists():
-            storage = ("format", "-t", "dGFnbG9vcC10ZXN0cy0wMQ", "-c", self.config)
-            subprocess.run(
-                [*JAVA, QUIET, "kafka.tools.StorageTool", *storage],
-                check=True,
-                stdout=subprocess.DEVNULL,
-            )
+            self._format()
         self.process = Process([*JAVA, QUIET, "kafka.Kafka", self.config], self.folder / "log")
+        return self.wait() if wait else self
+
+    def wait(self):
         wait_for(self._answers, "Kafka to start")
         return self
 
     def kill(self):
         self.process.kill()
+
+    def _format(self):
+        storage = ("format", "-t", "dGFnbG9vcC10ZXN0cy0wMQ", "-c", self.config)
+        command = [*JAVA, QUIET, "kafka.tools.StorageTool", *storage]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
     def _answers(self):
         assert self.process.is_running(), self.process.log()

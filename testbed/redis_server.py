@@ -29,6 +29,13 @@ class RedisServer:
         wait_for(self._answers, "Redis to start")
         return self
 
+    def follow(self, primary):
+        """Become a replica, and wait until the copy is whole."""
+        primary.client.config_set("repl-diskless-sync-delay", 0)
+        self.client.replicaof("127.0.0.1", primary.port)
+        wait_for(lambda: self.client.info().get("master_link_status") == "up", "the replica")
+        return self
+
     def kill(self):
         self.process.kill()
 
@@ -40,3 +47,22 @@ class RedisServer:
             return True
         except redis.ConnectionError:
             return False
+
+
+class RedisSentinel(RedisServer):
+    """One sentinel, which watches `primary` under the name `tags`."""
+
+    def __init__(self, folder, primary):
+        super().__init__(folder)
+        self.config = self.folder / "sentinel.conf"
+        self.config.write_text(
+            f"bind 127.0.0.1\nport {self.port}\ndir {self.folder}\n"
+            f"sentinel monitor tags 127.0.0.1 {primary.port} 1\n"
+            "sentinel down-after-milliseconds tags 1000\n"
+            "sentinel failover-timeout tags 3000\n"
+        )
+
+    def start(self):
+        self.process = Process(["redis-server", self.config, "--sentinel"], self.folder / "log")
+        wait_for(self._answers, "Sentinel to start")
+        return self

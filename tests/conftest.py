@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.generated import write_corpora
 from support.paths import SHARED_DATA
 from tagloop.settings import Settings
 from tagloop.store import open_store
@@ -18,6 +19,7 @@ from testbed.redis_server import RedisServer
 # A background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+OWN_BROKERS = {"brokers", "cluster", "secured"}  # fixtures
 MARKER_BY_FIXTURE = {
     "chromium": "browser",
     "kafka": "kafka",
@@ -63,7 +65,7 @@ def pytest_collection_modifyitems(items):
         for marker in markers_of(item):
             item.add_marker(marker)
     # Tests with a broker of their own go first, so that the shared one does not run beside it.
-    items.sort(key=lambda item: not {"cluster", "secured"} & set(getattr(item, "fixturenames", ())))
+    items.sort(key=lambda item: not OWN_BROKERS & set(getattr(item, "fixturenames", ())))
 
 
 @pytest.fixture(scope="session")
@@ -76,6 +78,13 @@ def shared_data():
 @pytest.fixture(scope="session")
 def corpus(shared_data):
     return lambda name, split: shared_data / "corpora" / name / f"{split}.jsonl.gz"
+
+
+@pytest.fixture(scope="session")
+def any_corpora(tmp_path_factory):
+    """A folder of the real corpora, or of generated ones with the same names if they are absent."""
+    real = SHARED_DATA / "corpora"
+    return real if real.is_dir() else write_corpora(tmp_path_factory.mktemp("corpora"))
 
 
 @pytest.fixture(scope="session")
@@ -101,6 +110,20 @@ def redis_server(needs_redis, tmp_path_factory):
     server = RedisServer(tmp_path_factory.mktemp("redis")).start()
     yield server
     server.kill()
+
+
+@pytest.fixture
+def start_redis(needs_redis, tmp_path):
+    """Starts servers that the test may harm. `kind` is RedisServer or RedisSentinel."""
+    servers = []
+
+    def start(*options, kind=RedisServer):
+        servers.append(kind(tmp_path / f"redis-{len(servers)}", *options))
+        return servers[-1].start()
+
+    yield start
+    for server in servers:
+        server.kill()
 
 
 @pytest.fixture

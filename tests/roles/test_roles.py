@@ -62,6 +62,35 @@ def test_health_fails_while_a_loop_is_stuck():
     loop.join()
 
 
+def test_readiness_fails_at_the_start_and_in_an_outage_while_health_holds(monkeypatch):
+    monkeypatch.setattr("tagloop.roles.health._is_ready", {})
+    monkeypatch.setattr("tagloop.roles.loop.CHECK_SECONDS", 0)
+    settings = Settings(metrics_port=free_port())
+    stop, is_down = threading.Event(), threading.Event()
+
+    def check():
+        if is_down.is_set():
+            raise UnavailableError("no store")
+
+    def status(path):
+        return requests.get(f"http://127.0.0.1:{settings.metrics_port}/{path}").status_code
+
+    idle = threading.Thread(target=run_loop, args=["idle", lambda: stop.wait(0.01), stop, check])
+    with monitored(settings):
+        assert (status("readyz"), status("healthz")) == (503, 200)
+        idle.start()
+        try:
+            wait_for(lambda: status("readyz") == 200)
+            is_down.set()
+            wait_for(lambda: status("readyz") == 503)
+            assert status("healthz") == 200
+            is_down.clear()
+            wait_for(lambda: status("readyz") == 200)
+        finally:
+            stop.set()
+            idle.join()
+
+
 @pytest.mark.parametrize("as_json", [False, True])
 def test_logs_hide_secrets_and_keep_users_text_on_one_line(as_json):
     try:

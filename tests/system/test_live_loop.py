@@ -72,10 +72,10 @@ class Client:
 
 
 def test_two_workers_and_a_trainer_match_evaluate_and_learn_a_new_tag(
-    production_settings, tagloop, corpus
+    production_settings, tagloop, any_corpora
 ):
     settings = production_settings
-    train, test = corpus("cooking", "train"), corpus("cooking", "test")
+    train, test = (any_corpora / "cooking" / f"{split}.jsonl.gz" for split in ("train", "test"))
     tagloop.run("import", train, "--site", "cooking", settings=settings)
     ports = [free_port(), free_port()]
     roles = [tagloop.start("worker", "--metrics-port", port, settings=settings) for port in ports]

@@ -16,7 +16,7 @@ from tagloop.store.redis_connection import RedisConnection
 # A command that the user may not run would end the script halfway, so Redis 7 is asked first.
 _COMMIT = f"""
 for verb in string.gmatch('SET HSET HDEL HINCRBY SADD ZADD ZREM UNLINK', '%u+') do
-  if redis.acl_check_cmd and not redis.acl_check_cmd(verb, KEYS[1], 1, 1) then
+  if redis.acl_check_cmd and not redis.acl_check_cmd(verb, KEYS[1], KEYS[1], KEYS[1]) then
     return redis.error_reply('NOPERM this user may not run ' .. verb)
   end
 end

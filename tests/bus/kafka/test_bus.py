@@ -14,7 +14,7 @@ from support.following import Follower, keyed, read_all
 from tagloop.bus import lag, open_bus
 from tagloop.bus.kafka import config
 from tagloop.bus.kafka.consumer import KafkaConsumer
-from tagloop.errors import InputError, UnavailableError
+from tagloop.errors import InputError, RefusedError, UnavailableError
 from tagloop.settings import Settings
 from testbed.ports import free_port
 from testbed.waiting import wait_for
@@ -162,6 +162,14 @@ def test_a_batch_that_is_too_large_for_its_topic_goes_in_parts_and_in_order(
     assert [(record.key, record.value) for record in read_all(bus, topic)] == messages
     with pytest.raises(InputError, match=r"max\.message\.bytes"):
         bus.publish({topic: [*messages, (b"key", bytes(2000))]})
+
+
+def test_a_compacted_topic_is_no_outage_and_is_named(production_settings, admin, bus):
+    topic = production_settings.topics.rejected
+    admin.create_topics({topic: {"configs": {"cleanup.policy": "compact"}}}, wait_for_metadata=True)
+    for count in (1, 2):
+        with pytest.raises(RefusedError, match=f"{topic} refused.*compacted"):
+            bus.publish({topic: [(None, b"no key")] * count})
 
 
 def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch, caplog):

@@ -13,7 +13,7 @@ class Proxy:
     def __init__(self, target_port):
         self.port = free_port()
         self.hits = 0
-        self._target = ("127.0.0.1", target_port)
+        self.target_port = target_port  # changing it moves only new connections, as DNS does
         self._listener = socket.create_server(("127.0.0.1", self.port))
         self.behave()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -38,7 +38,11 @@ class Proxy:
                 threading.Thread(target=self._serve, args=[client], daemon=True).start()
 
     def _serve(self, client):
-        with suppress(OSError), client, socket.create_connection(self._target) as server:
+        with (
+            suppress(OSError),
+            client,
+            socket.create_connection(("127.0.0.1", self.target_port)) as server,
+        ):
             for each in (client, server):
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             doomed = threading.Event()

@@ -23,6 +23,12 @@ from tagloop.bus.port import (
 from tagloop.errors import UnavailableError
 from tagloop.settings import Settings
 
+COORDINATOR_IS_CHANGING = (
+    errors.CoordinatorLoadInProgressError,
+    errors.CoordinatorNotAvailableError,
+    errors.NotCoordinatorError,
+)
+
 
 class KafkaBus:
     def __init__(self, settings: Settings) -> None:
@@ -99,16 +105,17 @@ class KafkaBus:
         return [topic for topic in described if not topic["error_code"]]
 
     def _group_offsets(self, group: str) -> Any:
-        """A new cluster takes a moment to choose the group's coordinator."""
+        """Waits while the group's coordinator is chosen, as it is on a new cluster."""
         deadline = time.monotonic() + self._settings.send_timeout
         while True:
             try:
                 return self._connected_admin().list_group_offsets(group)[group]
             except errors.GroupAuthorizationFailedError:
                 raise errors.GroupAuthorizationFailedError(group) from None
-            except (errors.CoordinatorNotAvailableError, errors.CoordinatorLoadInProgressError):
+            except COORDINATOR_IS_CHANGING:
                 if time.monotonic() > deadline:
                     raise
+                self._close_admin()  # it remembers the coordinator
                 time.sleep(0.1)
 
     def _create(self, topics: Collection[str], replicas: int) -> None:
