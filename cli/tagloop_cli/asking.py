@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 
 from tagloop.bus import Message, open_bus
 from tagloop.events import MAX_EVENT_BYTES, QuestionEvent, encode_event, event_key
@@ -10,26 +9,17 @@ from tagloop.histories import History, Row
 from tagloop.ledger import Ledger
 from tagloop.pairing import Pairing
 from tagloop.settings import Settings
+from tagloop_cli.output import note
 
 BATCH_ROWS, BATCH_CHARACTERS = 1000, 4 << 20
 
 
-@dataclass
-class Asked:
-    sent: int = 0
-    settled: int = 0  # rows of questions that are already confirmed, or deleted
-    too_large: int = 0
-
-    def notes(self) -> Iterator[str]:
-        if self.settled:
-            yield f"not asked, as the site has tags for them or has deleted them: {self.settled:,}"
-        if self.too_large:
-            yield f"not asked, as they are too large for an event: {self.too_large:,}"
-
-
-def ask(settings: Settings, ledger: Ledger, histories: Iterable[History], dry_run: bool) -> Asked:
-    """Publish the untagged rows. Workers then predict them, as they do any question."""
-    asked, site, topic = Asked(), ledger.site, settings.topics.questions
+def ask_untagged(
+    settings: Settings, ledger: Ledger, histories: Iterable[History], dry_run: bool
+) -> int:
+    """Publish the untagged rows, for workers to predict as any question. Returns how many."""
+    site, topic = ledger.site, settings.topics.questions
+    sent = settled = too_large = 0
     rows = (row for history in histories for row in history.untagged_rows())
     with ExitStack() as stack:
         bus = None if dry_run else stack.enter_context(closing(open_bus(settings)))
@@ -42,15 +32,23 @@ def ask(settings: Settings, ledger: Ledger, histories: Iterable[History], dry_ru
                 # As in an import, a row without a time must not undo any live edit.
                 event = encode_event(QuestionEvent(site, row.id, row.content, row.at or 0.0))
                 if entry.tags or entry.deleted:
-                    asked.settled += 1
+                    settled += 1
                 elif len(event) > MAX_EVENT_BYTES:
-                    asked.too_large += 1
+                    too_large += 1
                 else:
                     messages.append((event_key(site, row.id), event))
             if bus:
                 bus.publish({topic: messages})
-            asked.sent += len(messages)
-    return asked
+            sent += len(messages)
+    if settled:
+        note(f"not asked, as the site has tags for them or has deleted them: {settled:,}")
+    if too_large:
+        note(f"not asked, as they are too large for an event: {too_large:,}")
+    if sent and not dry_run:
+        note(
+            "a running worker (`tagloop up`) answers the questions; see `tagloop tail predictions`"
+        )
+    return sent
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -10,12 +10,13 @@ from click.core import ParameterSource
 from tagloop import methods
 from tagloop.errors import InputError
 from tagloop.methods.options import COUNTS, TITLES, VOCABULARIES, Options
-from tagloop_cli.options import json_option, site_option, with_settings
-from tagloop_cli.output import note, print_json, print_table, progress, say
+from tagloop_cli.options import column_option, json_option, site_option, with_settings
+from tagloop_cli.output import note, print_json, print_table, say
+from tagloop_cli.reading import read_rows
 
 if TYPE_CHECKING:
     from tagloop.evaluation.trial import Trial
-    from tagloop.histories import Row
+    from tagloop.histories import History, Row
     from tagloop.methods.interface import Method
     from tagloop.rules import Rules
     from tagloop.settings import Settings
@@ -24,8 +25,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 @click.command("evaluate")
-@click.argument("train")
-@click.argument("test", required=False)
+@click.argument("files", nargs=-1, required=True, metavar="TRAIN [TEST]")
 @click.option(
     "--method",
     "method_lists",
@@ -47,12 +47,13 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option("--tags", "tags_shown", type=click.IntRange(0), default=20, help="Tags to list.")
 @click.option("--predictions", type=_OUTPUT, metavar="OUT", help="Write prediction events here.")
 @click.option("--report", type=_OUTPUT, metavar="OUT.html", help="Write a page with plots here.")
+@column_option
 @json_option
 @site_option
 @with_settings("language", "max_tags")
 def command(
-    train: str,
-    test: str | None,
+    files: tuple[str, ...],
+    columns: dict[str, list[str]],
     method_lists: tuple[str, ...],
     count: str,
     tags_shown: int,
@@ -66,8 +67,10 @@ def command(
     """Train on TRAIN and score on TEST, with no server.
 
     Given one file, train on its older four fifths and score on the rest. The method, language and
-    most tags default to the settings of --site, whose tag rules are obeyed too.
+    most tags default to the settings of --site, whose tag rules are obeyed too. Test questions
+    that are in the training set are predicted, but not scored.
     """
+    from tagloop.evaluation.overlap import in_training
     from tagloop.evaluation.report import render_report
     from tagloop.events import check_site
 
@@ -81,30 +84,46 @@ def command(
         )
     if predictions and len(names) > 1:
         raise InputError("--predictions takes one method")
-    _check_outputs([predictions, report], [train, test])
+    _check_outputs([predictions, report], files)
     chosen = _make_methods(names, site_settings.language, options)
     rules = _site_rules(settings, site)
 
-    train_rows, test_rows = _read(train, test, untagged=bool(predictions) and count != "true")
-    scored = sum(bool(rules.canonical(row.tags)) for row in test_rows)
-    learned = sum(bool(rules.canonical(row.tags)) for row in train_rows)
+    train, test = _open(files, columns, untagged=bool(predictions) and count != "true")
+    train_rows, test_rows = _read(train, test)
+    tested = (test or train).name
+    tagged = {at for at, row in enumerate(test_rows) if rules.canonical(row.tags)}
+    learned_rows = [row for row in train_rows if rules.canonical(row.tags)]
+    seen, learned = in_training(learned_rows, test_rows) & tagged, len(learned_rows)
+    scored, overlap = len(tagged) - len(seen), {"in_training": len(seen)} if seen else {}
+    if seen and not scored and (report or not predictions):
+        raise InputError(
+            f"{tested}: all {len(seen):,} test questions are in the training set, so none can be "
+            "scored; test on other questions, or give one file to have it split"
+        )
     if not scored and report:
-        raise InputError(f"{test}: no question in it has tags to score against")
-    trials = _run(chosen, train_rows, test_rows, site_settings.max_tags, rules)
+        raise InputError(f"{tested}: no question in it has tags to score against")
+    trials = _run(chosen, train_rows, test_rows, site_settings.max_tags, rules, seen)
 
     if predictions:
         _write_predictions(predictions, site, test_rows, trials[0])
-    if scored < len(test_rows):
+    if untagged := len(test_rows) - len(tagged):
         but = ", or with only ignored ones," if rules.ignored else ""
-        unscored = len(test_rows) - scored
-        note(f"{test or train}: {unscored:,} without tags{but} were predicted but not scored")
-    description = f"Trained on {learned:,} questions of {Path(train).name}, scored on " + (
-        f"{scored:,} of {Path(test).name}." if test else f"its newest {scored:,}."
+        note(f"{tested}: {untagged:,} without tags{but} were predicted but not scored")
+    description = f"Trained on {learned:,} questions of {Path(train.name).name}, scored on " + (
+        f"{scored:,} of {Path(tested).name}." if test else f"its newest {scored:,}."
     )
+    if seen:
+        left_out = f"Test questions that are in the training set, and so not scored: {len(seen):,}."
+        if scored:
+            figures = ", ".join(f"{t.whole_split.scores.f1:.3f} for {t.method}" for t in trials)
+            left_out += f" With them, F1 would be {figures}."
+        description += f" {left_out}"
+        if as_json or not scored:
+            note(left_out)
     if report:
         report.write_text(render_report(trials, description), "utf-8", "replace")
     if as_json and not scored:
-        print_json({"method": names[0], "train_questions": learned, "questions": 0})
+        print_json({"method": names[0], "train_questions": learned, "questions": 0} | overlap)
     elif as_json:
         results = [trial.as_json() for trial in trials]
         print_json(results[0] if len(names) == 1 else {"methods": results})
@@ -142,9 +161,9 @@ def _make_methods(names: list[str], language: str, options: Options) -> dict[str
     }
 
 
-def _check_outputs(outputs: list[Path | None], inputs: list[str | None]) -> None:
+def _check_outputs(outputs: list[Path | None], inputs: tuple[str, ...]) -> None:
     """Fail before the training, and never write over a history."""
-    taken = {Path(path).resolve() for path in inputs if path}
+    taken = {Path(path).resolve() for path in inputs}
     for output in filter(None, outputs):
         if output.resolve() in taken:
             raise InputError(f"{output}: already named as another file of this command")
@@ -153,20 +172,25 @@ def _check_outputs(outputs: list[Path | None], inputs: list[str | None]) -> None
         taken.add(output.resolve())
 
 
-def _read(train: str, test: str | None, untagged: bool) -> tuple[list["Row"], list["Row"]]:
+def _open(
+    files: tuple[str, ...], columns: dict[str, list[str]], untagged: bool
+) -> tuple["History", "History | None"]:
+    from tagloop.histories import open_histories
+
+    train, *others = open_histories(files, columns=columns, tell=note)
+    if len(others) > 1:
+        raise click.UsageError("give one file of training questions, and at most one to test on")
+    for test in others:
+        test.untagged = untagged
+    return train, others[0] if others else None
+
+
+def _read(train: "History", test: "History | None") -> tuple[list["Row"], list["Row"]]:
     from tagloop.evaluation.trial import split_by_time
-    from tagloop.histories import History, oldest_first
+    from tagloop.histories import oldest_first
 
-    def read(history: History) -> list["Row"]:
-        rows = list(progress(f"reading {history.name}", history))
-        if skipped := history.report():
-            note(skipped)
-        return rows
-
-    rows = read(History(train))
-    if test is None:
-        return split_by_time(rows)
-    return oldest_first(rows), read(History(test, untagged))
+    rows = list(read_rows(train))
+    return split_by_time(rows) if test is None else (oldest_first(rows), list(read_rows(test)))
 
 
 def _run(
@@ -175,6 +199,7 @@ def _run(
     test: list["Row"],
     max_tags: int,
     rules: "Rules",
+    seen: frozenset[int],
 ) -> list["Trial"]:
     from tagloop.evaluation.trial import run_trial
 
@@ -182,7 +207,7 @@ def _run(
     for name, method in chosen.items():
         note(f"training {name} on {len(train):,} questions")
         try:
-            trials.append(run_trial(name, method, train, test, max_tags, rules))
+            trials.append(run_trial(name, method, train, test, max_tags, rules, seen))
         except InputError as error:
             if len(chosen) == 1:
                 raise

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tagloop_cli.options import json_option, site_option, with_settings
+from tagloop_cli.options import column_option, json_option, site_option, with_settings
 from tagloop_cli.output import note, print_json, progress, say
+from tagloop_cli.reading import tell_notes
 from tagloop_cli.training import describe_model, opened, train
 
 if TYPE_CHECKING:
@@ -17,31 +18,44 @@ if TYPE_CHECKING:
 @site_option
 @click.option("--dry-run", is_flag=True, help="Report what would change, and change nothing.")
 @click.option("--replace", is_flag=True, help="Go on though many known ids have other titles.")
+@click.option("--ask", is_flag=True, help="Send the rows without tags as questions, to be tagged.")
+@column_option
 @json_option
 @with_settings("language")
 def command(
-    settings: "Settings", files: list[str], site: str, dry_run: bool, replace: bool, as_json: bool
+    settings: "Settings",
+    files: list[str],
+    site: str,
+    dry_run: bool,
+    replace: bool,
+    ask: bool,
+    columns: dict[str, list[str]],
+    as_json: bool,
 ) -> None:
     """Load a history or a backup, and publish a model.
 
     Importing twice changes nothing, and an import never overrides a later confirmation.
     """
-    from tagloop.histories import History
+    from tagloop.histories import open_histories
     from tagloop.ledger import Ledger
+    from tagloop_cli.asking import ask_untagged
     from tagloop_trainer.admin.importing import Import
 
-    histories = [History(path) for path in files]
+    histories = open_histories(files, columns=columns, tell=note)
+    for history in histories:
+        history.sets_untagged_aside = ask
     with opened(settings) as store:
         loading = Import(Ledger(store, site), histories)
         with progress("checking") as bar:
             loading.check(replace, bar.update)
         for history in histories:
-            if skipped := history.report():
-                note(skipped)
+            tell_notes(history)
         with progress("importing", total=loading.rows) as bar:
             report = loading.apply(dry_run, settings.max_sites, bar.update)
         del loading  # its notes on every id, before training needs the memory
         head = None if dry_run else train(store, settings, site)
+        # Only now, so that the questions meet the new model.
+        asked = ask_untagged(settings, Ledger(store, site), histories, dry_run) if ask else None
 
     rows = {
         "new": report.new,
@@ -49,7 +63,10 @@ def command(
         "unchanged": report.unchanged,
         "repeated": report.repeated,
         "skipped": sum(history.skipped.count for history in histories),
+        **({} if asked is None else {"asked": asked}),
     }
+    if not ask and any(history.skipped.untagged for history in histories):
+        note("to have the rows without tags tagged, add --ask")
     if report.outdated:
         note(f"rows whose tags give way to later ones in the ledger: {report.outdated:,}")
     commonest = report.tags.commonest()[:10]

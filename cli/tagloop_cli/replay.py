@@ -9,8 +9,9 @@ import click
 
 from tagloop.errors import InputError
 from tagloop.events import DEFAULT_SITE
-from tagloop_cli.options import checked_site, json_option, with_settings
+from tagloop_cli.options import checked_site, column_option, json_option, with_settings
 from tagloop_cli.output import note, print_json, print_table, progress, say
+from tagloop_cli.reading import read_rows
 
 if TYPE_CHECKING:
     from tagloop.settings import Settings
@@ -56,11 +57,13 @@ BAR_WIDTH = 40
     callback=checked_site,
     help="Use this site's name and settings. Its data is not read.",
 )
+@column_option
 @json_option
 @with_settings("language", "max_tags", storage=False)
 def command(
     settings: "Settings",
     files: tuple[str, ...],
+    columns: dict[str, list[str]],
     delay: int,
     freeze_after: float,
     fold_every: int,
@@ -75,12 +78,13 @@ def command(
     """
     from tempfile import TemporaryDirectory
 
-    from tagloop.histories import oldest_first, read_history
+    from tagloop.histories import oldest_first, open_histories
     from tagloop.settings import Settings, SiteSettings
 
     if keep and keep.exists() and any(keep.iterdir()):
         raise InputError(f"--keep: {keep} is not empty")
-    history = oldest_first(read_history(files, report=note))
+    histories = open_histories(files, columns=columns, tell=note)
+    history = oldest_first(row for each in histories for row in read_rows(each))
     learn_from = round(len(history) * freeze_after)
 
     from tagloop_cli.replaying import replay

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 import orjson
 
-from tagloop_cli.options import site_option, with_settings
-from tagloop_cli.output import note, print_json_lines, print_table, progress, say
+from tagloop_cli.options import column_option, site_option, with_settings
+from tagloop_cli.output import note, print_json_lines, print_table, say
+from tagloop_cli.reading import read_rows
 from tagloop_cli.training import opened, upgrade
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ BATCH = 2000
 @click.command("suggest")
 @click.argument("file", required=False)
 @site_option
+@column_option
 @click.option("--title", help="The title of one question.")
 @click.option("--body", help="Its body: HTML, Markdown or plain text.")
 @click.option("--limit", type=int, metavar="N", help="How many suggestions to give.  [default: 5]")
@@ -34,6 +36,7 @@ def command(
     settings: "Settings",
     file: str | None,
     site: str,
+    columns: dict[str, list[str]],
     title: str | None,
     body: str | None,
     limit: int | None,
@@ -64,7 +67,7 @@ def command(
     if live is None:
         note(f"site {site!r} has no model yet")
     predictor = Predictor(site, settings.site(site), live)
-    questions = _questions(file, title, body)
+    questions = _questions(file, columns, title, body)
     while batch := list(islice(questions, BATCH)):
         events = predictor.events(batch, explain=explain, ask=ask)
         if file is None and sys.stdout.isatty() and not as_json:
@@ -76,19 +79,17 @@ def command(
 
 
 def _questions(
-    file: str | None, title: str | None, body: str | None
+    file: str | None, columns: dict[str, list[str]], title: str | None, body: str | None
 ) -> Iterator[tuple[str | None, "Text"]]:
     if file is None:
         from tagloop.events import check_content
 
         yield None, check_content({"title": title, "body": body}).as_text()
         return
-    from tagloop.histories import History
+    from tagloop.histories import open_histories
 
-    history = History(file, untagged=True)
-    yield from ((row.id, row) for row in progress("suggesting", history))
-    if skipped := history.report():
-        note(skipped)
+    (history,) = open_histories([file], untagged=True, columns=columns)
+    yield from ((row.id, row) for row in read_rows(history, "suggesting for"))
 
 
 def _show(event: dict[str, Any], explain: bool) -> None:

@@ -29,11 +29,20 @@ class Trial:
     predictions: list[Prediction]
     train_seconds: float
     predict_seconds: float
+    in_training: frozenset[int] = frozenset()  # the places of test questions that it learned from
 
     @cached_property
     def measures(self) -> Measures:
-        """The measures over those test questions that have tags."""
-        scored = [at for at, question in enumerate(self.test) if question.tags]
+        """The measures over those test questions that have tags and are new to the model."""
+        return self._measures_without(self.in_training)
+
+    @cached_property
+    def whole_split(self) -> Measures:
+        """With the questions of the training set too, as figures on a published split have them."""
+        return self._measures_without(frozenset())
+
+    def _measures_without(self, left_out: frozenset[int]) -> Measures:
+        scored = [at for at, each in enumerate(self.test) if each.tags and at not in left_out]
         return Measures(
             [self.predictions[at] for at in scored], [self.test[at].tags for at in scored]
         )
@@ -48,7 +57,9 @@ class Trial:
             "method": self.method,
             "train_questions": self.train_questions,
             "questions": measures.scores.questions,
+            "in_training": len(self.in_training),
             **self.summary(),
+            **({"whole_split": self.whole_split.summary()} if self.in_training else {}),
             "calibration": [part._asdict() for part in measures.bins()],
             "thresholds": [threshold._asdict() for threshold in measures.thresholds()],
             "tags": [
@@ -65,6 +76,7 @@ def run_trial(
     test: Sequence[Tagged],
     max_tags: int,
     rules: Rules = NO_RULES,
+    in_training: frozenset[int] = frozenset(),
 ) -> Trial:
     # A small run first, to keep the loading of kernels out of the times.
     method.train(train[:WARM_UP_QUESTIONS]).predict(test[:1], max_tags)
@@ -80,7 +92,7 @@ def run_trial(
     ]
     predict_seconds = perf_counter() - started
     learned = sum(bool(rules.canonical(question.tags)) for question in train)
-    return Trial(name, learned, test, predictions, train_seconds, predict_seconds)
+    return Trial(name, learned, test, predictions, train_seconds, predict_seconds, in_training)
 
 
 def _as_scored(test: Sequence[Tagged], model: RuledModel) -> list[Tagged]:
