@@ -55,7 +55,8 @@ def test_the_curve_rises_on_real_questions_and_live_storage_is_untouched(tagloop
 
 def test_kept_data_can_be_opened_but_is_never_written_over(tagloop, tmp_path):
     file, kept = tmp_path / "history.jsonl", tmp_path / "kept"
-    file.write_text("".join(json.dumps(q.given()) + "\n" for q in history([*TOPICS] * 4)))
+    rows = ({"id": q.id, "title": q.title, "tags": q.tags} for q in history([*TOPICS] * 4))
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     first = tagloop.run("replay", file, "--keep", kept, "--site", "food")
     assert "12 predictions for 12 questions" in first.stdout
     again = tagloop.run("replay", file, "--keep", kept, check=False)
