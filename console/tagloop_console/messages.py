@@ -8,9 +8,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from tagloop.errors import TagloopError, UnavailableError
+from tagloop.errors import InputError, TagloopError, UnavailableError
 from tagloop.events import MAX_EVENT_BYTES, EventError, check_site, parse_json
 from tagloop_console.access import caller_of
+
+
+class ListItemError(InputError):
+    """One event of a list is refused, and with it the whole request."""
+
+    def __init__(self, index: int, cause: EventError) -> None:
+        super().__init__(f"event {index}: {cause}")
+        self.index = index
+        self.field = cause.field
 
 
 def answer(content: Any, status: int = 200) -> Response:
@@ -26,6 +35,8 @@ async def error_response(_: Request, error: Exception) -> Response:
         response = refusal(error.status_code, error.detail)
         response.headers.update(error.headers or {})
         return response
+    if isinstance(error, ListItemError):
+        return refusal(400, str(error), field=error.field, index=error.index)
     if isinstance(error, EventError):
         return refusal(413 if error.field == "size" else 400, str(error), field=error.field)
     return refusal(503 if isinstance(error, UnavailableError) else 400, str(error))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -14,7 +15,10 @@ from tagloop.bus import Bus
 from tagloop.events import EventError, check_id, check_tag, check_text
 from tagloop.ledger import Ledger, list_sites
 from tagloop.registry import promotion as control
+from tagloop.registry.live_model import read_spellings
 from tagloop.registry.stored_rules import change_rules, read_rules
+from tagloop.rules.changes import EFFECTS, RuleChange
+from tagloop.rules.rules import GROUP_KINDS
 from tagloop.settings import Settings
 from tagloop.status import read_status
 from tagloop.store import Store
@@ -24,7 +28,7 @@ from tagloop_console.readable import readable
 from tagloop_console.suggesting import Suggester
 
 MAX_QUEUE_PAGE = 200
-ONE_TAG_ACTIONS = ("block", "unblock", "declare", "undeclare", "remove_synonym")
+ONE_TAG_ACTIONS = tuple(action for action in EFFECTS if action not in ("add_synonym", "group"))
 MODEL_ACTIONS = ("pin", "unpin", "rollback")
 
 _LISTED_TITLE = 200
@@ -85,8 +89,9 @@ class ModeratorApi:
 
     def question(self, request: Request) -> Response:
         site, question_id = query_site(request), check_id(request.query_params.get("id"))
-        (entry,) = Ledger(self.store, site).get([question_id])
-        if not entry.text or entry.tags:
+        ledger = Ledger(self.store, site)
+        (entry,) = ledger.get([question_id])
+        if not ledger.ignored().is_unconfirmed(entry):
             raise HTTPException(404, "id: no unconfirmed question has it")
         text = entry.question()
         event = self.suggester.suggest(site, question_id, text, explain=True)
@@ -102,18 +107,26 @@ class ModeratorApi:
     def rules(self, site: str) -> dict[str, Any]:
         return read_rules(self.store, site).as_json()
 
-    def change_rule(self, site: str, fields: dict[str, Any]) -> None:
-        action = _action_in(fields, (*ONE_TAG_ACTIONS, "add_synonym"))
-        tags = [check_tag(fields.get("tag"))]
+    def change_rule(self, site: str, fields: dict[str, Any]) -> dict[str, Any]:
+        action, tag = _one_of(fields, tuple(EFFECTS)), check_tag(fields.get("tag"))
+        argument = None
         if action == "add_synonym":
-            tags.append(check_tag(fields.get("target"), "target"))
-        change_rules(self.store, self._known(site), lambda rules: getattr(rules, action)(*tags))
+            argument = check_tag(fields.get("target"), "target")
+        elif action == "group":
+            argument = _one_of(fields, GROUP_KINDS, "kind")
+        change = RuleChange(action, (tag,), argument)
+        spellings, before = (
+            read_spellings(self.store, self._known(site)),
+            read_rules(self.store, site),
+        )
+        after = change_rules(self.store, site, partial(change.apply, spellings=spellings))
+        return change.answer(before, after, spellings)._asdict()
 
     def models(self, site: str) -> dict[str, Any]:
         return control.describe(self.store, self._known(site))
 
     def choose_fit(self, site: str, fields: dict[str, Any]) -> None:
-        action = _action_in(fields, MODEL_ACTIONS)
+        action = _one_of(fields, MODEL_ACTIONS)
         fit = check_text(fields.get("fit"), "fit")
         site = self._known(site)
         if action == "pin":
@@ -129,23 +142,26 @@ class ModeratorApi:
         return site
 
 
-def _action_in(fields: dict[str, Any], actions: tuple[str, ...]) -> str:
-    if fields.get("action") not in actions:
-        raise EventError("action", f"expected one of {', '.join(actions)}")
-    return str(fields["action"])
+def _one_of(fields: dict[str, Any], choices: tuple[str, ...], name: str = "action") -> str:
+    if fields.get(name) not in choices:
+        raise EventError(name, f"expected one of {', '.join(choices)}")
+    return str(fields[name])
 
 
 def _read_and_change(
-    path: str, read: Callable[[str], object], change: Callable[[str, dict[str, Any]], None]
+    path: str,
+    read: Callable[[str], dict[str, Any]],
+    change: Callable[[str, dict[str, Any]], dict[str, Any] | None],
 ) -> Route:
-    """GET reads something of a site's. POST changes it, and answers as GET then would."""
+    """GET reads something of a site's. POST changes it, and adds to what GET then gives."""
 
     async def endpoint(request: Request) -> Response:
+        outcome = None
         if request.method == "POST":
             site, fields = await read_fields(request)
-            await run_in_threadpool(change, site, fields)
+            outcome = await run_in_threadpool(change, site, fields)
         else:
             site = query_site(request)
-        return answer(await run_in_threadpool(read, site))
+        return answer(await run_in_threadpool(read, site) | (outcome or {}))
 
     return Route(path, endpoint, methods=["GET", "POST"])

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from tagloop.rules.rules import GROUP_KINDS
 from tagloop_console.moderator_api import MAX_QUEUE_PAGE, MODEL_ACTIONS, ONE_TAG_ACTIONS
 from tagloop_console.schemas import (
     MAYBE_TEXT,
@@ -15,7 +16,11 @@ from tagloop_console.schemas import (
     ref,
     typed,
 )
-from tagloop_console.site_api import MAX_EVENTS_IN_A_LIST, MAX_EVENTS_IN_A_PAGE
+from tagloop_console.site_api import (
+    MAX_EVENTS_IN_A_LIST,
+    MAX_EVENTS_IN_A_PAGE,
+    MAX_QUESTIONS_TO_SUGGEST_FOR,
+)
 
 _ERRORS = {
     "400": "Invalid input. `error` names the field.",
@@ -66,10 +71,12 @@ def _site_paths() -> Schema:
         "examples": ["predictions"],
     }
     after = TEXT | {"description": "`start`, `now`, or the last page's cursor.", "default": "start"}
+    many = list_of(ref("Draft"), maxItems=MAX_QUESTIONS_TO_SUGGEST_FOR)
+    drafts = {"oneOf": [ref("Draft"), many]}
     return {
         "/v1/suggest": {
             "post": _operation(
-                "suggest", "Predict, storing nothing", "Prediction", explain, takes=ref("Draft")
+                "suggest", "Predict, storing nothing", "Predictions", explain, takes=drafts
             )
         },
         "/v1/questions": _publishing("Question"),
@@ -94,7 +101,9 @@ def _moderator_paths() -> Schema:
     question_id = _query("id", typed("string", minLength=1), required=True)
     one_tag = record({"action": {"enum": list(ONE_TAG_ACTIONS)}, "tag": TAG}, site=SITE)
     synonym = record({"action": {"const": "add_synonym"}, "tag": TAG, "target": TAG}, site=SITE)
-    rule = {"oneOf": [one_tag, synonym]}
+    kind = {"enum": list(GROUP_KINDS)}
+    group = record({"action": {"const": "group"}, "tag": TAG, "kind": kind}, site=SITE)
+    rule = {"oneOf": [one_tag, synonym, group]}
     choice = record({"action": {"enum": list(MODEL_ACTIONS)}}, site=SITE, fit=MAYBE_TEXT)
     return {
         "/v1/sites": {"get": _operation("sites", "The sites' names", "Sites")},
@@ -108,7 +117,7 @@ def _moderator_paths() -> Schema:
         "/v1/tags": {"get": _operation("tags", "Known tags, commonest first", "KnownTags", site)},
         "/v1/rules": {
             "get": _operation("rules", "A site's tag rules", "Rules", site),
-            "post": _operation("changeRule", "Make or undo a rule", "Rules", takes=rule),
+            "post": _operation("changeRule", "Make or undo a rule", "ChangedRules", takes=rule),
         },
         "/v1/models": {
             "get": _operation("models", "The model version and its fits", "Models", site),

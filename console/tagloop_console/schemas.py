@@ -4,8 +4,11 @@ from typing import Any
 
 import msgspec
 
+from tagloop.asking import MAX_SUGGESTIONS
 from tagloop.events.fields import MAX_ID_LENGTH, MAX_SITE_LENGTH, MAX_TAG_LENGTH, MAX_TAGS
 from tagloop.questions import Content
+from tagloop.rules.rules import GROUP_KINDS
+from tagloop.suggestions import SUGGESTIONS
 
 Schema = dict[str, Any]
 
@@ -51,13 +54,20 @@ _QUESTION_FIELDS = {
         description="ISO 8601 or epoch seconds, from 1970 to a day ahead. Default: now.",
     ),
 }
+_SOME_TAGS = typed("array", "null", items=TEXT, maxItems=MAX_TAGS)
+_ASK = {
+    "limit": typed("integer", "null", minimum=1, maximum=MAX_SUGGESTIONS, default=SUGGESTIONS),
+    "exclude": _SOME_TAGS | {"description": "Tags or patterns to leave out."},
+    "chosen": _SOME_TAGS | {"description": "Tags that the author has already picked."},
+}
 _HAS_TEXT = {
     "anyOf": [record({field: typed("string", minLength=1)}) for field in ("title", "body")]
 }
 
 SCHEMAS = {
     "Question": record({"id": ID}, **_QUESTION_FIELDS) | _HAS_TEXT,
-    "Draft": record({}, id=name(MAX_ID_LENGTH, "integer", "null"), **_QUESTION_FIELDS) | _HAS_TEXT,
+    "Draft": record({}, id=name(MAX_ID_LENGTH, "integer", "null"), **_QUESTION_FIELDS, **_ASK)
+    | _HAS_TEXT,
     "Confirmation": record(
         {"id": ID},
         tags=typed("array", "null", items=TEXT, maxItems=MAX_TAGS, description="The whole list."),
@@ -76,11 +86,12 @@ SCHEMAS = {
             "site": TEXT,
             "id": MAYBE_TEXT,
             "tags": TAGS | {"description": "The chosen set."},
-            "suggestions": list_of(ref("Suggestion"), maxItems=5),
+            "suggestions": list_of(ref("Suggestion"), maxItems=MAX_SUGGESTIONS),
             "model": MAYBE_TEXT | {"description": "Null while the site has no model."},
         },
         confident=TAGS | {"description": "Those of `tags` at or above `auto_threshold`."},
     ),
+    "Predictions": {"oneOf": [ref("Prediction"), list_of(ref("Prediction"))]},
     "Accepted": record({"accepted": COUNT}),
     "EventPage": record({"events": list_of(typed("object")), "cursor": TEXT}),
     "Sites": record({"sites": list_of(TEXT), "needs_token": typed("boolean")}),
@@ -101,8 +112,16 @@ SCHEMAS = {
     },
     "KnownTags": record({"tags": list_of(record({"tag": TEXT, "questions": COUNT}))}),
     "Rules": record(
-        {"blocked": TAGS, "declared": TAGS, "synonyms": typed("object", additionalProperties=TEXT)}
+        {
+            **dict.fromkeys(("blocked", "declared", "ignored", "manual"), TAGS),
+            "synonyms": typed("object", additionalProperties=TEXT),
+            "groups": typed("object", additionalProperties={"enum": list(GROUP_KINDS)}),
+            "wildcards": TAGS | {"description": "Those of `blocked` in which `*` is a wildcard."},
+        }
     ),
+    "ChangedRules": {
+        "allOf": [ref("Rules"), record({"matches": TAGS, "effect": TEXT, "warnings": TAGS})]
+    },
     "Models": record({"model": MAYBE_TEXT, "fits": list_of(record({"id": TEXT}))}),
     "Health": record({"status": {"enum": ["ok", "stuck"]}, "stuck": list_of(TEXT)}),
     "Readiness": record({"status": {"enum": ["ready", "waiting"]}, "waiting": list_of(TEXT)}),

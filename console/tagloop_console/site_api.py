@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import orjson
 from starlette.concurrency import run_in_threadpool
@@ -10,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from tagloop.asking import Ask
 from tagloop.bus import Bus, Message
 from tagloop.events import (
     EventError,
@@ -22,12 +25,21 @@ from tagloop.events import (
 from tagloop.topics import Topics
 from tagloop_console.access import Caller, caller_of
 from tagloop_console.event_pages import EventPages
-from tagloop_console.messages import answer, query_flag, query_limit, query_site, read_body, refusal
-from tagloop_console.suggesting import Suggester
+from tagloop_console.messages import (
+    ListItemError,
+    answer,
+    query_flag,
+    query_limit,
+    query_site,
+    read_body,
+)
+from tagloop_console.suggesting import Asked, Suggester
 
 MAX_EVENTS_IN_A_LIST = 10_000
 MAX_EVENTS_IN_A_PAGE = 1000
+MAX_QUESTIONS_TO_SUGGEST_FOR = 1000
 
+Item = TypeVar("Item")
 Check = Callable[[object, float], QuestionEvent]
 
 
@@ -48,19 +60,20 @@ class SiteApi:
 
     async def suggest(self, request: Request) -> Response:
         explain = query_flag(request, "explain")
-        event = parse_json(await read_body(request))
-        is_draft = isinstance(event, dict) and event.get("id") is None
-        question = question_from(event | {"id": "draft"} if is_draft else event, time.time())
-        asked = (
-            caller_of(request).check(question.site),
-            None if is_draft else question.id,
-            question.content.as_text(),
-            explain,
-        )
-        return answer(
-            self.suggester.suggest_at_once(*asked)
-            or await run_in_threadpool(self.suggester.suggest, *asked)
-        )
+        sent = parse_json(await read_body(request))
+        read = partial(_asked, caller_of(request))
+        if not isinstance(sent, list):
+            asked = read(sent)
+            return answer(
+                self.suggester.suggest_at_once(asked, explain)
+                or (await run_in_threadpool(self.suggester.suggest_each, [asked], explain))[0]
+            )
+
+        def suggest_each() -> Response:
+            batch = _read_each(sent, read, MAX_QUESTIONS_TO_SUGGEST_FOR)
+            return answer(self.suggester.suggest_each(batch, explain))
+
+        return await run_in_threadpool(suggest_each)
 
     async def questions(self, request: Request) -> Response:
         body = await read_body(request)
@@ -85,23 +98,36 @@ class SiteApi:
     def _publish(self, caller: Caller, topic: str, check: Check, body: bytes) -> Response:
         """Publish every event of the request, or, if one is bad, none."""
         sent = parse_json(body)
-        events = sent if isinstance(sent, list) else [sent]
-        if len(events) > MAX_EVENTS_IN_A_LIST:
-            raise EventError("event", f"a list may hold {MAX_EVENTS_IN_A_LIST:,} events at most")
-        messages = []
-        for index, event in enumerate(events):
-            try:
-                messages.append(_message(caller, event, check))
-            except EventError as error:
-                if events is not sent:
-                    raise
-                return refusal(400, f"event {index}: {error}", field=error.field, index=index)
+        read = partial(_message, caller, check)
+        is_list = isinstance(sent, list)
+        messages = _read_each(sent, read, MAX_EVENTS_IN_A_LIST) if is_list else [read(sent)]
         if messages:
             self.bus.publish({topic: messages})
         return answer({"accepted": len(messages)}, 202)
 
 
-def _message(caller: Caller, event: object, check: Check) -> Message:
+def _read_each(events: list[object], read: Callable[[object], Item], most: int) -> list[Item]:
+    if len(events) > most:
+        raise EventError("event", f"a list may hold {most:,} events at most")
+    items: list[Item] = []
+    for event in events:
+        try:
+            items.append(read(event))
+        except EventError as error:
+            raise ListItemError(len(items), error) from None
+    return items
+
+
+def _asked(caller: Caller, event: object) -> Asked:
+    fields = event if isinstance(event, dict) else {}
+    is_draft = fields is event and fields.get("id") is None
+    question = question_from(fields | {"id": "draft"} if is_draft else event, time.time())
+    ask = Ask.checked(fields.get("limit"), fields.get("exclude"), fields.get("chosen"))
+    site = caller.check(question.site)
+    return Asked(site, None if is_draft else question.id, question.content.as_text(), ask)
+
+
+def _message(caller: Caller, check: Check, event: object) -> Message:
     checked = check(event, time.time())
     caller.check(checked.site)
     if caller.name and isinstance(event, dict) and event.get("source") == "console":

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from tagloop.asking import PLAIN_ASK, Ask
 from tagloop.predictor import Predictor
 from tagloop.questions import Text
 from tagloop.registry.cache import ModelCache
@@ -14,6 +15,13 @@ Event = dict[str, Any]
 _SHORT_TEXT = 20_000  # characters that take well under a millisecond
 
 
+class Asked(NamedTuple):
+    site: str
+    id: str | None
+    text: Text
+    ask: Ask
+
+
 @dataclass(frozen=True)
 class Suggester:
     settings: Settings
@@ -22,24 +30,38 @@ class Suggester:
     def suggest(self, site: str, question_id: str | None, text: Text, explain: bool) -> Event:
         return self.suggest_all(site, [(question_id, text)], explain)[0]
 
-    def suggest_at_once(
-        self, site: str, question_id: str | None, text: Text, explain: bool
-    ) -> Event | None:
-        """`suggest` if it takes less than a hand-over to a thread would, and otherwise None."""
-        if explain or len(text.title) + len(text.body) > _SHORT_TEXT:
+    def suggest_at_once(self, asked: Asked, explain: bool) -> Event | None:
+        """Answer if that takes less than a hand-over to a thread would, or else return None."""
+        site, question_id, text, ask = asked
+        if explain or ask.exclude or len(text.title) + len(text.body) > _SHORT_TEXT:
             return None
         with self.models.borrow_at_once(site) as live:
             if live is None:
                 return None
             predictor = Predictor(site, self.settings.site(site), live)
-            return predictor.events([(question_id, text)])[0]
+            return predictor.events([(question_id, text)], ask=ask)[0]
+
+    def suggest_each(self, batch: Sequence[Asked], explain: bool) -> list[Event]:
+        """Answer in order. Questions for one site that ask alike go to its model together."""
+        alike: dict[tuple[str, Ask], list[tuple[str | None, Text]]] = {}
+        for site, question_id, text, ask in batch:
+            alike.setdefault((site, ask), []).append((question_id, text))
+        events = {
+            (site, ask): iter(self.suggest_all(site, questions, explain, ask))
+            for (site, ask), questions in alike.items()
+        }
+        return [next(events[asked.site, asked.ask]) for asked in batch]
 
     def suggest_all(
-        self, site: str, batch: Sequence[tuple[str | None, Text]], explain: bool = False
+        self,
+        site: str,
+        batch: Sequence[tuple[str | None, Text]],
+        explain: bool = False,
+        ask: Ask = PLAIN_ASK,
     ) -> list[Event]:
         with self.models.borrow(site) as live:
             predictor = Predictor(site, self.settings.site(site), live, self.models.failure(site))
-            return predictor.events(batch, explain=explain)
+            return predictor.events(batch, explain=explain, ask=ask)
 
     def known_tags(self, site: str) -> dict[str, int]:
         """The tags that a moderator may want, with how many questions have each."""

@@ -15,6 +15,7 @@ from tagloop.ledger.quality import Scoreboard
 from tagloop.offsets import Offsets
 from tagloop.pairing import Pairing
 from tagloop.registry.manifest import read_manifest
+from tagloop.registry.stored_rules import read_rules
 from tagloop.settings import Settings
 from tagloop.store import Store
 
@@ -52,7 +53,13 @@ def site_status(settings: Settings, store: Store, site: str) -> dict[str, Any]:
     ledger = Ledger(store, site)
     totals = ledger.totals()
     manifest = read_manifest(store, site)
-    quality = Scoreboard(store, site).read(settings.site(site).auto_threshold)
+    quality = Scoreboard(store, site).read(
+        settings.site(site).auto_threshold, read_rules(store, site)
+    )
+    ignored = min(manifest.ignored, totals.confirmed) if manifest else 0
+    totals = totals._replace(
+        confirmed=totals.confirmed - ignored, unconfirmed=totals.unconfirmed + ignored
+    )
     return {
         **totals._asdict(),
         "unfolded": ledger.log.unfolded(LogPosition(*manifest.position) if manifest else START),

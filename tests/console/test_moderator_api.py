@@ -26,7 +26,7 @@ def test_rules_take_effect_and_can_be_undone(console):
     def change(action, tag, **more):
         return console.post("/v1/rules", json=SITE | {"action": action, "tag": tag, **more})
 
-    assert change("block", " Eggs").json()["blocked"] == ["Eggs"]
+    assert change("block", " Eggs").json()["blocked"] == ["eggs"]
     wait_for(lambda: "eggs" not in console.suggest("runny yolk")["tags"])
     change("unblock", "eggs")
     wait_for(lambda: "eggs" in console.suggest("runny yolk")["tags"])

@@ -50,7 +50,10 @@ def test_invalid_input_is_refused_by_field(console):
     for path, body, field in [
         ("/v1/suggest", '{"title": []}', "title"),
         ("/v1/suggest?explain=maybe", '{"title": "a"}', "explain"),
-        ("/v1/suggest", "[]", "event"),
+        ("/v1/suggest", "7", "event"),
+        ("/v1/suggest", '{"title": "a", "limit": 0}', "limit"),
+        ("/v1/suggest", '{"title": "a", "exclude": "E-*"}', "exclude"),
+        ("/v1/suggest", '{"title": "a", "chosen": [1]}', "chosen"),
         ("/v1/questions", '{"title": "a"}', "id"),
         ("/v1/questions", "title=a", "json"),
         ("/v1/questions", '{"id": 1, "title": "a", "x": ' + "[" * 500 + "]" * 500 + "}", "json"),

@@ -2,12 +2,14 @@
 
 import time
 from collections import Counter
+from functools import partial
 
 from tagloop.bus import Bus, Message
 from tagloop.events import Confirmation, encode_event, encode_rejection, event_key
 from tagloop.ledger import UNDATED, Entry, Ledger, list_sites
 from tagloop.ledger.quality import Scoreboard
 from tagloop.questions import NO_CONTENT
+from tagloop.registry.stored_rules import read_rules
 from tagloop.settings import Settings
 from tagloop.store import Store, Transaction
 from tagloop_worker import metrics
@@ -32,7 +34,7 @@ class Maintenance:
         self._scores[site] += count
         if self._scores[site] >= SCORES_TO_COMPACT:
             del self._scores[site]
-            Scoreboard(self._store, site).compact()
+            self._compact(site)
 
     def run(self, *, sweeps: bool) -> None:
         """Do what is due. Only the worker that `sweeps` expires old questions, site by site.
@@ -51,7 +53,10 @@ class Maintenance:
             if self._expire(site):
                 self._unswept.append(site)
             else:
-                Scoreboard(self._store, site).compact()
+                self._compact(site)
+
+    def _compact(self, site: str) -> None:
+        Scoreboard(self._store, site).compact(partial(read_rules, self._store, site))
 
     def _expire(self, site: str) -> bool:
         """Expire some of the site's questions, and say whether any went."""

@@ -1,12 +1,12 @@
 """One site's share of a batch: what to predict, and what to write back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from tagloop.ledger import Change
 from tagloop.ledger.compression import text_size
-from tagloop.ledger.entry import TOPIC, FirstPrediction
+from tagloop.ledger.entry import TOPIC
 from tagloop.ledger.quality import Scored
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.predictor import Answer
@@ -14,14 +14,13 @@ from tagloop.questions import Text
 from tagloop_worker.decode import QUESTION
 from tagloop_worker.pacing import BatchSize
 
-Canonical = Callable[[Sequence[str]], tuple[str, ...]]
-
 
 class SiteBatch:
     """Merges changes into entries, and notes each question's text as it stood at the time."""
 
     def __init__(self, writes: WriteBatch, changes: Sequence[Change], size: BatchSize) -> None:
         self.writes = writes
+        self._confirms = writes.ignored.confirms
         self.ids: list[str] = []
         self.questions: list[Text] = []
         self._never_confirmed: list[bool] = []
@@ -37,7 +36,8 @@ class SiteBatch:
                     self._tagged_ids[change.id] = None
                 continue
             self.ids.append(change.id)
-            self._never_confirmed.append(entry.tags_stamp is None)
+            has_only_ignored = bool(entry.tags) and not self._confirms(entry.tags)
+            self._never_confirmed.append(entry.tags_stamp is None or has_only_ignored)
             if is_whole:
                 self.questions.append(change.content.as_text())
             else:  # a partial or a late edit
@@ -48,7 +48,7 @@ class SiteBatch:
         entries = self.writes.entries
         for id, is_new, answer in zip(self.ids, self._never_confirmed, answers, strict=True):
             entry = entries[id]
-            if entry.deleted or (entry.tags and not is_new):
+            if entry.deleted or (not is_new and self._confirms(entry.tags)):
                 continue
             first = entry.first_prediction
             if first is None and is_new and "error" not in answer.event:
@@ -56,28 +56,15 @@ class SiteBatch:
                 first = (ranked[:chosen], probabilities[:chosen])
             entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)
 
-    def score(self, canonical: Canonical) -> list[Scored]:
+    def score(self) -> list[Scored]:
         """Pair first predictions with their confirmations. Later tags correct that one score."""
         entries = self.writes.entries
         scored: list[Scored] = []
         for id in self._tagged_ids:
             entry, before = entries[id], self.writes.before[id]
-            if entry.first_prediction is not None and entry.tags:
-                prediction = _renamed(entry.first_prediction, canonical)
-                scored.append(Scored(prediction, canonical(entry.tags), id))
+            if entry.first_prediction is not None and self._confirms(entry.tags):
+                scored.append(Scored(entry.first_prediction, entry.tags, id))
                 entries[id] = replace(entry, first_prediction=None)
             elif before.tags_stamp and entry.tags != before.tags and not entry.deleted:
-                scored.append(Scored(None, canonical(entry.tags), id))
+                scored.append(Scored(None, entry.tags, id))
         return scored
-
-
-def _renamed(first_prediction: FirstPrediction, canonical: Canonical) -> FirstPrediction:
-    """A tag may have been renamed or merged since it was predicted."""
-    tags, probabilities = first_prediction
-    if canonical(tags) == tuple(tags):
-        return first_prediction
-    best: dict[str, float] = {}
-    for tag, probability in zip(tags, probabilities, strict=True):
-        for key in canonical([tag]):
-            best.setdefault(key, probability)
-    return list(best), list(best.values())

@@ -13,7 +13,7 @@ from tagloop.pairing import Pairing
 from tagloop.predictor import Answer, Predictor
 from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
-from tagloop.store import Store, Transaction
+from tagloop.store import Store, Table, Transaction
 from tagloop_worker import metrics
 from tagloop_worker.decode import DecodedBatch, Decoder
 from tagloop_worker.maintenance import Maintenance
@@ -108,11 +108,14 @@ class Worker:
         self._size.start(_records_in(batches), decoded.size)
         if sum(map(len, ids.values())) > FEW_IDS:
             self._size.use(sum(map(sum, self._store.sizes(ids).values())))
-        stored = self._store.get_many(ids) if ids else {}
+        reads: dict[Table, Sequence[str]] = {}
+        for ledger in ledgers:
+            reads |= ledger.tables.reads(ids[ledger.tables.questions])
+        stored = self._store.get_many(reads) if reads else {}
         sites = {}
         for ledger in ledgers:
             table = ledger.tables.questions
-            writes = WriteBatch(ledger.tables, ledger.log, ids[table], stored[table])
+            writes = WriteBatch(ledger.tables, ledger.log, ids[table], stored)
             sites[ledger.site] = SiteBatch(writes, decoded.changes[ledger.site], self._size)
         return sites
 
@@ -148,9 +151,8 @@ class Worker:
         transaction.expect(SITES, decoded.site_tokens)
         scored = {}
         for site, batch in sites.items():
-            live = self.models.get(site)
             batch.remember(answers[site])
-            scored[site] = batch.score(live.rules.canonical if live else tuple)
+            scored[site] = batch.score()
             Scoreboard(self._store, site).record(transaction, scored[site])
             batch.writes.write(transaction, now)
         if not self._store.commit(transaction):

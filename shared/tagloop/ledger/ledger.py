@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tagloop.ledger.entry import Change, Entry, decode_entry, without_text
+from tagloop.ledger.ignored import IGNORED, IgnoredTags
 from tagloop.ledger.log import HOLD_SECONDS, LogPosition, UpdateLog
 from tagloop.ledger.sites import SITES, site_token
 from tagloop.ledger.sizes import keys_that_fit
@@ -35,7 +36,20 @@ class Ledger:
         return list(map(decode_entry, self.store.get(self.tables.questions, ids)))
 
     def write_batch(self, ids: Sequence[str]) -> WriteBatch:
-        return WriteBatch(self.tables, self.log, ids, self.store.get(self.tables.questions, ids))
+        return WriteBatch(self.tables, self.log, ids, self.store.get_many(self.tables.reads(ids)))
+
+    def ignored(self) -> IgnoredTags:
+        return IgnoredTags(*self.store.get(self.tables.ignored, [IGNORED]))
+
+    def requeue(self) -> None:
+        """Put tagged questions into the review queue or take them out, as the ignored tags say."""
+        for page in self.entries():
+            ids = [id for id, entry in page if entry.tags and entry.review_score is not None]
+            while ids:
+                transaction = Transaction()
+                self.write_batch(ids).requeue(transaction)
+                if self.store.commit(transaction):
+                    break
 
     def apply(self, changes: Sequence[Change], *, dry_run: bool = False) -> WriteBatch:
         """Merge changes into a registered site in one commit, trying again after a race."""
@@ -72,7 +86,8 @@ class Ledger:
         """Unconfirmed questions that the model was unsure of, least sure first."""
         ids = [id for id, _ in self.store.lowest(self.tables.review, limit, skip=skip)]
         entries = zip(ids, self.get(ids), strict=True)
-        return [(id, entry) for id, entry in entries if entry.text and not entry.tags]
+        ignored = self.ignored()
+        return [(id, entry) for id, entry in entries if ignored.is_unconfirmed(entry)]
 
     def entries(self) -> Iterator[Page]:
         """Every entry once, in no order: also unconfirmed, waiting and deleted ones."""

@@ -1,13 +1,16 @@
 """Live quality: first predictions, scored against the confirmations that followed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from tagloop.ledger.entry import FirstPrediction
 from tagloop.metrics import RunningScores, f1
+from tagloop.rules import NO_RULES, Rules
+from tagloop.rules.known import KnownTags
 from tagloop.store import LAST, Store, Table, Transaction
+from tagloop.tags import Spellings
 
 WINDOW = 1000
 _CURVE_POINTS = 100
@@ -15,7 +18,7 @@ _SUMMARY = "summary"
 
 
 class Scored(msgspec.Struct, array_like=True):
-    """A question's first prediction, and the tags that it has now.
+    """A question's first prediction, and the tags that it has now, as they were spelt.
 
     One without a `prediction` is a correction: it gives an earlier score of that id new tags.
     """
@@ -24,6 +27,7 @@ class Scored(msgspec.Struct, array_like=True):
     tags: tuple[str, ...]
     id: str = ""
     withdrawn: bool = False  # the question is unconfirmed again, and counts for nothing
+    on_curve: float | None = None  # the F1 that the curve holds for it, if not its plain one
 
     @property
     def chosen(self) -> list[str]:
@@ -32,6 +36,19 @@ class Scored(msgspec.Struct, array_like=True):
     @property
     def probabilities(self) -> list[float]:
         return self.prediction[1] if self.prediction else []
+
+    @property
+    def curve_f1(self) -> float:
+        return f1(self.chosen, self.tags) if self.on_curve is None else self.on_curve
+
+    def under(self, rules: Rules) -> "Scored":
+        """The score by keys, as the rules have it. With only ignored tags it is withdrawn."""
+        chosen, tags = (
+            rules.as_predicted(self.chosen, self.probabilities),
+            rules.canonical(self.tags),
+        )
+        prediction = (list(chosen), list(chosen.values()))
+        return Scored(prediction, tags, self.id, self.withdrawn or not tags)
 
 
 class TagQuality(NamedTuple):
@@ -75,15 +92,28 @@ class _Summary(msgspec.Struct, array_like=True):
     step: int = 10  # questions for each point of the curve; doubles to bound its length
     f1_sums: list[float] = []
 
-    def absorb(self, batch: list[Scored]) -> None:
+    def absorb(self, batch: list[Scored], rules: Rules) -> None:
         corrections = {each.id: each.tags for each in batch if each.prediction is None}
         if corrections:
             self._correct(corrections)
         for score in batch:
             if score.prediction is not None:
                 self._add(score)
+        self.rescore(rules, len(self.recent) - WINDOW)
         del self.recent[:-WINDOW]
         self.batches += 1
+
+    def rescore(self, rules: Rules, count: int) -> list[Scored]:
+        """Return the oldest `count` recent scores under the rules, and put those on the curve."""
+        ruled = []
+        first = self.scored - len(self.recent)
+        for number, score in zip(range(first, first + count), self.recent, strict=False):
+            ruled.append(score.under(rules))
+            # A point cannot lose a question, so one with only ignored tags stays there as it was.
+            counted = ruled[-1] if ruled[-1].tags else score.under(NO_RULES)
+            before, score.on_curve = score.curve_f1, f1(counted.chosen, counted.tags)
+            self.f1_sums[number // self.step] += score.on_curve - before
+        return ruled
 
     def _add(self, score: Scored) -> None:
         if self.scored == self.step * _CURVE_POINTS:
@@ -92,20 +122,18 @@ class _Summary(msgspec.Struct, array_like=True):
             self.step *= 2
         if self.scored % self.step == 0:
             self.f1_sums.append(0.0)
-        self.f1_sums[-1] += f1(score.chosen, score.tags)
+        score.on_curve = 0.0  # until it is rescored
         self.scored += 1
         self.recent.append(score)
 
     def _correct(self, corrections: dict[str, tuple[str, ...]]) -> None:
         """A correction of a question that has left the window changes nothing."""
-        for number, score in enumerate(self.recent, self.scored - len(self.recent)):
+        for score in self.recent:
             if (tags := corrections.get(score.id)) is None:
                 continue
             score.withdrawn = not tags
             if tags:
-                gain = f1(score.chosen, tags) - f1(score.chosen, score.tags)
-                self.f1_sums[number // self.step] += gain
-                score.tags = tags
+                score.on_curve, score.tags = score.curve_f1, tags
 
 
 _unpack_batch = msgspec.msgpack.Decoder(list[Scored]).decode
@@ -122,8 +150,8 @@ class Scoreboard:
         if batch:
             transaction.append(self._table, msgspec.msgpack.encode(batch))
 
-    def compact(self) -> None:
-        stored, summary, absorbed = self._load()
+    def compact(self, read_rules: Callable[[], Rules] = Rules) -> None:
+        stored, summary, absorbed = self._load(read_rules)
         if absorbed:
             transaction = Transaction()
             transaction.expect(self._table, {_SUMMARY: stored, **absorbed})
@@ -131,10 +159,13 @@ class Scoreboard:
             transaction.remove(self._table, absorbed)
             self._store.commit(transaction)
 
-    def read(self, auto_threshold: float | None = None) -> Quality:
-        _, summary, _ = self._load()
+    def read(self, auto_threshold: float | None = None, rules: Rules = NO_RULES) -> Quality:
+        """The window is scored under `rules`. The curve's older points stay as they were scored."""
+        _, summary, _ = self._load(lambda: rules)
+        spelt = (tags for score in summary.recent for tags in (score.chosen, score.tags))
+        spell = KnownTags(Spellings.of(spelt), rules).spell
         scores = RunningScores()
-        recent = [score for score in summary.recent if not score.withdrawn]
+        recent = [score for score in summary.rescore(rules, WINDOW) if not score.withdrawn]
         for score in recent:
             scores.add(score.chosen, score.tags)
         return Quality(
@@ -144,14 +175,18 @@ class Scoreboard:
             precision=round(scores.precision, 4) if scores.questions else None,
             recall=round(scores.recall, 4) if scores.questions else None,
             worst_tags=[
-                TagQuality(tag.tag, round(tag.f1, 4), tag.true - tag.hits, tag.chosen - tag.hits)
+                TagQuality(
+                    spell(tag.tag), round(tag.f1, 4), tag.true - tag.hits, tag.chosen - tag.hits
+                )
                 for tag in scores.worst_tags(10)
             ],
             curve=_curve(summary),
-            auto=None if auto_threshold is None else _auto(recent, auto_threshold),
+            auto=None if auto_threshold is None else _auto(recent, auto_threshold, rules),
         )
 
-    def _load(self) -> tuple[bytes | None, _Summary, dict[str, bytes]]:
+    def _load(
+        self, read_rules: Callable[[], Rules]
+    ) -> tuple[bytes | None, _Summary, dict[str, bytes]]:
         while True:
             stored, last = self._store.get(self._table, [_SUMMARY, LAST])
             summary = msgspec.msgpack.decode(stored, type=_Summary) if stored else _Summary()
@@ -159,8 +194,9 @@ class Scoreboard:
             found = zip(numbers, self._store.get(self._table, numbers), strict=True)
             batches = {number: batch for number, batch in found if batch}
             if len(batches) == len(numbers):  # else another worker has just compacted
+                rules = read_rules() if batches else NO_RULES
                 for batch in batches.values():
-                    summary.absorb(_unpack_batch(batch))
+                    summary.absorb(_unpack_batch(batch), rules)
                 return stored, summary, batches
 
 
@@ -177,12 +213,12 @@ def _curve(summary: _Summary) -> list[CurvePoint]:
     return points
 
 
-def _auto(recent: Sequence[Scored], threshold: float) -> AutoQuality:
+def _auto(recent: Sequence[Scored], threshold: float, rules: Rules) -> AutoQuality:
     verdicts = [
         [
             tag in score.tags
             for tag, probability in zip(score.chosen, score.probabilities, strict=True)
-            if probability >= threshold
+            if probability >= threshold and not rules.is_manual(tag)
         ]
         for score in recent
     ]

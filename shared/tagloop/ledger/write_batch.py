@@ -1,13 +1,16 @@
 """A batch of changes to one site's questions, from reading them to writing them back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tagloop.ledger.entry import UNKNOWN, Change, Entry, decode_entry, encode_entry, merge
+from tagloop.ledger.ignored import IGNORED, IgnoredTags
 from tagloop.ledger.log import StoredUpdate, UpdateLog
 from tagloop.store import Table, Transaction
 
 CONFIRMED = "confirmed"
+
+Stored = Sequence[bytes | None]
 
 
 class Tables(NamedTuple):
@@ -15,19 +18,26 @@ class Tables(NamedTuple):
     counters: Table
     unconfirmed: Table  # index: ids with text and no tags, by when they last changed
     waiting: Table  # index: ids with a confirmation and no text, likewise
+    ignored: Table  # see `IgnoredTags`
     review: Table  # index: unconfirmed ids that need review, by review score
 
     @classmethod
     def of(cls, site: str) -> "Tables":
         return cls(*(Table(site, name) for name in cls._fields))
 
+    def reads(self, ids: Sequence[str]) -> dict[Table, Sequence[str]]:
+        """What a `WriteBatch` of these ids must read."""
+        return {self.questions: ids, self.ignored: [IGNORED]}
+
 
 class WriteBatch:
     """Some entries as they were read (`before`) and as they have been changed since (`entries`)."""
 
     def __init__(
-        self, tables: Tables, log: UpdateLog, ids: Sequence[str], stored: Sequence[bytes | None]
+        self, tables: Tables, log: UpdateLog, ids: Sequence[str], read: Mapping[Table, Stored]
     ) -> None:
+        """`read` is the store's answer to `tables.reads(ids)`."""
+        stored, self.ignored = read[tables.questions], IgnoredTags(*read[tables.ignored])
         self._tables = tables
         self._log = log
         self._stored = dict(zip(ids, stored, strict=True))
@@ -79,16 +89,31 @@ class WriteBatch:
         is_open = [(id, new) for id, _, new in changed if new.text and not new.tags]
         transaction.unrank(tables.unconfirmed, [id for id, _ in was_open])
         transaction.rank(tables.unconfirmed, {id: now for id, _ in is_open})
-        transaction.unrank(
-            tables.review, [id for id, old in was_open if old.review_score is not None]
-        )
-        transaction.rank(
-            tables.review,
-            {id: new.review_score for id, new in is_open if new.review_score is not None},
-        )
+        self._requeue(transaction, changed)
         transaction.unrank(
             tables.waiting, [id for id, old, _ in changed if old.tags and not old.text]
         )
         transaction.rank(
             tables.waiting, {id: now for id, _, new in changed if new.tags and not new.text}
+        )
+
+    def requeue(self, transaction: Transaction) -> None:
+        """Bring the entries' places in the review queue up to date with the ignored tags."""
+        transaction.expect(self._tables.questions, self._stored)
+        self._requeue(transaction, [(id, entry, entry) for id, entry in self.before.items()])
+
+    def _requeue(self, transaction: Transaction, changed: list[tuple[str, Entry, Entry]]) -> None:
+        tables, is_unconfirmed = self._tables, self.ignored.is_unconfirmed
+        if any(new.tags for _, _, new in changed):
+            transaction.expect(tables.ignored, {IGNORED: self.ignored.stored})
+        transaction.unrank(
+            tables.review, [id for id, old, _ in changed if old.review_score is not None]
+        )
+        transaction.rank(
+            tables.review,
+            {
+                id: new.review_score
+                for id, _, new in changed
+                if new.review_score is not None and is_unconfirmed(new)
+            },
         )

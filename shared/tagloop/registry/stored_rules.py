@@ -6,6 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from tagloop.ledger import SITES, site_token
+from tagloop.ledger.ignored import write_ignored
 from tagloop.registry.keys import RULES_REVISION, model_table
 from tagloop.rules.rules import Rules
 from tagloop.store import Store, Table, Transaction
@@ -32,6 +33,7 @@ def change_rules(store: Store, site: str, edit: Callable[[Rules], Rules]) -> Rul
         transaction.expect(SITES, {site: token})
         transaction.expect(table, {_RULES: stored})
         transaction.put(table, {_RULES: msgspec.json.encode(rules.as_json())})
+        write_ignored(transaction, site, rules.ignored_names)
         # Beside the head, so that one small read tells of either change.
         transaction.put(model_table(site), {RULES_REVISION: secrets.token_hex(8).encode()})
         if store.commit(transaction):

@@ -9,6 +9,7 @@ from tagloop.events import check_tag
 from tagloop.rules.known import KnownTags
 from tagloop.rules.rules import EXACTLY_ONE, Rules
 from tagloop.tags import Spellings, TagSet, is_pattern, tag_key
+from tagloop.tags.patterns import escaped
 
 MAX_NAMED = 20  # tags in one sentence
 
@@ -142,9 +143,8 @@ def replaced_synonyms(before: Rules, after: Rules) -> list[str]:
 
 def _matched(text: str, before: Rules, known: KnownTags) -> list[str]:
     """The keys of the known tags that a pattern is about, commonest first."""
-    escaped = text.replace("*", r"\*")
-    is_undone_literal = escaped in before.blocked - known.rules.blocked
-    tags = known.rules.matching([escaped if is_undone_literal else text])
+    is_undone_literal = escaped(text) in before.blocked - known.rules.blocked
+    tags = known.rules.matching([escaped(text) if is_undone_literal else text])
     return [key for key in known.uses if key in tags]
 
 

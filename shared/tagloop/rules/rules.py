@@ -1,7 +1,7 @@
 """A site's tag rules as a value."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -13,7 +13,7 @@ from tagloop.events import check_tag
 from tagloop.questions import Tagged, with_tags
 from tagloop.rules.synonyms import chain_ends, check_no_cycle
 from tagloop.tags import TagSet, is_pattern, tag_key
-from tagloop.tags.patterns import unescaped
+from tagloop.tags.patterns import escaped, unescaped
 
 MAX_RULES = 200_000  # three times Stack Overflow's tags and synonyms
 MAX_PATTERNS = 1000
@@ -22,6 +22,7 @@ MAX_GROUPS = 100
 GroupKind: TypeAlias = Literal["exactly-one", "at-most-one"]
 EXACTLY_ONE: GroupKind = "exactly-one"
 AT_MOST_ONE: GroupKind = "at-most-one"
+GROUP_KINDS = (EXACTLY_ONE, AT_MOST_ONE)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,21 @@ class Rules:
         """The questions as a model learns them, without those that have only ignored tags."""
         pairs = ((question, self.canonical(question.tags)) for question in questions)
         return [with_tags(question, tags) for question, tags in pairs if tags]
+
+    def as_predicted(self, tags: Sequence[str], probabilities: Sequence[float]) -> dict[str, float]:
+        """What remains under these rules of the tags that were once chosen, by key, best first."""
+        remaining: dict[str, float] = {}
+        filled: set[str] = set()
+        for tag, probability in zip(tags, probabilities, strict=True):
+            end, groups = self.end_of(tag), self.groups_of(tag)
+            if (
+                end not in self.blocked_tags
+                and end not in self.ignored_tags
+                and not groups & filled
+            ):
+                remaining.setdefault(end, probability)
+                filled |= groups
+        return remaining
 
     def is_blocked(self, tag: str) -> bool:
         return self.end_of(tag) in self.blocked_tags
@@ -123,6 +139,14 @@ class Rules:
             {tag_key(tag): tag for tag in settled},
         )
 
+    @property
+    def ignored_names(self) -> list[str]:
+        """Patterns that match every name of every ignored tag, with no need of the synonyms."""
+        if not self.ignored:
+            return []
+        merged = [pair for pair in self.chain_ends.items() if pair[1] in self.ignored_tags]
+        return sorted(self.ignored.union(escaped(key) for pair in merged for key in pair))
+
     @cached_property
     def counting(self) -> "Counting":
         return Counting(self.chain_ends, sorted(set(map(tag_key, self.ignored))))
@@ -155,7 +179,7 @@ class Rules:
         return replace(self, manual_only=self.manual_only - gone)
 
     def group(self, pattern: str, kind: GroupKind) -> "Rules":
-        if kind not in (EXACTLY_ONE, AT_MOST_ONE):
+        if kind not in GROUP_KINDS:
             raise InputError(f"kind: expected {EXACTLY_ONE} or {AT_MOST_ONE}")
         return replace(self, groups=_updated(self.groups, {check_tag(pattern): kind}))
 
@@ -234,7 +258,7 @@ class Rules:
         for pattern in set(read.wildcards).intersection(literal):
             literal.remove(pattern)
         return cls(
-            frozenset(tag.replace("*", r"\*") for tag in literal).union(read.wildcards),
+            frozenset(escaped(tag) for tag in literal).union(read.wildcards),
             read.declared,
             read.synonyms,
             read.ignored,
@@ -286,7 +310,7 @@ def _present(typed: Iterable[str], among: Collection[str], what: str) -> set[str
     found: set[str] = set()
     for text in map(check_tag, typed):
         key = tag_key(text)
-        rules = by_key.get(key) or by_key.get(key.replace("*", r"\*"))
+        rules = by_key.get(key) or by_key.get(escaped(key))
         if not rules:
             wider = sorted(rule for rule in among if is_pattern(rule) and key in TagSet([rule]))
             hint = f" by a rule of its own; undo the rule for {wider[0]!r}" if wider else ""

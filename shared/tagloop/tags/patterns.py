@@ -15,6 +15,11 @@ def is_pattern(text: str) -> bool:
     return "*" in text and bool(_WILDCARD.search(text))
 
 
+def escaped(tag: str) -> str:
+    """The pattern that matches this tag alone."""
+    return tag.replace("*", r"\*")
+
+
 def unescaped(text: str) -> str:
     """The tag that a text without wildcards names."""
     return text.replace(r"\*", "*")

@@ -93,8 +93,8 @@ class WorkingCounts:
         tags = self.spellings.tally
         moved = {tag for tag in tags if old.canonical([tag]) != rules.canonical([tag])}
         rows = chain.from_iterable(ledger.as_of(self.position))
-        for batch in batches(row for row in rows if not moved.isdisjoint(row[1].tags)):
-            questions = [entry.question() for _, entry in batch]
+        for batch in batches(entry for _, entry in rows if not moved.isdisjoint(entry.tags)):
+            questions = [entry.question() for entry in batch]
             self.counts.fold(old.counted(questions), rules.counted(questions))
 
     def _count(self, removed: Sequence[Entry], added: Sequence[Entry]) -> tuple[Arrays, Tally]:

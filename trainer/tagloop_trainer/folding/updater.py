@@ -11,7 +11,7 @@ from tagloop.registry.blobs import COUNTS, SERVED, serialize_delta
 from tagloop.registry.keys import WANT_REFIT, WANT_SNAPSHOT, ask
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, FitHistory, Manifest, read_manifest
 from tagloop.registry.serialization import size_of
-from tagloop.rules import Rules
+from tagloop.rules import NO_RULES, Rules
 from tagloop.settings import SiteSettings
 from tagloop.tags.spellings import Tally
 from tagloop_trainer.folding import plan
@@ -59,6 +59,9 @@ class CountUpdater:
 
     def catch_up(self, manifest: Manifest | None, demand: Demand) -> Manifest | None:
         """Publish all that is in the log up to `demand.end`, and return the latest manifest."""
+        counted_under = manifest.synonyms if manifest else NO_RULES.counting_digest
+        if counted_under != demand.rules.counting_digest and demand.end != START:
+            self._ledger.requeue()
         if manifest is None:
             return self._rebuild(None, demand, "it has no model") if demand.needs_model else None
         if reason := plan.reason_to_rebuild(manifest, demand, self.method.signature):
