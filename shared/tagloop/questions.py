@@ -32,6 +32,7 @@ class Content(Struct, frozen=True, kw_only=True, gc=False):
 
     title: Annotated[str | None, Meta(examples=["Why did my bread collapse?"])] = None
     body: Annotated[str | None, Meta(description="HTML, Markdown or plain text.")] = None
+    url: Annotated[str | None, Meta(description="Its page; ignored unless http or https.")] = None
 
     def given(self) -> dict[str, Any]:
         """The fields that were not left out, by name."""

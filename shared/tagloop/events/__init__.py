@@ -22,6 +22,7 @@ from tagloop.events.fields import (
     check_tags,
     check_text,
     check_time,
+    check_url,
 )
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "check_tags",
     "check_text",
     "check_time",
+    "check_url",
     "confirmation_from",
     "decode_confirmation",
     "decode_question",

@@ -16,9 +16,11 @@ MAX_ID_LENGTH = 512
 MAX_SITE_LENGTH = 200
 MAX_TAG_LENGTH = 200
 MAX_TAGS = 100
+MAX_URL_LENGTH = 2000
 MAX_SECONDS_AHEAD = 24 * 3600  # local time sent without its zone is at most 14 hours ahead
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\?#]+([/?#]|$)", re.IGNORECASE | re.ASCII)
 _EPOCH = re.compile(r"[0-9]{9,20}(\.[0-9]+)?")  # eight digits are an ISO date
 _KINDS = {
     type(None): "null",
@@ -51,8 +53,24 @@ def wrong_type(field: str, expected: str, value: object) -> EventError:
 def check_content(fields: Mapping[str, object]) -> Content:
     """The content of an event, a line of a backup or a question given on the command line."""
     return Content(
-        title=check_text(fields.get("title"), "title"), body=check_text(fields.get("body"), "body")
+        title=check_text(fields.get("title"), "title"),
+        body=check_text(fields.get("body"), "body"),
+        url=check_url(fields["url"]) if "url" in fields else None,
     )
+
+
+def check_url(value: object) -> str | None:
+    """An http or https address, or "" to clear one. Anything else counts as left out.
+
+    A question is worth more than its link, so this refuses nothing.
+
+    >>> check_url(" https://example.org/q/1"), check_url("javascript:alert(1)"), check_url("/q/1")
+    ('https://example.org/q/1', None, None)
+    """
+    if not isinstance(value, str) or len(value) > MAX_URL_LENGTH:
+        return None
+    url = value.strip()
+    return url if not url or (_WEB_ADDRESS.match(url) and url.isprintable()) else None
 
 
 def check_string(value: object, field: str) -> str | None:

@@ -37,6 +37,7 @@ NAMES = {
         "tags questiontags labels tag categories category queue topic class label tickettags"
         " tagnames labelnames tagname labelname keywords components component helptopic"
     ),
+    "url": _names("htmlurl weburl url link"),
     "link": _names("postlink"),  # the Data Explorer's: an id and a title in one cell
     "at": _names("at"),
     "edited": _names(
@@ -77,6 +78,7 @@ class Fields(NamedTuple):
     created: str | None = None
     post_type: str | None = None
     other_post: str | None = None
+    url: str | None = None
     more_body: tuple[str, ...] = ()
     more_tags: tuple[str, ...] = ()
 

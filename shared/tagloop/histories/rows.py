@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tagloop.errors import InputError
-from tagloop.events import MAX_EVENT_BYTES, check_id, check_tags, check_text
+from tagloop.events import MAX_EVENT_BYTES, check_id, check_tags, check_text, check_url
 from tagloop.histories.columns import Columns
 from tagloop.histories.conventions import Conventions
 from tagloop.histories.fields import Fields, RawRow, UnreadableFileError, unnumbered
@@ -42,6 +42,10 @@ class Row(NamedTuple):
     line: int
     record: Mapping[str, Any]
     keys: Fields = Fields()  # where in `record` each field was found
+
+    @property
+    def url(self) -> str | None:
+        return check_url(self.record.get(self.keys.url)) or None  # type: ignore[arg-type]
 
     @property
     def content(self) -> Content:

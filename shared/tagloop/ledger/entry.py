@@ -73,6 +73,8 @@ class Entry(msgspec.Struct, frozen=True, gc=False, array_like=True):
     first_prediction: FirstPrediction | None = None  # kept until a confirmation scores it
     review_score: float | None = None  # its place in the review queue, lowest first
     spelt: bool = False  # whether the tags are as the site spelt them; release 0.1 lowered them
+    url: str | None = None
+    url_stamp: Stamp | None = None
 
     @property
     def confirmed(self) -> bool:
@@ -80,7 +82,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False, array_like=True):
         return bool(self.text and self.tags)
 
     def question(self) -> Question:
-        return Question(*expand_text(self.text), self.tags)
+        return Question(*expand_text(self.text), self.tags, url=self.url)
 
     def stamps(self) -> dict[str, Stamp]:
         """The stamp of each field that has ever been set, by the name that it has in `Question`."""
@@ -107,6 +109,8 @@ def merge(entry: Entry, change: Change) -> Entry:
         body = None
     if title is not None or body is not None:
         merged = replace(merged, text=_edit(entry.text, title, body))
+    if change.content.url is not None and stamp > (entry.url_stamp or ()):
+        merged = replace(merged, url=change.content.url, url_stamp=stamp)
     if change.tags is not None and stamp > (entry.tags_stamp or ()):
         merged = replace(merged, tags=change.tags, tags_stamp=stamp, spelt=change.spelt)
     if stamp[TIMESTAMP] == _IMPORTED and entry is not UNKNOWN and _is_repeat(entry, merged):

@@ -50,6 +50,7 @@ def configure_logs(settings: Settings) -> None:
     for package in (
         "tagloop",
         "tagloop_cli",
+        "tagloop_connector",
         "tagloop_console",
         "tagloop_trainer",
         "tagloop_worker",

@@ -113,6 +113,10 @@ class Settings(BaseSettings, SiteSettings):
     token: SecretStr | None = None
     tokens: dict[str, Token] = {}
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+    poll_interval: Seconds = 15
+    webhook_host: str = "127.0.0.1"
+    webhook_port: Port | None = None
+    webhook_secret: SecretStr | None = None
     metrics_host: str = "127.0.0.1"
     metrics_port: Port | None = None
     log_format: Literal["text", "json"] = "text"
@@ -151,7 +155,7 @@ class Settings(BaseSettings, SiteSettings):
         """Every password and token, for the logs to leave out."""
         found = [
             value.get_secret_value()
-            for value in (self.kafka_password, *self.token_secrets)
+            for value in (self.kafka_password, self.webhook_secret, *self.token_secrets)
             if value
         ]
         if self.redis:
