@@ -13,7 +13,7 @@ from tagloop.terminal import printable
 # In the order that `--help` lists them.
 COMMANDS = (
     *("replay", "evaluate", "suggest"),
-    *("up", "worker", "trainer", "console"),
+    *("up", "worker", "trainer", "console", "connect"),
     *("import", "export", "send", "tail"),
     *("status", "verify", "rebuild", "tags", "models", "sites", "pair"),
 )

@@ -58,6 +58,9 @@ SETTING_FLAGS = {
     "metrics_port": ("PORT", "Serve /metrics and /healthz on this port."),
     "log_format": ("text|json", "How to write logs.  [default: text]"),
     "fold_interval": ("SECONDS", "The time between folds.  [default: 0.25]"),
+    "auto_threshold": ("P", "How probable a tag must be for it to be added, such as 0.9."),
+    "poll_interval": ("SECONDS", "The time between polls.  [default: 15]"),
+    "webhook_port": ("PORT", "Take signed webhooks on this port."),
     "language": ("NAME", "The stemmer's language, or none.  [default: english]"),
     "max_tags": ("N", "The most tags to choose.  [default: 5]"),
 }

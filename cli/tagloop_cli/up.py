@@ -1,6 +1,5 @@
 """`tagloop up`."""
 
-import sys
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,24 +19,13 @@ def command(settings: "Settings") -> None:
 
     stop = stop_on_signals()
 
-    from concurrent.futures import FIRST_COMPLETED, wait
-
-    from tagloop.background import in_background
-    from tagloop.roles.monitor import monitored
+    from tagloop_cli.running import Role, run_roles
     from tagloop_trainer.service import run_trainer
     from tagloop_worker.service import run_worker
 
-    roles = [run_worker, run_trainer]
+    roles: list[Role] = [run_worker, run_trainer]
     if "port" in settings.model_fields_set:
         from tagloop_console.server import listen, run_console
 
         roles.append(partial(run_console, listener=listen(settings)))
-    # The worker waits this long for the interpreter after each read or write during a fold.
-    sys.setswitchinterval(0.0005)
-    with monitored(settings):
-        running = [in_background(partial(role, settings, stop)) for role in roles]
-        first, _ = wait(running, return_when=FIRST_COMPLETED)
-        stop.set()
-        wait(running)
-    for role in (*first, *running):
-        role.result()
+    run_roles(settings, stop, roles)

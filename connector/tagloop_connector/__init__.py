@@ -1,0 +1,1 @@
+"""The connector: reads a tracker or a forum into tagloop, and writes tags back."""

@@ -1,0 +1,1 @@
+"""One file for each kind of service, behind `tagloop_connector.port.Service`."""
