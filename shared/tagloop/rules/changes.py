@@ -158,8 +158,9 @@ def _unknown(text: str, known: KnownTags, other_than: str = "") -> str:
     if is_pattern(text):
         warning, stem = f"no known tag matches {text!r}", key.strip("*")
         # A pattern is nearest to the tag that begins, or ends, most like it.
-        part = slice(-len(stem), None) if key.startswith("*") else slice(len(stem))
-        candidates = {name[part]: name for name in reversed(known.uses)}
+        lengths = (len(stem) - 1, len(stem), len(stem) + 1)
+        parts = [slice(-size, None) if key[0] == "*" else slice(size) for size in lengths]
+        candidates = {name[part]: name for name in reversed(known.uses) for part in parts}
     else:
         warning, stem = f"{text!r} is not a known tag", key
         candidates = {name: name for name in names}

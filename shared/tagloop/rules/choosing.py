@@ -1,11 +1,11 @@
 """Choosing among a model's candidates under groups, pending merges, and what an asker said."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, islice
 
 import numpy as np
 
-from tagloop.asking import Ask
+from tagloop.asking import MAX_SUGGESTIONS, Ask
 from tagloop.methods.choice import count_by_expected_f1
 from tagloop.rules.known import KnownTags
 from tagloop.suggestions import PLACES, Prediction
@@ -31,6 +31,7 @@ class Chooser:
         self._picked = frozenset(rules.canonical(ask.chosen))
         self._filled = frozenset(chain.from_iterable(map(rules.groups_of, ask.chosen)))
         self._max_tags = max_tags
+        self._commonest: dict[str | None, list[str]] = {}
         self._room = max(max_tags - len(self._picked), 0)
 
     def choose(self, ranking: Prediction) -> Prediction:
@@ -44,7 +45,7 @@ class Chooser:
             scores.setdefault(key, self._stand_in_probability(key, floor))
         if ranking.ranked and len(scores) < self._limit:
             missing = self._limit - len(scores)
-            for key in list(islice(self._stand_ins(self._known.suggestible, scores), missing)):
+            for key in list(islice(self._stand_ins(None, scores), missing)):
                 scores[key] = self._stand_in_probability(key, floor)
         chosen.sort(key=scores.__getitem__, reverse=True)
         others = sorted(
@@ -96,18 +97,20 @@ class Chooser:
         for key in scores:
             if not known.groups_of(key).isdisjoint(known.required):
                 take(key)
-        for pattern, members in known.required.items():
+        for pattern in known.required:
             if pattern not in filled and len(chosen) < self._room:
-                any(map(take, self._stand_ins(members, scores)))
+                any(map(take, self._stand_ins(pattern, scores)))
         for key in wanted:
             take(key)
         return chosen
 
-    def _stand_ins(self, commonest: Iterable[str], scores: Mapping[str, float]) -> Iterator[str]:
-        """Tags that the model did not consider. The commoner ones are the better guesses."""
-        for key in commonest:
-            if key not in scores and key not in self._excluded and self._is_open(key):
-                yield key
+    def _stand_ins(self, group: str | None, scores: Mapping[str, float]) -> Iterator[str]:
+        """Tags that the model did not consider, of a group or of the site, commonest first."""
+        if group not in self._commonest:
+            keys = self._known.suggestible if group is None else self._known.required[group]
+            allowed = (key for key in keys if key not in self._excluded and self._is_open(key))
+            self._commonest[group] = list(islice(allowed, MAX_SUGGESTIONS))
+        return (key for key in self._commonest[group] if key not in scores)
 
     def _stand_in_probability(self, key: str, floor: float) -> float:
         """Less than that of any candidate, in proportion to the tag's uses."""
