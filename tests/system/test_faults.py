@@ -9,20 +9,20 @@ import pytest
 from system.faults import role_faults
 from system.faults.cluster import running_cluster
 from system.faults.deployment import Deployment
+from system.faults.kafka_faults import is_a_send
 from system.faults.proxy import REFUSE
 from system.faults.run import FAULTS, run
-from system.faults.server_faults import is_a_send, outage
 from system.faults.traffic import Traffic, read_questions
 from testbed.redis_server import RedisServer
 
 
 @pytest.fixture(scope="module")
-def questions(corpus):
-    return read_questions(corpus("cooking", "test"))[:800]
+def questions(any_corpora):
+    return read_questions(any_corpora / "cooking" / "test.jsonl.gz")[:800]
 
 
 @pytest.fixture(scope="module")
-def cluster(needs_kafka, needs_redis, shared_data, tmp_path_factory):
+def cluster(needs_kafka, needs_redis, tmp_path_factory):
     with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
         yield cluster
 
@@ -54,10 +54,10 @@ def test_a_backlog_stays_on_kafka_while_a_server_is_away(cluster, questions):
     cluster.settle()
     before = cluster.resident_megabytes()
     cluster.kafka_proxy.misbehave(REFUSE, is_a_send)
-    with outage(cluster, "Kafka at"):
+    with cluster.outage("Kafka at"):
         event = {"site": "backlog", "title": "Is it big?", "ignored": "x" * 500_000}
         cluster.send([("questions", event | {"id": f"big-{n}", "at": n}) for n in range(400)])
-    with outage(cluster, "Redis at"):
+    with cluster.outage("Redis at"):
         cluster.redis.kill()
         cluster.kafka_proxy.behave()
     growth = [now - before[role] for role, now in cluster.resident_megabytes().items()]
@@ -66,8 +66,8 @@ def test_a_backlog_stays_on_kafka_while_a_server_is_away(cluster, questions):
     assert max(growth) < 70  # of 200 MB that wait
 
 
-def test_a_short_run_of_twenty_thousand_questions(cluster, shared_data):
-    problems, figures = run(cluster, shared_data / "corpora", seed=1, count=6)
+def test_a_short_run_of_twenty_thousand_questions(cluster, any_corpora):
+    problems, figures = run(cluster, any_corpora, seed=1, count=6)
     assert problems == []
     assert figures["real questions"] >= 20_000
 
@@ -87,7 +87,7 @@ def test_the_embedded_default_on_a_full_disk(embedded):
     embedded.send()
     embedded.settle()
     room = os.path.getsize(up.log_path) + 20_000
-    with outage(embedded):
+    with embedded.outage():
         resource.prlimit(up.pid, resource.RLIMIT_FSIZE, (room, unlimited))
         embedded.send()
     assert embedded.status()["lag"] > 0

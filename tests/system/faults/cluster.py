@@ -1,20 +1,21 @@
 """Two workers and two trainers, on a Kafka and a Redis of their own."""
 
+import itertools
 import json
 from contextlib import ExitStack, closing, contextmanager
 
-from kafka import KafkaAdminClient, KafkaProducer
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
-from system.faults.deployment import Deployment
+from system.faults.deployment import Deployment, patiently
 from system.faults.proxy import Proxy
-from tagloop.methods import live_method, warm
 from tagloop.settings import Settings
 from testbed.kafka_server import KafkaServer
 from testbed.ports import free_port
 from testbed.redis_server import RedisServer
 
 # Short, so that a fault is over soon; otherwise the defaults.
-TIMING = {"lease": 1.5, "group_timeout": 2, "send_timeout": 3, "partitions": 2}
+TIMING = {"lease": 1, "group_timeout": 1.5, "send_timeout": 2}
+LAYOUT = {"partitions": 2, "replicas": 1}
 
 
 class Cluster(Deployment):
@@ -24,22 +25,53 @@ class Cluster(Deployment):
         listeners = {"PROXIED": (proxied_port, self.kafka_proxy.port)}
         self.kafka = KafkaServer(folder / "kafka", listeners).start()
         stack.callback(self.kafka.kill)
-        self.redis = RedisServer(folder / "redis", "--appendonly", "yes").start()
-        stack.callback(self.redis.kill)
+        self._stack, self._servers_started = stack, itertools.count()
+        self.folder, self._second_broker = folder, None
+        self.redis = self.start_redis()
         self.redis_proxy = stack.enter_context(closing(Proxy(self.redis.port)))
-        direct = Settings(kafka=self.kafka.address, redis=self.redis.url, partitions=2)
+        self._own_proxy = stack.enter_context(closing(Proxy(self.redis.port)))
+        redis_url = f"redis://127.0.0.1:{self._own_proxy.port}/0"
+        direct = Settings(kafka=self.kafka.address, redis=redis_url, **LAYOUT)
         proxied = Settings(
             kafka=f"127.0.0.1:{self.kafka_proxy.port}",
             redis=f"redis://127.0.0.1:{self.redis_proxy.port}/0",
-            **TIMING,
+            **TIMING | LAYOUT,
         )
         super().__init__(folder, direct, proxied)
         stack.callback(self.close)
         self.bus.create_topics(self.topics)
-        warm(live_method())  # or each role would compile the same kernels
         for role in ("worker", "worker", "trainer", "trainer"):
             self.start(role)
         self.wait_until_ready()
+
+    def start_redis(self):
+        folder = self.folder / f"redis-{next(self._servers_started)}"
+        redis = RedisServer(folder, "--appendonly", "yes", "--appendfsync", "no").start()
+        self._stack.callback(redis.kill)
+        return redis
+
+    def point_at(self, redis):
+        """Lead new connections to another Redis. The roles keep the ones that they have."""
+        self.redis = redis
+        self.redis_proxy.target_port = self._own_proxy.target_port = redis.port
+        self.store.close()
+
+    def start_second_broker(self):
+        """It runs only during the faults that need it, and no proxy stands before it."""
+        if self._second_broker is None:
+            port = free_port()
+            listeners = {"PROXIED": (port, port)}
+            folder = self.folder / "kafka-2"
+            self._second_broker = KafkaServer(folder, listeners, joins=self.kafka, node=2)
+            self._stack.callback(self._second_broker.kill)
+        return self._second_broker.start()
+
+    def expire_input(self):
+        """Stand in for Kafka's retention: drop the input that has been read."""
+        self.drain()
+        extents = patiently(lambda: self.bus.extents(self.topics.inputs))
+        with self.admin() as admin:
+            admin.delete_records({TopicPartition(*each): extents[each].end for each in extents})
 
     def admin(self):
         return KafkaAdminClient(bootstrap_servers=self.kafka.address)

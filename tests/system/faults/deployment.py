@@ -3,26 +3,28 @@
 import json
 import re
 import subprocess
-import sys
+import time
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
+from system.faults.launcher import Launcher
 from system.faults.oracle import DELETED, Oracle
-from tagloop.bus import TopicReader, open_bus
+from tagloop.bus import TopicReader, lag, open_bus
 from tagloop.errors import DamagedError, UnavailableError
 from tagloop.ledger import Ledger
 from tagloop.methods import live_method
+from tagloop.offsets import Offsets
 from tagloop.questions import Question
 from tagloop.registry.manifest import read_manifest
-from tagloop.status import read_status
+from tagloop.status import read_status, site_status
 from tagloop.store import open_store
 from tagloop_trainer.folding.counts import WorkingCounts
 from tagloop_trainer.folding.recount import count_questions
-from testbed.processes import Tagloop
 from testbed.waiting import wait_for
 
-WIRED = (sys.executable, Path(__file__).with_name("tripwire.py"))
-BURST = 200
+BURST = 80
+SECONDS_BETWEEN_BURSTS = 0.4
 
 
 def patiently(action):
@@ -45,7 +47,7 @@ class Deployment:
         self.settings = settings
         self.role_settings = role_settings or settings
         self.topics = settings.topics
-        self.tagloop = Tagloop(folder)
+        self.tagloop = Launcher(folder)
         self.bus = open_bus(settings)
         self.store = open_store(settings)
         self.roles = {}
@@ -63,9 +65,21 @@ class Deployment:
         self.random = traffic.random
 
     def start(self, role):
-        process = self.tagloop.start(role, settings=self.role_settings, command=WIRED)
+        process = self.tagloop.start(role, settings=self.role_settings)
         self.roles[process] = role
         return process
+
+    def run(self, *arguments, stdout=None, status=0):
+        """Run a command to its end, and return its log."""
+        process = self.tagloop.start(*arguments, settings=self.settings, stdout=stdout)
+        assert process.wait() == status, process.log()
+        return process.log()
+
+    def back_up(self, site):
+        backup = self.folder / f"{site}.jsonl"
+        backup.unlink(missing_ok=True)
+        self.run("export", "--site", site, stdout=backup)
+        return backup
 
     def running(self, role):
         return [process for process, own in self.roles.items() if own == role]
@@ -74,7 +88,7 @@ class Deployment:
         process.kill()
         return self.start(self.roles.pop(process))
 
-    def until(self, condition, what, interval=0.1):
+    def until(self, condition, what, interval=0.05):
         def check():
             for process in self.roles:
                 assert process.is_running(), f"a role ended by itself:\n{process.log()[-3000:]}"
@@ -82,11 +96,32 @@ class Deployment:
 
         return wait_for(check, what, interval=interval)
 
+    def send_until(self, condition, what):
+        """Keep traffic coming until the condition holds."""
+        next_burst = 0.0
+
+        def check():
+            nonlocal next_burst
+            if time.monotonic() > next_burst:
+                self.send()
+                next_burst = time.monotonic() + SECONDS_BETWEEN_BURSTS
+            return condition()
+
+        return self.until(check, what, interval=0.02)
+
     def wait_until_ready(self):
         self.until(lambda: all(" ready" in each.log() for each in self.roles), "the roles to start")
 
     def logs(self):
-        return "".join(process.log() for process in self.tagloop.processes)
+        """Those of the running roles."""
+        return "".join(process.log() for process in self.roles)
+
+    @contextmanager
+    def outage(self, message="is waiting"):
+        """Lasts until a role has logged the message anew."""
+        seen = self.logs().count(message)
+        yield
+        self.until(lambda: self.logs().count(message) > seen, f"a log of {message!r}")
 
     def resident_megabytes(self):
         ps = ["ps", "-o", "rss=", "-p"]
@@ -112,15 +147,19 @@ class Deployment:
     def status(self):
         return patiently(lambda: read_status(self.settings, self.store, self.bus))
 
+    def lag(self):
+        """Unread records by partition, with None for one that is offline."""
+        return patiently(lambda: lag(self.bus, self.topics.inputs, Offsets(self.store).stored))
+
     def drain(self):
-        self.until(lambda: self.status()["lag"] == 0, "the workers to catch up")
+        self.until(lambda: set(self.lag().values()) <= {0}, "the workers to catch up")
 
     def settle(self):
-        def is_settled():
-            status = self.status()
-            return not status["lag"] and not any(s["unfolded"] for s in status["sites"].values())
+        def is_folded(site):
+            return not patiently(lambda: site_status(self.settings, self.store, site))["unfolded"]
 
-        self.until(is_settled, "the workers and trainers to catch up")
+        self.drain()
+        self.until(lambda: all(map(is_folded, self.traffic.sites)), "the trainers to catch up")
 
     def collect(self):
         """Read the outputs so far, and return the new predictions."""
@@ -143,7 +182,7 @@ class Deployment:
             found.append(f"wrongly rejected, or not: {sorted(rejected ^ self.oracle.broken)[:3]}")
         for site in self.traffic.sites:
             found += [f"{site}: {problem}" for problem in self._site_problems(site)]
-        if "Traceback" in (logs := self.logs()):
+        if "Traceback" in (logs := "".join(each.log() for each in self.tagloop.processes)):
             found.append(logs[logs.index("Traceback") - 200 :][:3000])
         return found
 
@@ -164,7 +203,7 @@ class Deployment:
         yield from counts.differences(count_questions(live_method(), confirmed))
 
     def _exported(self, site):
-        lines = self.tagloop.run("export", "--site", site, settings=self.settings).stdout
+        lines = self.back_up(site).read_bytes()
         return {
             row["id"]: DELETED
             if row.get("deleted")

@@ -26,7 +26,7 @@ class Oracle:
     def confirmed(self, site):
         outcomes = [each for each in self.ledger(site).values() if each != DELETED]
         return [
-            (title or "", body or "", tags)
+            (title or "", body or "", tuple(tag.lower() for tag in tags))
             for title, body, tags in outcomes
             if tags and (title or body)
         ]
@@ -40,5 +40,5 @@ def _outcome(events):
         return DELETED
     tags = latest.get("tags")
     if tags is not None:
-        tags = tuple(dict.fromkeys(tag.strip().lower() for tag in tags))
+        tags = tuple(dict.fromkeys(tag.strip() for tag in tags))
     return latest.get("title"), latest.get("body"), tags

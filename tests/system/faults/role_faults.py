@@ -3,11 +3,11 @@
 import signal
 import time
 
+from system.faults.deployment import BURST
 from system.faults.tripwire import STEPS
 from tagloop.ledger import list_sites
 from tagloop.registry.manifest import read_manifest
 from tagloop_trainer.lease import has_trainer
-from testbed.waiting import wait_for
 
 
 def trip(deployment, step, signal_number):
@@ -16,12 +16,7 @@ def trip(deployment, step, signal_number):
     armed.write_text(str(int(signal_number)))
     armed.rename(deployment.folder / step)
 
-    def tripped():
-        deployment.send()
-        time.sleep(0.5)
-        return next(deployment.folder.glob("tripped-*"), None)
-
-    path = wait_for(tripped, step)
+    path = deployment.send_until(lambda: next(deployment.folder.glob("tripped-*"), None), step)
     (process,) = [each for each in deployment.roles if path.name == f"tripped-{each.pid}"]
     path.rename(deployment.folder / "disarmed")
     return process
@@ -57,7 +52,7 @@ def freeze_trainer_past_its_lease(cluster):
     cluster.send()
     cluster.settle()
     # It may have frozen on a quiet site, and then settling has not outlasted its lease.
-    time.sleep(cluster.settings.lease)
+    time.sleep(cluster.role_settings.lease)
     sites = list_sites(cluster.store)
     cluster.until(lambda: all(has_trainer(cluster.store, site) for site in sites), "a takeover")
     _thaw_until_refused(cluster, frozen, "cannot be built on")
@@ -67,7 +62,7 @@ def workers_join_and_leave(cluster):
     leaving = cluster.random.choice(cluster.running("worker"))
     cluster.start("worker")
     cluster.wait_until_ready()
-    cluster.until(lambda: cluster.send() or cluster.has_stable_group(), "the join", interval=0.5)
+    cluster.send_until(cluster.has_stable_group, "the join")
     cluster.send()
     del cluster.roles[leaving]
     assert leaving.stop() == 0
@@ -75,7 +70,7 @@ def workers_join_and_leave(cluster):
 
 def damage_the_served_model(cluster):
     """With no trainer, new workers fall back to the version before; then a trainer mends it."""
-    site = cluster.random.choice(cluster.traffic.sites)
+    site = cluster.traffic.choose_site()
     manifest = _quiet_head(cluster, site)
     _flip_a_bit(cluster, f"tagloop:{site}:model-parts", f"{manifest.chain.snapshot}/served/0")
     for worker in cluster.running("worker"):
@@ -91,17 +86,17 @@ def damage_the_served_model(cluster):
 
 
 def damage_the_counts(cluster):
-    site = cluster.random.choice(cluster.traffic.sites)
+    site = cluster.traffic.choose_site()
     manifest = _quiet_head(cluster, site)
     _flip_a_bit(cluster, f"tagloop:{site}:model-parts", f"{manifest.chain.snapshot}/counts/0")
     for trainer in cluster.running("trainer"):
         cluster.replace(trainer)
-    cluster.send()
+    cluster.send(cluster.traffic.take(BURST, site))
     cluster.until(lambda: _has_new_base(cluster, site, manifest), "a rebuild")
 
 
 def rebuild_from_the_ledger_alone(cluster):
-    site = cluster.random.choice(cluster.traffic.sites)
+    site = cluster.traffic.choose_site()
     manifest = _quiet_head(cluster, site)
     for trainer in cluster.running("trainer"):
         del cluster.roles[trainer]
@@ -125,7 +120,7 @@ def _quiet_head(cluster, site):
     """A head that has a fallback, with the trainers frozen so that it stays."""
 
     def has_fallback():
-        cluster.send()
+        cluster.send(cluster.traffic.take(5 * BURST, site))
         cluster.settle()
         return (manifest := read_manifest(cluster.store, site)) and manifest.fallback
 
@@ -149,12 +144,12 @@ def _flip_a_bit(cluster, table, key):
 
 
 KILLS = [*map(killed_at, STEPS), kill_any_role_at_any_moment]
-FAULTS = [
-    *KILLS,
-    freeze_worker_past_its_group_timeout,
-    freeze_trainer_past_its_lease,
-    workers_join_and_leave,
-    damage_the_served_model,
-    damage_the_counts,
-    rebuild_from_the_ledger_alone,
-]
+FAULTS = {
+    **dict.fromkeys(KILLS, 3),
+    freeze_worker_past_its_group_timeout: 2,
+    freeze_trainer_past_its_lease: 1,
+    workers_join_and_leave: 3,
+    damage_the_served_model: 1,
+    damage_the_counts: 1,
+    rebuild_from_the_ledger_alone: 1,
+}

@@ -3,30 +3,46 @@
 import time
 from collections import Counter
 
-from system.faults import role_faults, server_faults
+from system.faults import kafka_faults, redis_faults, role_faults
 from system.faults.deployment import BURST
 from system.faults.traffic import Traffic, read_questions
 
-FAULTS = [*role_faults.FAULTS, *server_faults.FAULTS]
-SITES = ("cooking", "crypto")
+# Each kind with its weight: how often it strikes in a round. Those that are over soon weigh more.
+FAULTS = role_faults.FAULTS | kafka_faults.FAULTS | redis_faults.FAULTS
+SITES = {"cooking": None, "crypto": None, "devops": 600}  # with how many questions to take
+FAULTS_BETWEEN_EXPIRIES = 25
 
 
-def run(cluster, corpora, seed, count, say=print):
+def run(cluster, corpora, seed, count, say=print, only=()):
     """Return the problems that the oracle finds, and the figures of the run."""
     started = time.monotonic()
-    questions = {site: read_questions(corpora / site / "train.jsonl.gz") for site in SITES}
+    questions = {
+        site: read_questions(corpora / site / "train.jsonl.gz")[:size]
+        for site, size in SITES.items()
+    }
     traffic = Traffic(questions, seed)
-    # Whole rounds of every kind, each in its own order.
-    plan = []
+    one_round = [
+        fault
+        for fault, weight in FAULTS.items()
+        for _ in range(weight)
+        if not only or fault.__name__ in only
+    ]
+    plan, seconds = [], Counter()
     while len(plan) < count:
-        plan += traffic.random.sample(FAULTS, len(FAULTS))
+        plan += traffic.random.sample(one_round, len(one_round))
     cluster.use(traffic)
     for number, fault in enumerate(plan[:count], 1):
         cluster.wait_until_ready()
-        while traffic.asked < len(traffic.questions) * number // (count + 1):
+        if number % FAULTS_BETWEEN_EXPIRIES == 0:
+            cluster.expire_input()
+        # A tenth of the questions come first, and the rest evenly between the faults.
+        traffic.allowed = len(traffic.questions) * (count + 9 * number) // (10 * count)
+        while traffic.asked < traffic.allowed - BURST:
             cluster.send(traffic.take(5 * BURST))
-        say(f"{time.monotonic() - started:5.0f} s  fault {number}: {fault.__name__}")
+        struck = time.monotonic()
+        say(f"{struck - started:5.0f} s  fault {number}: {fault.__name__}")
         fault(cluster)
+        seconds[fault.__name__] += time.monotonic() - struck
     while not traffic.is_exhausted:
         cluster.send(traffic.take(5 * BURST))
     cluster.send(traffic.rest())
@@ -39,7 +55,10 @@ def run(cluster, corpora, seed, count, say=print):
     answers = sum(count for (site, _), count in cluster.answers.items() if site in SITES)
     return problems, {
         "seed": seed,
-        "faults": dict(Counter(fault.__name__ for fault in plan[:count])),
+        "faults": {
+            name: f"{times} in {seconds[name]:.0f} s"
+            for name, times in Counter(fault.__name__ for fault in plan[:count]).most_common()
+        },
         "real questions": traffic.asked,
         "events": cluster.events_sent,
         "question events": asked,

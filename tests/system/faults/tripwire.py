@@ -1,4 +1,4 @@
-"""Runs `tagloop`, but sends itself a signal at the step that a file in its folder asks for.
+"""Makes a role send itself a signal at the step that a file in its folder asks for.
 
 The file is named for the step and holds the signal's number. The process that gets there first
 renames it to `tripped-PID`.
@@ -9,8 +9,6 @@ import pkgutil
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-
-from tagloop_cli.main import main
 
 WORKER = "tagloop_worker.worker:Worker"
 PUBLISHER = "tagloop_trainer.publisher:Publisher"
@@ -46,8 +44,6 @@ def wire(step, owner, name, moment):
     setattr(owner, name, wired)
 
 
-if __name__ == "__main__":
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def wire_all():
     for step, (owner, name, moment) in STEPS.items():
         wire(step, pkgutil.resolve_name(owner), name, moment)
-    main()

@@ -1,22 +1,15 @@
-"""Faults of Kafka and Redis. Each waits for proof that it struck."""
+"""Faults of Kafka. Each waits for proof that it struck."""
 
 import json
-import shutil
+import os
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from kafka import TopicPartition
+from kafka.errors import KafkaError
 
 from system.faults.deployment import BURST, patiently
 from system.faults.proxy import HANG, LOSE_REPLY, REFUSE
-
-
-@contextmanager
-def outage(deployment, message="is waiting"):
-    """Lasts until a role has said that it waits."""
-    seen = deployment.logs().count(message)
-    yield
-    deployment.until(lambda: deployment.logs().count(message) > seen, f"a log of {message!r}")
 
 
 @contextmanager
@@ -24,7 +17,7 @@ def workers_away(cluster):
     cluster.drain()
     for worker in cluster.running("worker"):
         worker.freeze()
-    time.sleep(0.5)  # their last fetches come back empty
+    time.sleep(0.3)  # their last fetches come back empty
     yield
     for worker in cluster.running("worker"):
         worker.thaw()
@@ -32,7 +25,7 @@ def workers_away(cluster):
 
 def restart_kafka(cluster):
     cluster.send()
-    with outage(cluster, "Kafka at"):
+    with cluster.outage("Kafka at"):
         cluster.kafka.kill()
     cluster.kafka.start()
     cluster.send()
@@ -45,11 +38,11 @@ def is_a_send(request):
 
 def mishandled_sends(name, action):
     def fault(cluster):
-        with outage(cluster, "Kafka at"):
+        with cluster.outage("Kafka at"):
             cluster.kafka_proxy.misbehave(action, is_a_send)
             cluster.send()
             cluster.until(lambda: cluster.kafka_proxy.hits, "a send")
-        assert cluster.status()["lag"] > 0
+        assert any(cluster.lag().values())
         cluster.kafka_proxy.behave()
 
     fault.__name__ = name
@@ -114,53 +107,73 @@ def transactional_producer(cluster):
             producer.abort_transaction()
 
 
-def restart_redis(cluster):
+def a_partition_loses_its_tail(cluster):
+    """A power cut takes records that were read. Others take their offsets before a worker looks."""
+    topic, started = cluster.random.choice(cluster.topics.inputs), time.time()
+
+    def end():
+        return patiently(lambda: cluster.bus.extents([topic]))[topic, 0].end
+
+    cluster.drain()
+    segment = max((cluster.kafka.folder / "logs" / f"{topic}-0").glob("*.log"))
+    size, kept = segment.stat().st_size, end()
+    cluster.send_until(lambda: end() > kept, "a tail")
+    with workers_away(cluster):
+        read = end()
+        cluster.kafka.kill()
+        os.truncate(segment, size)
+        cluster.kafka.start()
+        assert end() == kept
+        cluster.send_until(lambda: end() > read, "the partition to grow again")
+    gap = {"topic": topic, "partition": 0, "reason": "tail lost", "stored": read}
+    cluster.until(lambda: _has_gap(cluster, gap, started), "the gap's report")
+
+
+def partitions_lose_their_leader(cluster):
+    """One input and one output partition are away, and the others must not wait for them."""
+    away = [
+        TopicPartition(cluster.topics.questions, 1),
+        TopicPartition(cluster.topics.predictions, 1),
+    ]
+    broker = cluster.start_second_broker()
+    _move(cluster, away, broker)
     cluster.send()
-    with outage(cluster, "Redis at"):
-        cluster.redis.kill()
-        cluster.send()
-    cluster.redis.start()
-
-
-def restore_redis_from_an_older_copy(cluster):
-    redis, copy = cluster.redis, cluster.folder / "copy.rdb"
-    cluster.drain()  # a gap that came before is in the copy
+    with cluster.outage("has no leader"):
+        broker.process.stop()
+    cluster.bus.close()  # or the next events would wait for its producer to notice
     cluster.send()
-    redis.client.set("age", "older")
-    redis.client.save()
-    redis.client.set("age", "newer")
-    shutil.move(redis.folder / "dump.rdb", copy)
+    cluster.until(lambda: set(cluster.lag().values()) == {0, None}, "the other partitions")
+    broker.start()
+    _move(cluster, away, cluster.kafka)
+    broker.process.stop()
+    cluster.bus.close()
+
+
+def _move(cluster, partitions, broker):
+    def has_moved():
+        with suppress(KafkaError), cluster.admin() as admin:
+            admin.alter_partition_reassignments({each: [broker.node] for each in partitions})
+            described = admin.describe_topics([each.topic for each in partitions])
+            return all(
+                (each["leader_id"], each["replica_nodes"]) == (broker.node, [broker.node])
+                for topic in described
+                for each in topic["partitions"]
+                if (topic["name"], each["partition_index"]) in partitions
+            )
+
+    cluster.until(has_moved, "the reassignment", interval=0.3)
+
+
+def a_worker_lacks_one_server(cluster):
+    """It must stop before it joins the group or touches the offsets."""
+    forgotten = cluster.random.choice(["kafka", "redis"])
+    settings = cluster.role_settings.model_copy(update={forgotten: None})
+    cluster.until(
+        lambda: patiently(lambda: cluster.bus.mirrored(cluster.topics.inputs)), "a mirror"
+    )
+    stranger = cluster.tagloop.start("worker", settings=settings)
     cluster.send()
-    cluster.settle()
-    redis.kill()
-    shutil.rmtree(redis.folder / "appendonlydir")
-    shutil.move(copy, redis.folder / "appendonly.aof")  # the form in which Redis reads a snapshot
-    redis.start()
-    assert redis.client.get("age") == b"older"
-
-
-def redis_runs_out_of_memory(cluster):
-    client = cluster.redis.client
-    with outage(cluster, "out of memory"):
-        client.config_set("maxmemory", client.info("memory")["used_memory"] // 2)
-        cluster.send()
-    client.config_set("maxmemory", 0)
-
-
-def lost_replies(name, table):
-    """The client's own resend may get through, or lose its reply as well."""
-
-    def fault(cluster):
-        proxy, losses = cluster.redis_proxy, cluster.random.randint(3, 6)
-        proxy.misbehave(
-            LOSE_REPLY,
-            lambda data: proxy.hits < losses and b"EVALSHA" in data[:40] and table in data[:2000],
-        )
-        cluster.until(lambda: cluster.send() or proxy.hits >= losses, "the losses", interval=0.5)
-        proxy.behave()
-
-    fault.__name__ = name
-    return fault
+    assert stranger.wait() == 1 and "belongs with" in stranger.log(), stranger.log()
 
 
 def _has_gap(cluster, expected, since=0):
@@ -168,18 +181,16 @@ def _has_gap(cluster, expected, since=0):
     return any(expected.items() <= gap.items() and gap["at"] > since for gap in gaps)
 
 
-FAULTS = [
-    restart_kafka,
-    mishandled_sends("sends_fail", REFUSE),
-    mishandled_sends("sends_time_out", HANG),
-    mishandled_sends("sends_go_unacknowledged", LOSE_REPLY),
-    stored_offsets_age_out,
-    recreate_an_input_topic,
-    add_partitions,
-    transactional_producer,
-    restart_redis,
-    restore_redis_from_an_older_copy,
-    redis_runs_out_of_memory,
-    lost_replies("redis_loses_replies_to_workers", b":offsets"),
-    lost_replies("redis_loses_replies_to_trainers", b":model-parts"),
-]
+FAULTS = {
+    restart_kafka: 1,
+    mishandled_sends("sends_fail", REFUSE): 2,
+    mishandled_sends("sends_time_out", HANG): 1,
+    mishandled_sends("sends_go_unacknowledged", LOSE_REPLY): 2,
+    stored_offsets_age_out: 3,
+    recreate_an_input_topic: 2,
+    add_partitions: 2,
+    transactional_producer: 5,
+    a_partition_loses_its_tail: 1,
+    partitions_lose_their_leader: 1,
+    a_worker_lacks_one_server: 5,
+}
