@@ -5,19 +5,25 @@ from tagloop.questions import Question
 from tagloop.rules import NO_RULES
 from tagloop.settings import Settings
 from tagloop.suggestions import Evidence, Prediction
+from tagloop.track_records.outcomes import add_outcomes
+from tagloop.track_records.verdicts import TrackRecords
 
 PREDICTION = Prediction(["bread", "yeast", "oven"], [0.94, 0.6, 0.55], 2)
 EVIDENCE = [Evidence(["Bread"], True), Evidence(["rise"], False), Evidence([], False)]
 ASKED = [("42", Question("Why is my bread flat?"))]
 
 
-def predictor(prediction=PREDICTION, **settings):
+def predictor(prediction=PREDICTION, rules=NO_RULES, **settings):
     """A predictor whose model always gives this prediction; without one, it has no model."""
     model = SimpleNamespace(
         predict=lambda batch, *_: [prediction] * len(batch),
         explain=lambda *_: EVIDENCE,
     )
-    live = prediction and SimpleNamespace(ruled=model, rules=NO_RULES, version="v1")
+    proven = {tag: [] for tag in ("bread", "yeast", "oven")}
+    for _ in range(20):
+        add_outcomes(proven, list(proven), [0.99] * 3, proven, rules)
+    records = SimpleNamespace(get=lambda rules: TrackRecords(proven, {}, rules))
+    live = prediction and SimpleNamespace(ruled=model, rules=rules, records=records, version="v1")
     return Predictor("cooking", Settings(**settings).site("cooking"), live)
 
 

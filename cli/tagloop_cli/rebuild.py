@@ -22,12 +22,12 @@ def command(settings: "Settings", site: str | None) -> None:
     until the new one is whole.
     """
     from tagloop.ledger import list_sites
-    from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT, ask
+    from tagloop.registry.keys import WANT_REBUILD, WANT_RECORDS, WANT_REFIT, ask
 
     with opened(settings, site) as store:
         sites = list_sites(store) if site is None else [site]
         for name in sites:
-            ask(store, name, [WANT_REBUILD, WANT_REFIT])
+            ask(store, name, [WANT_REBUILD, WANT_RECORDS, WANT_REFIT])
             say(f"{name}: {describe_model(train(store, settings, name, afresh=True))}")
         if not sites:
             say("no site yet, so nothing to rebuild")

@@ -76,3 +76,21 @@ def _print_sites(sites: dict[str, Any]) -> None:
             )
         elif auto:
             say(f"  at {auto['threshold']} or above: no tags yet")
+        if auto:
+            _print_verdicts(auto["tags"], in_full=len(sites) == 1)
+
+
+def _print_verdicts(verdicts: list[dict[str, Any]], in_full: bool) -> None:
+    applied = sum(verdict["applied"] for verdict in verdicts)
+    say(f"  {applied:,} of the {len(verdicts):,} tags with a track record would be applied.")
+    if not in_full:
+        say("  To see the evidence for each, add --site.")
+    elif verdicts:
+        say()
+        print_table(
+            ("tag", "applied", "right", "of", "live", "because"),
+            [
+                (tag, "yes" if is_applied else "no", *evidence)
+                for tag, is_applied, *evidence in (verdict.values() for verdict in verdicts)
+            ],
+        )

@@ -62,11 +62,11 @@ def command(
     with opened(settings, site) as store:
         models = ModelCache(store)
         live = models.get(site)
+        predictor = Predictor(site, settings.site(site), live)
     if failure := models.failure(site):
         raise TagloopError(f"{failure} (`tagloop rebuild` makes it again)")
     if live is None:
         note(f"site {site!r} has no model yet")
-    predictor = Predictor(site, settings.site(site), live)
     questions = _questions(file, columns, title, body)
     while batch := list(islice(questions, BATCH)):
         events = predictor.events(batch, explain=explain, ask=ask)

@@ -1,6 +1,7 @@
 """The one way from a question to its prediction event, for the worker, the API and commands."""
 
 import logging
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,13 +10,14 @@ from msgspec import Struct
 from tagloop.asking import PLAIN_ASK, Ask
 from tagloop.questions import Text
 from tagloop.registry.live_model import SiteModel
-from tagloop.rules import NO_RULES
 from tagloop.settings import SiteSettings
 from tagloop.suggestions import Prediction
+from tagloop.track_records.verdicts import NO_RECORDS
 
 log = logging.getLogger(__name__)
 
 NO_PREDICTION = Prediction([], [], 0)
+SPOT_CHECKS = 20  # One in this many questions with a confident tag is reviewed all the same.
 
 
 class Answer(Struct, gc=False):
@@ -47,6 +49,11 @@ def prediction_event(
     }
 
 
+def _is_spot_check(site: str, id: str | None) -> bool:
+    """By the id, so that an edit or a repeat of a question is treated alike."""
+    return zlib.crc32(f"{site}:{id}".encode()) % SPOT_CHECKS == 0
+
+
 class Predictor:
     """A site's model with its settings, for one batch or command.
 
@@ -66,6 +73,8 @@ class Predictor:
         self.live = live
         self.error = unreadable  # the latest one
         self.error_may_pass = unreadable is not None  # whether it is worth asking again soon
+        uses_records = settings.auto_threshold is not None
+        self._records = live.records.get(live.rules) if live and uses_records else NO_RECORDS
 
     def events(
         self,
@@ -91,7 +100,6 @@ class Predictor:
             self.settings.auto_threshold,
             self.settings.review_threshold,
         )
-        rules = self.live.rules if self.live else NO_RULES
         answers = []
         for id, prediction in zip(ids, self._predict(questions, ask), strict=True):
             if isinstance(prediction, str):
@@ -99,16 +107,14 @@ class Predictor:
                 continue
             event = prediction_event(site, id, prediction, version)
             probabilities = prediction.probabilities
+            best = probabilities[0] if probabilities else 0.0
+            needs_review = best < review_threshold
             if auto_threshold is not None:
                 # Only chosen tags: a bot must not put two categories on a site that allows one.
-                chosen = zip(event["tags"], probabilities, strict=False)
-                event["confident"] = [
-                    tag
-                    for tag, each in chosen
-                    if each >= auto_threshold and not rules.is_manual(tag)
-                ]
-            best = probabilities[0] if probabilities else 0.0
-            answers.append(Answer(prediction, event, best if best < review_threshold else None))
+                confident = self._records.confident(event["tags"], probabilities, auto_threshold)
+                event["confident"] = confident
+                needs_review = needs_review or not confident or _is_spot_check(site, id)
+            answers.append(Answer(prediction, event, best if needs_review else None))
         return answers
 
     def _predict(self, questions: Sequence[Text], ask: Ask) -> Sequence[Prediction | str]:

@@ -16,6 +16,7 @@ from tagloop.offsets import Offsets
 from tagloop.pairing import Pairing
 from tagloop.registry.manifest import read_manifest
 from tagloop.registry.stored_rules import read_rules
+from tagloop.registry.track_records import read_track_records
 from tagloop.settings import Settings
 from tagloop.store import Store
 
@@ -50,6 +51,14 @@ def _pairing_status(settings: Settings, store: Store, bus: Bus) -> dict[str, Any
 
 
 def site_status(settings: Settings, store: Store, site: str) -> dict[str, Any]:
+    status = _site_figures(settings, store, site)
+    if auto := status["quality"]["auto"]:
+        records = read_track_records(store, site, read_rules(store, site))
+        auto["tags"] = [verdict._asdict() for verdict in records.verdicts(auto["threshold"])]
+    return status
+
+
+def _site_figures(settings: Settings, store: Store, site: str) -> dict[str, Any]:
     ledger = Ledger(store, site)
     totals = ledger.totals()
     manifest = read_manifest(store, site)
@@ -103,7 +112,7 @@ class SiteMetrics(Collector):
         )
         with suppress(UnavailableError):  # the process's own metrics matter most in an outage
             for site in list_sites(self._store):
-                status = site_status(self._settings, self._store, site)
+                status = _site_figures(self._settings, self._store, site)
                 figures = status | status["quality"]
                 for field, gauge in gauges.items():
                     if figures[field] is not None:

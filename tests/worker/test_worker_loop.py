@@ -140,7 +140,7 @@ def test_a_sure_prediction_skips_review_and_follows_its_routes(make_loop):
     ]
     loop = make_loop(routes=routes, review_threshold=0.1, auto_threshold=0.1)
     teach(loop)
-    loop.ask({"id": 1, **BREAD}, {"id": 2, **STEAK})
+    loop.ask({"id": 1, **BREAD}, {"id": 3, **STEAK})  # Neither id is drawn for a spot check.
     assert [(event["id"], event["confident"]) for event in loop.read("bakers")] == [
         ("1", ["bread"])
     ]
@@ -162,6 +162,7 @@ def test_each_question_is_scored_once_against_its_first_prediction(make_loop):
     loop.confirm({"id": 2, "tags": ["steak"]})
     quality = loop.status()["quality"]
     assert (quality["scored"], quality["f1"]) == (2, 0.5)
+    assert [verdict["live"] for verdict in quality["auto"].pop("tags") if verdict["live"]] == [2]
     assert quality["auto"] == {"threshold": 0.1, "precision": 0.5, "coverage": 1.0, "sample": 2}
 
 

@@ -50,7 +50,7 @@ class Publisher:
         name = f"{owner}/{blob}"
         for number, chunk in enumerate(serialize(name, arrays, notes)):
             key = f"{name}/{number}"
-            transaction = self._transaction()
+            transaction = self.transaction()
             transaction.put(self._blobs, {key: chunk})
             transaction.put(self._model, {self._marker: key.encode()})
             if self._is_closed or not self._store.commit(transaction):
@@ -75,7 +75,7 @@ class Publisher:
             if stored == refused or (current.chain.tip if current else None) != parent:
                 raise OvertakenError(f"version {parent} cannot be built on")
             manifest = successor(current)
-            transaction = self._transaction()
+            transaction = self.transaction()
             transaction.expect(self._model, {MANIFEST: stored})
             UpdateLog(self._store, self._site).require(transaction, manifest.position)
             transaction.put(self._blobs, deltas or {})
@@ -88,7 +88,7 @@ class Publisher:
     def answer(self, request: str, as_read: bytes | None) -> None:
         """Remove a request that is done, unless it was made again meanwhile."""
         if as_read is not None:
-            transaction = self._transaction()
+            transaction = self.transaction()
             transaction.expect(self._model, {request: as_read})
             transaction.remove(self._model, [request])
             self._store.commit(transaction)
@@ -107,7 +107,7 @@ class Publisher:
                 and key.partition("/")[0] not in self._unfinished
             ]
             for first in range(0, len(unnamed), REMOVALS_AT_ONCE):
-                transaction = self._transaction()
+                transaction = self.transaction()
                 transaction.expect(self._model, {MANIFEST: stored})
                 transaction.remove(self._blobs, unnamed[first : first + REMOVALS_AT_ONCE])
                 if not self._store.commit(transaction):
@@ -117,7 +117,8 @@ class Publisher:
             if self._store.get(self._model, [HOLDER]) != [self._fence]:
                 raise OvertakenError("the lease has passed on")
 
-    def _transaction(self) -> Transaction:
+    def transaction(self) -> Transaction:
+        """Begin a transaction that fails once the lease has passed on."""
         transaction = Transaction()
         transaction.expect(self._model, {HOLDER: self._fence})
         if self._last_chunk:  # A store that has lost its last second has lost chunks too.

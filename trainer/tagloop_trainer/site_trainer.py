@@ -15,6 +15,7 @@ from tagloop.settings import SiteSettings
 from tagloop_trainer.folding.plan import Demand
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.updater import CountUpdater
+from tagloop_trainer.held_back import HeldBackJob
 from tagloop_trainer.metrics import show_model_age, start_site_counters
 from tagloop_trainer.publisher import OvertakenError, Publisher
 from tagloop_trainer.refit.history import has_lost_questions, is_due
@@ -43,6 +44,9 @@ class SiteTrainer:
         self._publisher = Publisher(ledger.store, ledger.site, fence)
         self._updater = CountUpdater(ledger, settings, self._publisher, progress, is_service)
         self._job = RefitJob(ledger, self._updater.method, self._publisher, settings.max_tags)
+        self._held_back = HeldBackJob(
+            ledger, self._updater.method, settings, self._publisher, is_service
+        )
         self._is_service = is_service
         self._rules, self._rules_revision = Rules(), b""
         self._handled: tuple[Slots, int] | None = None  # what the last turn has dealt with
@@ -52,6 +56,7 @@ class SiteTrainer:
         return (
             (slots, last_batch) != self._handled
             or (self._job.is_running if wait_for_refit else self._job.has_result)
+            or self._held_back.can_collect(wait_for_refit)
             or self._updater.has_snapshot_to_publish
             or time.monotonic() >= self._next_turn
         )
@@ -91,7 +96,11 @@ class SiteTrainer:
         has_chores = False
         if manifest:
             has_chores = not self._ledger.log.trim(manifest.position) or bool(manifest.erase_by)
+            request = self._held_back.collect(slots[keys.WANT_RECORDS], wait_for_refit)
+            if request or not _is_importing(slots):
+                self._held_back.start_if_due(manifest.questions, self._rules, request)
             manifest = self._refit(manifest, slots, wait_for_refit)
+            self._held_back.collect(request, wait_for_refit)
             show_model_age(site, manifest.published_at)
         done = (keys.WANT_REBUILD, keys.DAMAGED_SNAPSHOT, keys.DAMAGED_FIT)
         for request in done if manifest else keys.REQUESTS:
@@ -108,8 +117,7 @@ class SiteTrainer:
             manifest = job.finish(manifest)
             request = None if request == job.request else request
         if not job.is_running:
-            # During an import, a fit would see only the part of the history that has arrived.
-            is_routine = self._is_service and float(slots[keys.IMPORTING_UNTIL] or 0) < time.time()
+            is_routine = self._is_service and not _is_importing(slots)
             history = manifest.fit_history
             is_wanted = not (history.fits and history.tried_at) or has_lost_questions(manifest)
             if (request and is_wanted) or ((request or is_routine) and is_due(manifest)):
@@ -119,3 +127,8 @@ class SiteTrainer:
             else:
                 self._publisher.answer(keys.WANT_REFIT, request)
         return job.finish(manifest) if wait and job.is_running else manifest
+
+
+def _is_importing(slots: Slots) -> bool:
+    """During an import, a routine job would see only the part of the history that has arrived."""
+    return float(slots[keys.IMPORTING_UNTIL] or 0) >= time.time()

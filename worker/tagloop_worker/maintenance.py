@@ -56,7 +56,8 @@ class Maintenance:
                 self._compact(site)
 
     def _compact(self, site: str) -> None:
-        Scoreboard(self._store, site).compact(partial(read_rules, self._store, site))
+        has_threshold = self._settings.site(site).auto_threshold is not None
+        Scoreboard(self._store, site).compact(partial(read_rules, self._store, site), has_threshold)
 
     def _expire(self, site: str) -> bool:
         """Expire some of the site's questions, and say whether any went."""

@@ -11,10 +11,12 @@ from tagloop.rules import NO_RULES, Rules
 from tagloop.rules.known import KnownTags
 from tagloop.store import LAST, Store, Table, Transaction
 from tagloop.tags import Spellings
+from tagloop.track_records.outcomes import Outcomes, add_outcomes
 
 WINDOW = 1000
 _CURVE_POINTS = 100
 _SUMMARY = "summary"
+_OUTCOMES = "outcomes"  # of each tag, from the scores that have left the window
 
 
 class Scored(msgspec.Struct, array_like=True):
@@ -92,7 +94,8 @@ class _Summary(msgspec.Struct, array_like=True):
     step: int = 10  # questions for each point of the curve; doubles to bound its length
     f1_sums: list[float] = []
 
-    def absorb(self, batch: list[Scored], rules: Rules) -> None:
+    def absorb(self, batch: list[Scored], rules: Rules) -> list[Scored]:
+        """Take in a batch, and return the scores that it pushes out of the window."""
         corrections = {each.id: each.tags for each in batch if each.prediction is None}
         if corrections:
             self._correct(corrections)
@@ -100,8 +103,9 @@ class _Summary(msgspec.Struct, array_like=True):
             if score.prediction is not None:
                 self._add(score)
         self.rescore(rules, len(self.recent) - WINDOW)
-        del self.recent[:-WINDOW]
+        retired, self.recent = self.recent[:-WINDOW], self.recent[-WINDOW:]
         self.batches += 1
+        return retired
 
     def rescore(self, rules: Rules, count: int) -> list[Scored]:
         """Return the oldest `count` recent scores under the rules, and put those on the curve."""
@@ -137,6 +141,18 @@ class _Summary(msgspec.Struct, array_like=True):
 
 
 _unpack_batch = msgspec.msgpack.Decoder(list[Scored]).decode
+_unpack_outcomes = msgspec.msgpack.Decoder(Outcomes).decode
+
+
+def quality_table(site: str) -> Table:
+    return Table(site, "quality")
+
+
+class _Loaded(NamedTuple):
+    stored: bytes | None  # the summary, as it was read
+    summary: _Summary
+    absorbed: dict[str, bytes]  # the batches that have been taken into it since
+    outcomes: Outcomes  # from before its window
 
 
 class Scoreboard:
@@ -144,24 +160,27 @@ class Scoreboard:
 
     def __init__(self, store: Store, site: str) -> None:
         self._store = store
-        self._table = Table(site, "quality")
+        self._table = quality_table(site)
 
     def record(self, transaction: Transaction, batch: Sequence[Scored]) -> None:
         if batch:
             transaction.append(self._table, msgspec.msgpack.encode(batch))
 
-    def compact(self, read_rules: Callable[[], Rules] = Rules) -> None:
-        stored, summary, absorbed = self._load(read_rules)
+    def compact(self, read_rules: Callable[[], Rules] = Rules, outcomes: bool = False) -> None:
+        """Merge the batches. With `outcomes`, keep for each tag what leaves the window."""
+        stored, summary, absorbed, older = self._load(read_rules, outcomes)
         if absorbed:
             transaction = Transaction()
             transaction.expect(self._table, {_SUMMARY: stored, **absorbed})
             transaction.put(self._table, {_SUMMARY: msgspec.msgpack.encode(summary)})
+            if older:
+                transaction.put(self._table, {_OUTCOMES: msgspec.msgpack.encode(older)})
             transaction.remove(self._table, absorbed)
             self._store.commit(transaction)
 
     def read(self, auto_threshold: float | None = None, rules: Rules = NO_RULES) -> Quality:
         """The window is scored under `rules`. The curve's older points stay as they were scored."""
-        _, summary, _ = self._load(lambda: rules)
+        summary = self._load(lambda: rules).summary
         spelt = (tags for score in summary.recent for tags in (score.chosen, score.tags))
         spell = KnownTags(Spellings.of(spelt), rules).spell
         scores = RunningScores()
@@ -184,11 +203,17 @@ class Scoreboard:
             auto=None if auto_threshold is None else _auto(recent, auto_threshold, rules),
         )
 
-    def _load(
-        self, read_rules: Callable[[], Rules]
-    ) -> tuple[bytes | None, _Summary, dict[str, bytes]]:
+    def outcomes(self, rules: Rules) -> Outcomes:
+        """What has come of choosing each tag in first predictions."""
+        loaded = self._load(lambda: rules, with_outcomes=True)
+        _add_outcomes(loaded.outcomes, loaded.summary.recent, rules)
+        return loaded.outcomes
+
+    def _load(self, read_rules: Callable[[], Rules], with_outcomes: bool = False) -> _Loaded:
+        keys = [_SUMMARY, LAST, _OUTCOMES] if with_outcomes else [_SUMMARY, LAST]
         while True:
-            stored, last = self._store.get(self._table, [_SUMMARY, LAST])
+            stored, last, *older = self._store.get(self._table, keys)
+            outcomes: Outcomes = _unpack_outcomes(older[0]) if older and older[0] else {}
             summary = msgspec.msgpack.decode(stored, type=_Summary) if stored else _Summary()
             numbers = [str(number + 1) for number in range(summary.batches, int(last or 0))]
             found = zip(numbers, self._store.get(self._table, numbers), strict=True)
@@ -196,8 +221,16 @@ class Scoreboard:
             if len(batches) == len(numbers):  # else another worker has just compacted
                 rules = read_rules() if batches else NO_RULES
                 for batch in batches.values():
-                    summary.absorb(_unpack_batch(batch), rules)
-                return stored, summary, batches
+                    retired = summary.absorb(_unpack_batch(batch), rules)
+                    if with_outcomes:
+                        _add_outcomes(outcomes, retired, rules)
+                return _Loaded(stored, summary, batches, outcomes)
+
+
+def _add_outcomes(outcomes: Outcomes, scores: Sequence[Scored], rules: Rules) -> None:
+    for score in scores:
+        if not score.withdrawn:
+            add_outcomes(outcomes, score.chosen, score.probabilities, score.tags, rules)
 
 
 def _mean(values: Sequence[float]) -> float | None:

@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 
 from tagloop.background import in_background
 from tagloop.errors import TagloopError, UnavailableError
+from tagloop.ledger.quality import quality_table
 from tagloop.registry.keys import MANIFEST, RULES_REVISION, model_table
 from tagloop.registry.live_model import SiteModel, load
 from tagloop.registry.manifest import decode_manifest
 from tagloop.registry.stored_rules import read_rules
+from tagloop.registry.track_records import REVISION_KEYS
 from tagloop.rules import Rules
 from tagloop.store import Store
 
@@ -104,7 +106,18 @@ class ModelCache:
         started = time.thread_time()
         slots = {site: slot for site, slot in self._slots.copy().items() if slot.is_read}
         news = self._store.get_many({model_table(s): (MANIFEST, RULES_REVISION) for s in slots})
+        in_use = {
+            s: slot.live for s, slot in slots.items() if slot.live and slot.live.records.is_in_use
+        }
+        outcomes = (
+            self._store.get_many({quality_table(s): REVISION_KEYS for s in in_use})
+            if in_use
+            else {}
+        )
         seconds = time.thread_time() - started
+        for (site, _), records_revision in outcomes.items():
+            with slots[site].lock:
+                in_use[site].records.refresh(records_revision, wait)
         for (site, _), (stored, revision) in news.items():
             if stored is None:  # This also keeps made-up site names from piling up.
                 self._slots.pop(site, None)

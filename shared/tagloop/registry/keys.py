@@ -13,8 +13,9 @@ IMPORTING_UNTIL = "importing-until"  # no routine refit starts before this time
 
 # The trainer removes each request once it is done. A report of damage holds the damaged id.
 WANT_REBUILD, WANT_SNAPSHOT, WANT_REFIT = "want-rebuild", "want-base", "want-refit"
+WANT_RECORDS = "want-records"  # track records from held-back questions
 DAMAGED_SNAPSHOT, DAMAGED_FIT = "damaged-base", "damaged-fit"
-REQUESTS = (WANT_REBUILD, WANT_SNAPSHOT, WANT_REFIT, DAMAGED_SNAPSHOT, DAMAGED_FIT)
+REQUESTS = (WANT_REBUILD, WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS, DAMAGED_SNAPSHOT, DAMAGED_FIT)
 
 
 def model_table(site: str) -> Table:

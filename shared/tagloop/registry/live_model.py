@@ -16,6 +16,7 @@ from tagloop.registry.blobs import (
 )
 from tagloop.registry.keys import DAMAGED_FIT, DAMAGED_SNAPSHOT, tell_trainer
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, Manifest, read_manifest, version_id
+from tagloop.registry.track_records import RecordCache
 from tagloop.rules import Rules
 from tagloop.rules.model import RuledModel
 from tagloop.store import Store
@@ -33,6 +34,7 @@ class SiteModel:
         spellings = Spellings()
         spellings.apply(notes.tally)
         self.ruled = RuledModel(self.model, spellings, counted=notes.counting.rules())
+        self.records = RecordCache(store, site)
         self._store = store
         self._site = site
         self._snapshot = self._tip = snapshot

@@ -17,7 +17,14 @@ from tagloop.histories.fields import UnreadableFileError
 from tagloop.ledger import UNKNOWN, Change, Ledger, register_site
 from tagloop.ledger.entry import AT, ROW
 from tagloop.ledger.write_batch import WriteBatch
-from tagloop.registry.keys import IMPORTING_UNTIL, WANT_REFIT, WANT_SNAPSHOT, ask, tell_trainer
+from tagloop.registry.keys import (
+    IMPORTING_UNTIL,
+    WANT_RECORDS,
+    WANT_REFIT,
+    WANT_SNAPSHOT,
+    ask,
+    tell_trainer,
+)
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rules import Rules
 from tagloop.tags import Spellings, tag_keys
@@ -139,7 +146,7 @@ class Import:
         report.repeated = self.rows - len(reported)
         if not dry_run:
             if report.new or report.changed:
-                ask(store, site, [WANT_SNAPSHOT, WANT_REFIT])
+                ask(store, site, [WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS])
             tell_trainer(store, site, {IMPORTING_UNTIL: "0"})
         return report
 

@@ -23,7 +23,7 @@ from tagloop_trainer.refit.history import with_fit, without_fits
 
 log = logging.getLogger(__name__)
 
-_ONE_AT_A_TIME = threading.Lock()  # However many sites there are, the folds keep a core.
+ONE_AT_A_TIME = threading.Lock()  # However many sites there are, the folds keep a core.
 
 
 class RefitJob:
@@ -49,7 +49,7 @@ class RefitJob:
     def start(self, manifest: Manifest, rules: Rules, request: bytes | None) -> None:
         def work() -> RefitResult:
             history = manifest.fit_history
-            with _ONE_AT_A_TIME, REFIT_SECONDS.time():
+            with ONE_AT_A_TIME, REFIT_SECONDS.time():
                 return refit(self._method, self._ledger, history, rules, self._max_tags)
 
         self._running, self.request = (in_background(work), manifest, time.time()), request
