@@ -8,7 +8,7 @@ import click
 
 from tagloop_cli.options import json_option, site_option, with_settings
 from tagloop_cli.output import note, print_json, print_table, say
-from tagloop_cli.training import opened, train
+from tagloop_cli.training import opened, train, upgrade
 
 if TYPE_CHECKING:
     from tagloop.rules import Rules
@@ -164,8 +164,10 @@ def _change(
 
     change = RuleChange(action, tags, argument)
     with opened(settings) as store:
-        if site in list_sites(store) and read_manifest(store, site) is None:
-            train(store, settings, site)  # The site's tags are known from its model.
+        if site in list_sites(store):  # Its tags are known from its model, so it needs one.
+            upgrade(settings, site)
+            if read_manifest(store, site) is None:
+                train(store, settings, site)
         spellings = read_spellings(store, site)
         edit = partial(change.apply, spellings=spellings)
         before, after = _edit(store, settings, site, edit, may_create=action in MAY_CREATE_SITE)

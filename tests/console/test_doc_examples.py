@@ -31,7 +31,7 @@ def prints(script, expected, folder):
     return result.returncode == 0 and re.fullmatch(pattern, result.stdout.strip(), re.DOTALL)
 
 
-@pytest.mark.parametrize("name", ["api.md", "moderating.md"])
+@pytest.mark.parametrize("name", ["api.md", "moderating.md", "tag-rules.md"])
 def test_the_examples_print_what_the_page_says(name, tagloop):
     port = free_port()
     page = (DOCS / name).read_text().replace("localhost:8000", f"localhost:{port}")
