@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tagloop.notebook import html_table
+
 SUGGESTIONS = 5
 PLACES = 4  # the decimal places of a probability
 
@@ -36,6 +38,15 @@ class Prediction(NamedTuple):
         """Best first, even where a group made a less probable tag one of the chosen."""
         suggestions = map(Suggestion, self.ranked[: self.limit], self.probabilities)
         return sorted(suggestions, key=lambda suggestion: -suggestion.probability)
+
+    def __repr__(self) -> str:
+        return f"Prediction(tags={self.tags}, suggestions={self.suggestions})"
+
+    def _repr_html_(self) -> str:
+        suggestions = self.suggestions
+        header = ["chosen", *(suggestions[0] if suggestions else Suggestion)._fields]
+        rows = [("✓" * (each.tag in self.tags), *each) for each in suggestions]
+        return html_table(header, rows)
 
 
 class Evidence(NamedTuple):

@@ -1,96 +1,211 @@
 """Tagging as a library, with no server."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Self, cast
+
+import numpy as np
 
 from tagloop import methods
-from tagloop.asking import Ask
+from tagloop.asking import PLAIN_ASK, Ask
 from tagloop.errors import InputError
-from tagloop.events.fields import check_string, check_tag_list
+from tagloop.histories.fields import check_columns
+from tagloop.library import inputs, saving
+from tagloop.library.learner import Learner, LiveLearner
+from tagloop.library.results import ExplainedPrediction, Predictions, Scores
+from tagloop.methods.interface import LiveMethod
 from tagloop.methods.options import Options
 from tagloop.questions import Question
-from tagloop.rules import Rules
-from tagloop.rules.model import RuledModel
-from tagloop.suggestions import SUGGESTIONS, Prediction
+from tagloop.rules import NO_RULES, Rules
+from tagloop.rules.model import CANDIDATES
 
 
 class Tagger:
-    """Suggests tags after the example of a tagged history.
+    """Suggests tags after the example of tagged questions, and goes on learning.
 
-    >>> tagger = Tagger.train([
+    Rows are a pandas or Polars frame, or any iterable of mappings, strings or pairs of text and
+    tags. `options` are the fields of `Options`.
+
+    >>> tagger = Tagger()
+    >>> tagger.learn([
     ...     {"title": "Why did my bread collapse?", "tags": ["bread"]},
     ...     {"title": "How long do I boil an egg?", "tags": ["eggs"]},
     ... ])
-    >>> tagger.suggest([{"title": "My bread is too dense"}])[0].tags
+    >>> tagger.suggest(["My bread is too dense"])[0].tags
     ['bread']
     """
 
-    def __init__(self, model: RuledModel, max_tags: int = 5, *, reads_tags: bool = False) -> None:
-        self.model = model
-        self.max_tags = max_tags
-        self._reads_tags = reads_tags
-
-    @classmethod
-    def train(
-        cls,
-        history: Iterable[Mapping[str, Any]],
+    def __init__(
+        self,
         method: str = methods.DEFAULT,
         *,
         language: str = "english",
         max_tags: int = 5,
+        rules: Rules = NO_RULES,
+        columns: Mapping[str, str | Sequence[str]] | None = None,
         **options: Any,
-    ) -> "Tagger":
-        """Learn from mappings with `title`, `body` and `tags`, oldest first.
-
-        Questions without tags are passed over. `options` are the fields of `Options`.
-        """
+    ) -> None:
         if type(max_tags) is not int or max_tags < 1:
             raise InputError(f"max_tags: expected a whole number from 1, got {max_tags!r}")
-        chosen = methods.method(method, language, Options.of(**options))
-        model = RuledModel.train(chosen, _questions(history, with_tags=True), Rules())
-        return cls(model, max_tags, reads_tags=options.get("count") == "true")
+        self.max_tags = max_tags
+        self._method_name, self._language = method, language
+        self._options = Options.of(**options)
+        self._named = check_columns(columns)
+        chosen = methods.method(method, language, self._options)
+        if method in methods.LIVE_NAMES and self._options == Options():
+            self._learner: Learner = LiveLearner(cast(LiveMethod, chosen), _check_rules(rules))
+        else:
+            self._learner = Learner(chosen, _check_rules(rules))
+
+    @classmethod
+    def train(cls, history: Any, method: str = methods.DEFAULT, **settings: Any) -> Self:
+        """Learn from a whole history, oldest first, and fit. `settings` are those of `Tagger`."""
+        tagger = cls(method, **settings)
+        questions = tagger._tagged(history)
+        if not any(tagger.rules.canonical(question.tags) for question in questions):
+            but = " that are not ignored" if questions else ""
+            raise InputError(f"the history has no question with tags{but}")
+        tagger._learner.train(questions)
+        return tagger
+
+    def learn(self, rows: Any) -> None:
+        """Count more questions, at a cost that follows their number. Untagged ones are left."""
+        self._live("learn").learn(self._tagged(rows))
+
+    def forget(self, rows: Any) -> None:
+        """Take learned questions out of the counts. If one was never learned, change nothing."""
+        self._live("forget").forget(self._tagged(rows))
+
+    def refit(self) -> None:
+        """Fit again to the questions learned. The tagger is then as `train` would make it."""
+        self._learner.train(self._learner.questions)
 
     def suggest(
         self,
-        questions: Iterable[Mapping[str, Any]],
+        questions: Any,
         *,
-        limit: int = SUGGESTIONS,
-        exclude: Iterable[str] = (),
-        chosen: Iterable[str] = (),
-    ) -> list[Prediction]:
-        """One prediction for each mapping with a `title`, a `body` or both, in order.
+        limit: int | None = None,
+        exclude: Iterable[str] | None = None,
+        chosen: Iterable[str] | None = None,
+        explain: bool = False,
+    ) -> Predictions:
+        """One prediction for each question, in order.
 
-        Each has up to `limit` suggestions, and none that matches `exclude`. The tags in `chosen`
+        Each has up to `limit` suggestions (5), and none that matches `exclude`. Tags in `chosen`
         are those that the author has picked: they are left out, and count towards `max_tags`.
+        `explain` adds to each suggestion the words that did most for it.
         """
-        ask = Ask.checked(limit, exclude, chosen)
-        batch = _questions(questions, with_tags=self._reads_tags)
-        return self.model.predict(batch, self.max_tags, ask)
+        is_plain = limit is None and exclude is None and chosen is None
+        ask = PLAIN_ASK if is_plain else Ask.checked(limit, exclude, chosen)
+        if self._options.count == "true":
+            batch = inputs.tagged_of(inputs.records_of(questions), self._named, join=False)
+        else:
+            batch = inputs.texts_of(questions, self._named)
+        model = (self._live("explain") if explain else self._learner).model()
+        predictions = model.predict(batch, self.max_tags, ask)
+        if not explain:
+            return Predictions(predictions)
+        return Predictions(
+            ExplainedPrediction.of(each, model.explain(question, [s.tag for s in each.suggestions]))
+            for question, each in zip(batch, predictions, strict=True)
+        )
+
+    def scores(self, questions: Any) -> Scores:
+        """The probability of each of `tags` for each question; 0 for all but its best 16."""
+        predictions, tags = self.suggest(questions, limit=CANDIDATES), self.tags
+        columns = {tag: column for column, tag in enumerate(tags)}
+        matrix = np.zeros((len(predictions), len(tags)))
+        for row, prediction in zip(matrix, predictions, strict=True):
+            row[[columns[tag] for tag in prediction.ranked]] = prediction.probabilities
+        return Scores(matrix, tags)
+
+    @property
+    def tags(self) -> list[str]:
+        """The tags that can be suggested, in alphabetical order."""
+        known = self._learner.model().known
+        return [known.spelling.get(key, key) for key in sorted(known.suggestible)]
+
+    @property
+    def questions(self) -> int:
+        """How many tagged questions have been learned."""
+        return len(self._learner.questions)
+
+    @property
+    def rules(self) -> Rules:
+        """The tag rules. New ones hold at once; a change of synonyms or ignored tags refits."""
+        return self._learner.rules
+
+    @rules.setter
+    def rules(self, rules: Rules) -> None:
+        self._learner.use_rules(_check_rules(rules))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, with the questions that it has learned. The write is atomic."""
+        learner, columns = self._learner, dict[str, list[str]]()
+        for field, column in self._named:
+            columns.setdefault(field, []).append(column)
+        defaults = asdict(Options())
+        description = saving.Description(
+            self._method_name,
+            self._language,
+            self.max_tags,
+            {
+                name: value
+                for name, value in asdict(self._options).items()
+                if value != defaults[name]
+            },
+            columns,
+            self.rules.as_json(),
+            self.questions,
+        )
+        parts = None
+        if isinstance(learner, LiveLearner):
+            description.signature, parts = learner.live.signature, learner.parts()
+        saving.write(path, description, learner.questions, parts)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a saved tagger. One from another release is trained again from its questions."""
+        with saving.opened(path) as file:
+            saved, questions = file.description, file.questions()
+            tagger = cls(
+                saved.method,
+                language=saved.language,
+                max_tags=saved.max_tags,
+                rules=Rules.from_json(saved.rules).checked(),
+                columns=saved.columns,
+                **saved.options,
+            )
+            learner = tagger._learner
+            if isinstance(learner, LiveLearner) and saved.signature == learner.live.signature:
+                learner.restore(questions, file.parts(learner.live))
+                return tagger
+        if questions:
+            learner.train(questions)
+        return tagger
+
+    def __repr__(self) -> str:
+        return f"<Tagger: {self._method_name} method, {self.questions:,} questions>"
+
+    def _tagged(self, rows: Any) -> list[Question]:
+        records = inputs.records_of(rows)
+        if not self.questions:
+            inputs.check_columns_used(records, self._named)
+        questions = inputs.tagged_of(records, self._named)
+        if not any(question.tags for question in questions):
+            inputs.check_tags_column(records, self._named)
+        return [question for question in questions if question.tags]
+
+    def _live(self, doing: str) -> LiveLearner:
+        if not isinstance(self._learner, LiveLearner):
+            raise InputError(
+                f"only the methods {', '.join(methods.LIVE_NAMES)}, without options, can {doing}"
+            )
+        return self._learner
 
 
-def _questions(records: Iterable[Mapping[str, Any]], *, with_tags: bool) -> list[Question]:
-    if not isinstance(records, list) and isinstance(records, Mapping | str):
-        raise InputError(f"expected a list of questions, got one {type(records).__name__}")
-    questions: list[Question] = []
-    for record in records:
-        try:
-            questions.append(_question(record, with_tags))
-        except InputError as error:
-            raise InputError(f"question {len(questions) + 1}: {error}") from None
-    return questions
-
-
-def _question(record: Mapping[str, Any], with_tags: bool) -> Question:
-    """Nothing is stored, so an event's types are required here but not its limits."""
-    try:
-        title, body = record.get("title"), record.get("body")
-    except AttributeError:
-        raise InputError(f"expected a mapping, got {type(record).__name__}") from None
-    if title is None and body is None:
-        raise InputError("has neither title nor body")
-    tags = record.get("tags") if with_tags else None
-    return Question(
-        check_string(title, "title") or "",
-        check_string(body, "body") or "",
-        () if tags is None else check_tag_list(tags),
-    )
+def _check_rules(rules: object) -> Rules:
+    if not isinstance(rules, Rules):
+        raise InputError(f"rules: expected tagloop.Rules, got {type(rules).__name__}")
+    return rules

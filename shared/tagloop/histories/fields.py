@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -115,6 +116,16 @@ def plain_name(key: object) -> str:
 def unnumbered(key: object) -> str:
     """The plain name that `Labels`, `Labels.1` and `Labels 2` share."""
     return plain_name(key).rstrip("0123456789")
+
+
+def distinct_keys(columns: Iterable[str]) -> list[str]:
+    """The columns, with a number after each repeat of a name: `Labels`, `Labels.1`."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for column in columns:
+        keys.append(f"{column}.{seen[column]}" if column and seen[column] else column)
+        seen[column] += 1
+    return keys
 
 
 def check_columns(columns: Mapping[str, str | Iterable[str]] | None) -> Named:

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +12,7 @@ from tagloop.histories.fields import (
     Named,
     RawRow,
     UnreadableFileError,
+    distinct_keys,
     likely_fields,
     plain_name,
 )
@@ -38,13 +38,7 @@ class Header(NamedTuple):
 
     @property
     def keys(self) -> list[str]:
-        """The columns, with a number after each repeat of a name: `Labels`, `Labels.1`."""
-        seen: Counter[str] = Counter()
-        keys = []
-        for column in self.columns:
-            keys.append(f"{column}.{seen[column]}" if column and seen[column] else column)
-            seen[column] += 1
-        return keys
+        return distinct_keys(self.columns)
 
     @property
     def known_columns(self) -> int:

@@ -1,0 +1,1 @@
+"""The parts of `Tagger`: its input, its model, its file and its results."""
