@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @site_option
 @with_settings()
 def command(settings: "Settings", site: str) -> None:
-    """Print a site's whole backup, which `import` restores."""
+    """Print a site's whole backup, for `restore` or `import`."""
     from tagloop.ledger import Ledger
     from tagloop_trainer.admin.backup import backup_lines
 

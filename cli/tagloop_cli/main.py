@@ -14,7 +14,7 @@ from tagloop.terminal import printable
 COMMANDS = (
     *("replay", "evaluate", "suggest"),
     *("up", "worker", "trainer", "console", "connect"),
-    *("import", "export", "send", "tail"),
+    *("import", "export", "restore", "forget", "send", "tail"),
     *("status", "verify", "rebuild", "tags", "models", "sites", "pair"),
 )
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -7,7 +8,9 @@ from typing import Any
 
 import click
 
+from tagloop.errors import InputError
 from tagloop.events import DEFAULT_SITE, check_site
+from tagloop.terminal import printable
 
 
 def checked_site(
@@ -23,6 +26,7 @@ site_option = click.option(
 only_site_option = click.option(
     "--site", callback=checked_site, help="Only this site.  [default: every site]"
 )
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -66,6 +70,14 @@ SETTING_FLAGS = {
 }
 STORAGE_FLAGS = ("kafka", "redis", "data", "topic_prefix")
 ROLE_FLAGS = ("metrics_port", "log_format")
+
+
+def confirm(action: str, yes: bool) -> None:
+    """Ask before an action that cannot be taken back, unless --yes was given."""
+    if not yes:
+        if not sys.stdin.isatty():
+            raise InputError(f"add --yes to {action}")
+        click.confirm(printable(f"{action[0].upper()}{action[1:]}?"), abort=True, err=True)
 
 
 def with_settings(

@@ -1,12 +1,10 @@
 """`tagloop sites`."""
 
-import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from tagloop.errors import InputError
-from tagloop_cli.options import checked_site, json_option, with_settings
+from tagloop_cli.options import checked_site, confirm, json_option, with_settings, yes_option
 from tagloop_cli.output import print_json, print_table, say
 from tagloop_cli.training import opened
 
@@ -36,7 +34,7 @@ def list_(settings: "Settings", as_json: bool) -> None:
 
 @command.command()
 @click.argument("site", callback=checked_site)
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@yes_option
 @with_settings()
 def delete(settings: "Settings", site: str, yes: bool) -> None:
     """Erase a site's questions, deletion markers, models and rules from the store.
@@ -47,9 +45,6 @@ def delete(settings: "Settings", site: str, yes: bool) -> None:
 
     with opened(settings, site) as store:
         what = f"{site!r} and its {Ledger(store, site).totals().confirmed:,} confirmed questions"
-        if not yes:
-            if not sys.stdin.isatty():
-                raise InputError(f"add --yes to delete {what}")
-            click.confirm(f"Delete {what}?", abort=True, err=True)
+        confirm(f"delete {what}", yes)
         delete_site(store, site)
     say(f"Deleted {what}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tagloop_cli.output import note, progress
 
 if TYPE_CHECKING:
+    from tagloop.bus import Bus
     from tagloop.registry.manifest import Manifest
     from tagloop.settings import Settings
     from tagloop.store import Store
@@ -22,6 +23,17 @@ def opened(settings: "Settings", site: str | None = None) -> Iterator["Store"]:
         if site is not None:
             site_token(store, site)
         yield store
+
+
+@contextmanager
+def opened_with_bus(settings: "Settings") -> Iterator[tuple["Store", "Bus"]]:
+    """Open the store and the bus, and check that they belong together."""
+    from tagloop.bus import open_bus
+    from tagloop.pairing import Pairing
+
+    with opened(settings) as store, closing(open_bus(settings)) as bus:
+        Pairing(settings, store, bus).inspect()
+        yield store, bus
 
 
 def train(

@@ -1,9 +1,10 @@
 """How far the input topics have been read. Kept in the store, beside what the records caused."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import orjson
+from msgspec import Meta
 
 from tagloop.bus import Batch, Partition, Position
 from tagloop.bus.port import Fingerprint
@@ -12,6 +13,8 @@ from tagloop.store import SHARED, Store, Table, Transaction
 _OFFSETS = Table(SHARED, "offsets")
 _GAPS = Table(SHARED, "gaps")
 _LAST = "/last"  # ends the key of a partition's last record
+
+Bookmark = dict[Annotated[str, Meta(pattern=r"/[0-9]{1,9}$")], tuple[str, int]]
 
 
 class Offsets:
@@ -24,10 +27,15 @@ class Offsets:
         found = zip(partitions, values[::2], values[1::2], strict=True)
         return {partition: _decode(value, last) for partition, value, last in found if value}
 
+    def bookmark(self) -> Bookmark:
+        """Return every stored offset, in a form that JSON can hold."""
+        keys = sorted(key for key in self._store.keys(_OFFSETS) if not key.endswith(_LAST))
+        found = zip(keys, self._store.get(_OFFSETS, keys), strict=True)
+        return {key: _decode(value, None)[:2] for key, value in found if value}
+
     def topic_ids(self) -> list[str]:
         """The ids of the topics that the stored offsets belong to."""
-        keys = [key for key in self._store.keys(_OFFSETS) if not key.endswith(_LAST)]
-        return sorted({orjson.loads(each)[0] for each in self._store.get(_OFFSETS, keys) if each})
+        return sorted({topic_id for topic_id, _ in self.bookmark().values()})
 
     def advance(self, transaction: Transaction, batches: Sequence[Batch], now: float) -> None:
         """Move past the batches, unless another worker has, or the store has stepped back."""
@@ -50,6 +58,13 @@ class Offsets:
         """The latest gap of each partition that has had one."""
         reports = self._store.get(_GAPS, sorted(self._store.keys(_GAPS)))
         return [orjson.loads(report) for report in reports if report]
+
+
+def positions_in(bookmark: Bookmark) -> dict[Partition, Position]:
+    places = {key: key.rpartition("/") for key in bookmark}
+    return {
+        Partition(topic, int(n)): Position(*bookmark[key]) for key, (topic, _, n) in places.items()
+    }
 
 
 def _encode(key: str, position: Position) -> dict[str, bytes]:

@@ -26,7 +26,8 @@ def test_rules_answer_and_travel_with_a_backup(run, history, tmp_path):
     rules = printed(run, "tags", "list", "--json")
     assert printed(run, "tags", "list", "--json", "--site", "copy") == rules
     assert (rules["wildcards"], rules["groups"]) == (["BRE*"], {"f*": "exactly-one"})
-    assert run("export", "--site", "copy").stdout == run("export").stdout
+    copy, original = (run("export", "--site", site).stdout for site in ("copy", "default"))
+    assert copy.rpartition('"site"')[0] == original.rpartition('"site"')[0] != ""
 
 
 def test_evaluate_obeys_the_rules_of_a_site_that_is_named(run, history):

@@ -44,7 +44,8 @@ def test_rules_take_effect_and_travel_in_the_backup(run, history):
     assert suggestion(run)["tags"] == ["baking"]
     run("import", "-", "--site", "copy", input=run("export").stdout)
     assert suggestion(run, "--site", "copy")["tags"] == ["baking"]
-    assert run("export", "--site", "copy").stdout == run("export").stdout
+    copy, original = (run("export", "--site", site).stdout for site in ("copy", "default"))
+    assert copy.rpartition('"site"')[0] == original.rpartition('"site"')[0] != ""
     run("tags", "unsynonym", "bread")
     run("tags", "block", "eggs")
     assert suggestion(run)["tags"] == ["bread"]

@@ -11,7 +11,7 @@ from tagloop.histories import History
 from tagloop.ledger import Ledger, list_sites
 from tagloop.questions import Question
 from tagloop.registry.stored_rules import change_rules, read_rules
-from tagloop_trainer.admin import importing
+from tagloop_trainer.admin import importing, reading
 from tagloop_trainer.admin.backup import backup_lines
 
 
@@ -42,7 +42,7 @@ def stored(site):
 
 
 def test_file_order_is_kept_and_a_second_import_changes_nothing(site, load, monkeypatch):
-    monkeypatch.setattr(importing, "BATCH_ROWS", 7)
+    monkeypatch.setattr(reading, "BATCH_ROWS", 7)
     questions = made_up(30)
     rows = [question.given() for question in questions]
     retagged = replace(questions[0], tags=("retagged",))
@@ -77,7 +77,7 @@ def test_an_omitted_body_keeps_the_stored_one(site, load):
 def test_a_dry_run_reports_and_writes_nothing(store, load):
     assert load(rows_of(made_up(5)), dry_run=True) == (5, 0, 0)
     assert list_sites(store) == []
-    assert exported(Ledger(store, "cooking")) == []
+    assert exported(Ledger(store, "cooking"))[:-1] == []
 
 
 def test_another_sites_file_is_stopped_before_any_write(site, load):
@@ -93,7 +93,7 @@ def test_another_sites_file_is_stopped_before_any_write(site, load):
 def test_a_deleted_id_stays_deleted(site, load):
     site.change("1", deleted=True)
     rows = [*rows_of(made_up(3)), {"id": 2, "deleted": True}]
-    assert load(rows) == (2, 0, 1)
+    assert load(rows) == (2, 0, 0)
     assert [id for id, entry in stored(site).items() if not entry.deleted] == ["0"]
 
 
@@ -120,7 +120,7 @@ def test_export_then_import_gives_the_same_ledger(site, load, seed):
     backup, copy = exported(site.ledger), Site(site.store, site.settings, "copy")
     load(backup, site="copy")
     assert load.history.report() is None
-    assert exported(copy.ledger) == backup
+    assert exported(copy.ledger)[:-1] == backup[:-1]
     assert {id: essence(entry) for id, entry in stored(copy).items()} == {
         id: essence(entry) for id, entry in stored(site).items()
     }
@@ -132,7 +132,7 @@ def test_export_then_import_gives_the_same_ledger(site, load, seed):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ({"backup": 2, "id": "1"}, "line 4: the backup has format 2"),
+        ({"backup": 3, "id": "1"}, "line 4: the backup has format 3"),
         ({"backup": 1, "rules": {"blocked": "x"}}, "tag rules cannot be read"),
         ({"backup": 1, "rules": {"synonyms": {"a": "b", "b": "a"}}}, "cycle"),
     ],

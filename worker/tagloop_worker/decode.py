@@ -1,9 +1,11 @@
 """Decodes records into changes, site by site. A record that cannot be used is rejected."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tagloop.admission import admit_site
 from tagloop.bus import Batch, Message, Record
 from tagloop.events import (
     EventError,
@@ -16,13 +18,16 @@ from tagloop.records import decode_record
 from tagloop.settings import Settings
 from tagloop.store import Store
 
+SECONDS_BETWEEN_SEARCHES = 1.0  # Looking for an empty site among a thousand takes a while.
+
 
 @dataclass
 class DecodedBatch:
     """One poll's records, decoded."""
 
     changes: dict[str, list[Change]] = field(default_factory=lambda: defaultdict(list))
-    site_tokens: dict[str, bytes] = field(default_factory=dict)
+    # None stands for an unknown site that has only deletions, whose markers are kept without it.
+    site_tokens: dict[str, bytes | None] = field(default_factory=dict)
     rejections: list[Message] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)  # one for each rejection, for the metrics
     tombstones: int = 0
@@ -47,23 +52,22 @@ class Decoder:
         self._max_sites = settings.max_sites
         self._questions_topic = settings.topics.questions
         self._site_tokens: dict[str, bytes] = {}
+        self._next_search = 0.0
 
     def decode(self, batches: Sequence[Batch]) -> DecodedBatch:
         decoded = self._decode(batches, {})
-        if refused := self._admit(
-            [site for site in decoded.changes if site not in self._site_tokens]
-        ):
+        if refused := self._admit(decoded):
             decoded = self._decode(batches, refused)
-        decoded.site_tokens = {site: self._site_tokens[site] for site in decoded.changes}
+        decoded.site_tokens = {site: self._site_tokens.get(site) for site in decoded.changes}
         return decoded
 
     def readmit(self, decoded: DecodedBatch) -> bool:
         """Register again any site that was deleted since. False if there is no room for one."""
         for site in decoded.changes:
-            del self._site_tokens[site]
-        if self._admit(list(decoded.changes)):
+            self._site_tokens.pop(site, None)
+        if self._admit(decoded):
             return False
-        decoded.site_tokens = {site: self._site_tokens[site] for site in decoded.changes}
+        decoded.site_tokens = {site: self._site_tokens.get(site) for site in decoded.changes}
         return True
 
     def _decode(self, batches: Sequence[Batch], refused: dict[str, EventError]) -> DecodedBatch:
@@ -80,7 +84,7 @@ class Decoder:
                     decoded.reject(record, error)
                     continue
                 decoded.size += len(record.value)
-                if site in refused:
+                if site in refused and not change.deleted:
                     decoded.reject(record, refused[site])
                 else:
                     changes[site].append(change)
@@ -89,19 +93,32 @@ class Decoder:
                 site_changes.sort(key=_as_published)
         return decoded
 
-    def _admit(self, sites: list[str]) -> dict[str, EventError]:
-        """Register new sites, and return those that are past the limit."""
-        refused: dict[str, EventError] = {}
+    def _admit(self, decoded: DecodedBatch) -> dict[str, EventError]:
+        """Register the batch's new sites, and return those that are past the limit."""
+        store, refused = self._store, dict[str, EventError]()
+        sites = [site for site in decoded.changes if site not in self._site_tokens]
         limit = EventError("site", f"a new site is over the limit of {self._max_sites:,} sites")
-        for site, token in zip(sites, self._store.get(SITES, sites) if sites else (), strict=True):
-            if token is None and refused:
-                refused[site] = limit
+        for site, token in zip(sites, store.get(SITES, sites) if sites else (), strict=True):
+            if token:
+                self._site_tokens[site] = token
+            elif all(change.deleted for change in decoded.changes[site]):
                 continue
-            try:
-                self._site_tokens[site] = token or register_site(self._store, site, self._max_sites)
-            except SiteLimitError:
+            elif not refused and (token := self._register(site, decoded)):
+                self._site_tokens[site] = token
+            else:
                 refused[site] = limit
         return refused
+
+    def _register(self, site: str, decoded: DecodedBatch) -> bytes | None:
+        may_search = time.monotonic() >= self._next_search
+        try:
+            if may_search:
+                return admit_site(self._store, site, self._max_sites, spare=decoded.changes)
+            return register_site(self._store, site, self._max_sites)
+        except SiteLimitError:
+            if may_search:
+                self._next_search = time.monotonic() + SECONDS_BETWEEN_SEARCHES
+            return None
 
 
 def _as_published(change: Change) -> tuple[int, int]:

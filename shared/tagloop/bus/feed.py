@@ -211,7 +211,7 @@ class Feed:
             partition: self._expected[partition]
             for partition, records, _ in fetched
             if (last := self._unverified.get(partition))
-            and not (records and _fingerprint(records[0]) == last)
+            and not (records and _matches(records[0], last))
         }
         self._tail_lost |= lost
         return not lost
@@ -281,6 +281,12 @@ class Feed:
         before = self._expected.get(partition)
         self._expected[partition] = self._unmirrored[partition] = position
         return before
+
+
+def _matches(record: Record, last: Fingerprint) -> bool:
+    """A record that `forget` has erased keeps only its place and its time."""
+    is_erased = record.value is None and (record.offset, record.timestamp) == last[:2]
+    return is_erased or _fingerprint(record) == last
 
 
 def _fingerprint(record: Record) -> Fingerprint:

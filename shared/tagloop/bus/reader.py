@@ -38,7 +38,7 @@ class TopicReader:
             raise InputError("not a cursor that tagloop gave")
         if cursor != self.cursor:
             topic_id, *offsets = cursor.split(".")
-            self._move(
+            self.seek_to(
                 {
                     Partition(self._topic, number): Position(topic_id, int(offset))
                     for number, offset in enumerate(offsets)
@@ -46,8 +46,13 @@ class TopicReader:
                 }
             )
 
+    def seek_to(self, positions: dict[Partition, Position]) -> None:
+        """Read on from these positions, and from the start of any other partition."""
+        self._positions = positions
+        self._feed.rewind()
+
     def seek_to_end(self) -> None:
-        self._move(self.ends())
+        self.seek_to(self.ends())
 
     def ends(self, *, partial: bool = False) -> dict[Partition, Position]:
         """Where each partition ends now, for `reached`. `partial` leaves out any offline one."""
@@ -91,10 +96,6 @@ class TopicReader:
 
     def close(self) -> None:
         self._feed.close()
-
-    def _move(self, positions: dict[Partition, Position]) -> None:
-        self._positions = positions
-        self._feed.rewind()
 
     def _stored(self, partitions: Sequence[Partition]) -> dict[Partition, Position]:
         self._positions = {p: self._positions[p] for p in partitions if p in self._positions}

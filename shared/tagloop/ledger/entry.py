@@ -31,6 +31,11 @@ def import_stamp(at: int | None, import_number: int, row: int) -> Stamp:
     return (UNDATED if at is None else at, _IMPORTED, import_number, row, 0)
 
 
+def import_number(stamp: Stamp) -> int | None:
+    """The number of the import that made a stamp, or None if an event did."""
+    return stamp[PARTITION] if stamp[TIMESTAMP] == _IMPORTED else None
+
+
 class Change(msgspec.Struct, gc=False):
     """What an event or an imported row says about one question. None leaves a field as it is."""
 
@@ -113,7 +118,7 @@ def merge(entry: Entry, change: Change) -> Entry:
         merged = replace(merged, url=change.content.url, url_stamp=stamp)
     if change.tags is not None and stamp > (entry.tags_stamp or ()):
         merged = replace(merged, tags=change.tags, tags_stamp=stamp, spelt=change.spelt)
-    if stamp[TIMESTAMP] == _IMPORTED and entry is not UNKNOWN and _is_repeat(entry, merged):
+    if stamp[TIMESTAMP] == _IMPORTED and entry is not UNKNOWN and is_repeat(entry, merged):
         return entry  # importing twice changes nothing, not even the history's order
     return merged
 
@@ -126,7 +131,7 @@ def _edit(text: bytes, title: str | None, body: str | None) -> bytes:
     return text if edited == stored else compress_text(*edited)
 
 
-def _is_repeat(old: Entry, new: Entry) -> bool:
+def is_repeat(old: Entry, new: Entry) -> bool:
     """Whether two entries differ only in which record or row set their values."""
     old_stamps, new_stamps = old.stamps(), new.stamps()
     new = replace(new, spelt=old.spelt)

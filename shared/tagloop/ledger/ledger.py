@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tagloop.ledger.entry import Change, Entry, decode_entry, without_text
@@ -10,11 +10,12 @@ from tagloop.ledger.ignored import IGNORED, IgnoredTags
 from tagloop.ledger.log import HOLD_SECONDS, LogPosition, UpdateLog
 from tagloop.ledger.sites import SITES, site_token
 from tagloop.ledger.sizes import keys_that_fit
-from tagloop.ledger.write_batch import CONFIRMED, Tables, WriteBatch
+from tagloop.ledger.write_batch import AFTER_DELETION, CONFIRMED, Tables, WriteBatch
 from tagloop.questions import Question
 from tagloop.store import Store, Transaction
 
 Page = list[tuple[str, Entry]]
+Edit = Callable[[WriteBatch, Transaction], None]
 
 
 class Totals(NamedTuple):
@@ -51,16 +52,26 @@ class Ledger:
                 if self.store.commit(transaction):
                     break
 
-    def apply(self, changes: Sequence[Change], *, dry_run: bool = False) -> WriteBatch:
-        """Merge changes into a registered site in one commit, trying again after a race."""
-        ids = list(dict.fromkeys(change.id for change in changes))
-        while True:
-            batch = self.write_batch(ids)
+    def apply(
+        self, changes: Sequence[Change], *, dry_run: bool = False, also: Edit | None = None
+    ) -> WriteBatch:
+        """Merge changes into a registered site. `also` may add writes to the same commit."""
+
+        def merge(batch: WriteBatch, transaction: Transaction) -> None:
             for change in changes:
                 batch.apply(change)
+            if also:
+                also(batch, transaction)
+
+        return self.edit(list(dict.fromkeys(each.id for each in changes)), merge, dry_run=dry_run)
+
+    def edit(self, ids: Sequence[str], edit: Edit, *, dry_run: bool = False) -> WriteBatch:
+        """Change entries of a registered site in one commit. After a race, `edit` runs again."""
+        while True:
+            batch, transaction = self.write_batch(ids), Transaction()
+            edit(batch, transaction)
             if dry_run:
                 return batch
-            transaction = Transaction()
             transaction.expect(SITES, {self.site: site_token(self.store, self.site)})
             batch.write(transaction, time.time())
             if self.store.commit(transaction):
@@ -81,6 +92,10 @@ class Ledger:
         (confirmed,) = self.store.get(tables.counters, [CONFIRMED])
         indexes = (tables.unconfirmed, tables.waiting, tables.review)
         return Totals(int(confirmed or 0), *map(self.store.count, indexes))
+
+    def events_after_deletion(self) -> int:
+        """How many events have come for ids that were already deleted, and so did nothing."""
+        return int(self.store.get(self.tables.counters, [AFTER_DELETION])[0] or 0)
 
     def review_queue(self, limit: int, skip: int = 0) -> Page:
         """Unconfirmed questions that the model was unsure of, least sure first."""

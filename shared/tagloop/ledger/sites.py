@@ -52,4 +52,5 @@ def delete_site(store: Store, site: str) -> None:
         transaction.drop(site)
         transaction.remove(SITES, [site])
         if store.commit(transaction):
-            return store.scrub()
+            store.scrub()
+            return

@@ -3,12 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from tagloop.ledger.entry import UNKNOWN, Change, Entry, decode_entry, encode_entry, merge
+from tagloop.ledger.entry import (
+    UNKNOWN,
+    Change,
+    Entry,
+    decode_entry,
+    encode_entry,
+    import_number,
+    merge,
+)
 from tagloop.ledger.ignored import IGNORED, IgnoredTags
 from tagloop.ledger.log import StoredUpdate, UpdateLog
 from tagloop.store import Table, Transaction
 
-CONFIRMED = "confirmed"
+# The counters. `WRITES` grows with every commit, so a commit can require that no other came first.
+CONFIRMED, AFTER_DELETION, WRITES = "confirmed", "after-deletion", "writes"
 
 Stored = Sequence[bytes | None]
 
@@ -20,6 +29,7 @@ class Tables(NamedTuple):
     waiting: Table  # index: ids with a confirmation and no text, likewise
     ignored: Table  # see `IgnoredTags`
     review: Table  # index: unconfirmed ids that need review, by review score
+    undo: Table  # id -> its entry before the latest import
 
     @classmethod
     def of(cls, site: str) -> "Tables":
@@ -43,9 +53,16 @@ class WriteBatch:
         self._stored = dict(zip(ids, stored, strict=True))
         self.before = dict(zip(ids, map(decode_entry, stored), strict=True))
         self.entries = self.before.copy()
+        self._deletions: list[str] = []
+        self.after_deletion = 0  # how many events came for ids that were already deleted
 
     def apply(self, change: Change) -> Entry:
         entry = self.entries[change.id] = merge(self.entries[change.id], change)
+        if entry.deleted:
+            if change.deleted:
+                self._deletions.append(change.id)
+            elif import_number(change.stamp) is None:
+                self.after_deletion += 1
         return entry
 
     def write(self, transaction: Transaction, now: float) -> None:
@@ -77,6 +94,11 @@ class WriteBatch:
         transaction.put(self._tables.questions, written)
         transaction.remove(self._tables.questions, expected.keys() - written.keys())
         transaction.add(self._tables.counters, CONFIRMED, growth)
+        transaction.add(self._tables.counters, AFTER_DELETION, self.after_deletion)
+        transaction.add(self._tables.counters, WRITES, int(bool(changed)))
+        # Even a repeated deletion counts, since it makes final a marker that an import has set.
+        transaction.expect(self._tables.questions, {id: self._stored[id] for id in self._deletions})
+        transaction.remove(self._tables.undo, self._deletions)
         self._log.append(transaction, updates)
         self._reindex(transaction, changed, int(now))
 

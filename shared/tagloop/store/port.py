@@ -110,7 +110,7 @@ class Store(Protocol):
     def check(self) -> None:
         """Raise if the store could not safely take a commit now. Roles ask every few seconds."""
 
-    def scrub(self) -> None:
-        """Wipe removed values from the store's files, where a client is able to."""
+    def scrub(self) -> bool:
+        """Wipe removed values from the store's files, if a client can. False if they are busy."""
 
     def close(self) -> None: ...

@@ -146,8 +146,9 @@ class RedisStore:
             self._connection.warn_unless_persistent()
             self._has_checked = True
 
-    def scrub(self) -> None:
+    def scrub(self) -> bool:
         """The server rewrites its own files."""
+        return True
 
     def close(self) -> None:
         self._connection.client.close()

@@ -116,12 +116,12 @@ class SqliteStore:
     def check(self) -> None:
         """A file has no settings that could change, and only a write shows a full disk."""
 
-    def scrub(self) -> None:
+    def scrub(self) -> bool:
         """Empty the write-ahead log, which holds old pages. Gives way to a busy file."""
         with self._connection() as db:
             db.execute("PRAGMA busy_timeout = 20")
             try:
-                db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+                return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
             finally:
                 db.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
 

@@ -154,6 +154,21 @@ class SqliteBus:
                 more |= keep == base + first + PRUNE_RECORDS
         return more
 
+    def erase(self, offsets: Mapping[str, Sequence[int]]) -> None:
+        """Turn the records at these offsets of each topic into tombstones."""
+        with self._database() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany(
+                "UPDATE records SET value = NULL"
+                " WHERE id = ? + (SELECT base FROM topics WHERE name = ?)",
+                [(offset, topic) for topic, each in offsets.items() for offset in each],
+            )
+
+    def scrub(self) -> bool:
+        """Empty the write-ahead log, which holds erased records. False if it stays in use."""
+        with self._database() as database:
+            return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
     def close(self) -> None:
         with self._lock:
             if self._connection:
