@@ -15,6 +15,7 @@ from tagloop_cli.output import note, print_json, print_table, say
 from tagloop_cli.reading import read_rows
 
 if TYPE_CHECKING:
+    from tagloop.evaluation.applying import AutoTrial
     from tagloop.evaluation.trial import Trial
     from tagloop.histories import History, Row
     from tagloop.methods.interface import Method
@@ -70,6 +71,7 @@ def command(
     most tags default to the settings of --site, whose tag rules are obeyed too. Test questions
     that are in the training set are predicted, but not scored.
     """
+    from tagloop.evaluation.applying import USUAL_THRESHOLD, run_auto_trial
     from tagloop.evaluation.overlap import in_training
     from tagloop.evaluation.report import render_report
     from tagloop.events import check_site
@@ -103,9 +105,23 @@ def command(
     if not scored and report:
         raise InputError(f"{tested}: no question in it has tags to score against")
     trials = _run(chosen, train_rows, test_rows, site_settings.max_tags, rules, seen)
+    threshold = site_settings.auto_threshold
+    auto_trials = {
+        trial.method: run_auto_trial(
+            trial,
+            chosen[trial.method],
+            train_rows,
+            site_settings.max_tags,
+            rules,
+            USUAL_THRESHOLD if threshold is None else threshold,
+        )
+        for trial in trials
+        if trial.method in methods.LIVE_NAMES and (report or threshold is not None)
+    }
 
     if predictions:
-        _write_predictions(predictions, site, test_rows, trials[0])
+        auto = None if threshold is None else auto_trials.get(names[0])
+        _write_predictions(predictions, site, test_rows, trials[0], auto)
     if untagged := len(test_rows) - len(tagged):
         but = ", or with only ignored ones," if rules.ignored else ""
         note(f"{tested}: {untagged:,} without tags{but} were predicted but not scored")
@@ -121,14 +137,16 @@ def command(
         if as_json or not scored:
             note(left_out)
     if report:
-        report.write_text(render_report(trials, description), "utf-8", "replace")
+        report.write_text(render_report(trials, description, auto_trials), "utf-8", "replace")
     if as_json and not scored:
         print_json({"method": names[0], "train_questions": learned, "questions": 0} | overlap)
     elif as_json:
-        results = [trial.as_json() for trial in trials]
+        autos = {name: {"auto": auto.as_json()} for name, auto in auto_trials.items()}
+        results = [trial.as_json() | autos.get(trial.method, {}) for trial in trials]
         print_json(results[0] if len(names) == 1 else {"methods": results})
     elif scored:
         _print(trials, description, tags_shown)
+        _print_verdicts(auto_trials, tags_shown)
 
 
 def _site_rules(settings: "Settings", site: str) -> "Rules":
@@ -215,12 +233,16 @@ def _run(
     return trials
 
 
-def _write_predictions(path: Path, site: str, rows: list["Row"], trial: "Trial") -> None:
+def _write_predictions(
+    path: Path, site: str, rows: list["Row"], trial: "Trial", auto: "AutoTrial | None"
+) -> None:
     from tagloop.predictor import prediction_event
 
     with path.open("wb") as file:
-        for row, prediction in zip(rows, trial.predictions, strict=True):
+        for at, (row, prediction) in enumerate(zip(rows, trial.predictions, strict=True)):
             event = prediction_event(site, row.id, prediction, trial.method)
+            if auto:
+                event["confident"] = auto.confident[at]
             file.write(orjson.dumps(event) + b"\n")
 
 
@@ -236,3 +258,13 @@ def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:
     if tags := trials[0].measures.scores.tags()[:tags_shown]:
         say()
         print_table(*tables.tags_table(tags))
+
+
+def _print_verdicts(auto_trials: dict[str, "AutoTrial"], tags_shown: int) -> None:
+    from tagloop.evaluation import tables
+
+    for method, auto in auto_trials.items():
+        say()
+        say(f"{method}: {auto}")
+        if tags := auto.tags[:tags_shown]:
+            print_table(*tables.verdicts_table(tags))

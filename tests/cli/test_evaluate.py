@@ -57,6 +57,26 @@ def test_predictions_are_the_taggers_in_test_order_and_give_the_reported_f1(meth
     assert sum(tag["true"] for tag in result["tags"]) == sum(len(row["tags"]) for row in test)
 
 
+def test_with_a_threshold_only_the_tags_that_earned_it_are_applied(monkeypatch):
+    monkeypatch.setenv("TAGLOOP_AUTO_THRESHOLD", "0.8")
+    # Held back, the oldest of these are predicted as "fickle", which they are not.
+    fickle = [{"title": f"Quokka {n}", "tags": [f"once-{n}"]} for n in range(8)]
+    fickle_later = [{"title": f"Quokka {n}", "tags": ["fickle"]} for n in range(8, 30)]
+    write("train", [*fickle, *records(200), *fickle_later])
+    result = json.loads(evaluate("train", "test", "--json", "--predictions=out", "--report=page"))
+    verdicts = {each["tag"]: each for each in result["auto"]["tags"]}
+    assert not verdicts["fickle"]["applied"]
+    applied = [
+        (tag, tag in row["tags"])
+        for event, row in zip(read("out"), read("test"), strict=True)
+        for tag in event["confident"]
+    ]
+    assert applied and all(verdicts[tag]["applied"] for tag, _ in applied)
+    assert result["auto"]["precision"] == pytest.approx(fmean(right for _, right in applied))
+    with open("page") as page:
+        assert "<td>fickle</td><td>no</td>" in page.read()
+
+
 def test_one_file_is_split_by_time():
     write("all", [row | {"created": 1000 - n} for n, row in enumerate(records(100))])
     evaluate("all", "--method=nb", "--predictions=out")

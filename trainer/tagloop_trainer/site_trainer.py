@@ -96,11 +96,11 @@ class SiteTrainer:
         has_chores = False
         if manifest:
             has_chores = not self._ledger.log.trim(manifest.position) or bool(manifest.erase_by)
-            request = self._held_back.collect(slots[keys.WANT_RECORDS], wait_for_refit)
-            if request or not _is_importing(slots):
-                self._held_back.start_if_due(manifest.questions, self._rules, request)
+            wanted = self._held_back.collect(slots[keys.WANT_RECORDS], wait_for_refit)
+            if wanted or not _is_importing(slots):
+                self._held_back.start_if_due(manifest.questions, self._rules, wanted)
             manifest = self._refit(manifest, slots, wait_for_refit)
-            self._held_back.collect(request, wait_for_refit)
+            self._held_back.collect(wanted, wait_for_refit)
             show_model_age(site, manifest.published_at)
         done = (keys.WANT_REBUILD, keys.DAMAGED_SNAPSHOT, keys.DAMAGED_FIT)
         for request in done if manifest else keys.REQUESTS:

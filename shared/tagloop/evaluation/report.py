@@ -1,10 +1,11 @@
 """Trials as one HTML page that needs no script and no other file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from importlib.resources import files
 
 from tagloop.evaluation import plots, tables
+from tagloop.evaluation.applying import AutoTrial
 from tagloop.evaluation.trial import Trial
 
 WORST_TAGS = 15
@@ -12,7 +13,10 @@ LEAST_PLOTTED = 5  # a point that rests on fewer suggestions is noise
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def render_report(trials: Sequence[Trial], description: str) -> str:
+def render_report(
+    trials: Sequence[Trial], description: str, auto_trials: Mapping[str, AutoTrial]
+) -> str:
+    """`auto_trials` has an item for each method that can be a site's live model."""
     style = files("tagloop.evaluation").joinpath("report.css").read_text("utf-8")
     return f"""<!doctype html>
 <html lang="en">
@@ -29,6 +33,7 @@ def render_report(trials: Sequence[Trial], description: str) -> str:
 {_methods(trials)}
 <div class="pair">{_calibration(trials)}{_coverage(trials)}</div>
 {_thresholds(trials)}
+{"".join(_verdicts(method, auto) for method, auto in auto_trials.items())}
 {"".join(_tags(trial, number) for number, trial in enumerate(trials))}
 </body>
 </html>
@@ -90,6 +95,16 @@ def _thresholds(trials: Sequence[Trial]) -> str:
         "The lowest auto_threshold whose precision reaches the goal even at the low end of its "
         "95% interval, and the share of questions that it covers.",
         _table(tables.thresholds_table(trials)),
+    )
+
+
+def _verdicts(method: str, auto: AutoTrial) -> str:
+    return _section(
+        f"The tags that {method} would apply",
+        f"{auto} A tag earns this by its own track record, which after an import comes from "
+        "training questions that were held back. The test column shows how each tag then did at "
+        "the threshold, whether it would be applied or not.",
+        _table(tables.verdicts_table(auto.tags)),
     )
 
 

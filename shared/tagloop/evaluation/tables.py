@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from tagloop.evaluation.applying import TagTrial
 from tagloop.evaluation.trial import Trial
 from tagloop.metrics import TagScore
 
@@ -50,6 +51,20 @@ def measures_table(trial: Trial) -> Grid:
 def tags_table(tags: Iterable[TagScore]) -> Grid:
     rows = [(tag.tag, tag.true, tag.chosen, tag.precision, tag.recall, tag.f1) for tag in tags]
     return Grid(["tag", "true", "chosen", "precision", "recall", "F1"], rows)
+
+
+def verdicts_table(tags: Iterable[TagTrial]) -> Grid:
+    rows = [
+        (
+            verdict.tag,
+            "yes" if verdict.applied else "no",
+            f"{verdict.right:,} of {verdict.sample:,}",
+            f"{right:,} of {reached:,}",
+            verdict.reason,
+        )
+        for verdict, reached, right in tags
+    ]
+    return Grid(["tag", "applied", "right when held back", "right in the test", "because"], rows)
 
 
 def thresholds_table(trials: Sequence[Trial]) -> Grid:
