@@ -66,7 +66,7 @@ class Conventions:
         """
         found = TagRows({}, set())
         first_rows: dict[object, tuple[int, int]] = {}
-        key, is_singular, has_spaces, has_text = "", False, False, False
+        key, is_singular, may_be_lists, has_text = "", False, False, False
         for number, (fields, values) in enumerate(self._records()):
             if fields.tags is None:
                 continue
@@ -77,7 +77,10 @@ class Conventions:
                 return None
             if not is_singular and self.tag_separator(key) not in (None, " "):
                 return None
-            has_spaces = has_spaces or (isinstance(tag, str) and " " in tag.strip())
+            if not (may_be_lists or is_singular) and isinstance(tag, str) and " " in tag.strip():
+                may_be_lists = self.tag_separator(key) == " "
+                if may_be_lists and words_move_freely(self._bare_lists(key)):
+                    return None
             has_text = has_text or fields.has_text
             keys = (fields.title, fields.body, fields.at, fields.edited, fields.created)
             rest = tuple(str(values.get(each) or "").strip() for each in keys if fields.has_text)
@@ -88,9 +91,8 @@ class Conventions:
                 found.joined.add(number)
             else:
                 first_rows[id] = number, hash(rest)
-        if has_spaces and not is_singular and self.tag_separator(key) == " ":
-            is_common = len(found.joined) >= max(MANY_LISTS, len(first_rows) / 4)
-            return found if is_common and not words_move_freely(self._bare_lists(key)) else None
+        if may_be_lists and len(found.joined) < max(MANY_LISTS, len(first_rows) / 4):
+            return None
         return found if found.joined or (is_singular and not has_text) else None
 
     @cached_property

@@ -55,7 +55,7 @@ NAMES = {
 }
 # A tracker gives an issue an `id` of its own too, but people and webhooks use one of these.
 TRACKER_IDS = _names("number key identifier")
-TRACKER_COLUMNS = _names("labels issuetype")
+TRACKER_COLUMNS = _names("labels issuetype expand")
 # The fields that a user may name a column for, and those that may have several.
 NAMEABLE = tuple(field for field in NAMES if field not in ("link", "post_type", "other_post"))
 REPEATABLE = ("body", "tags")

@@ -35,7 +35,7 @@ def is_row(value: dict[str, Any], named: Named) -> bool:
     """Whether an object stands for one question, whatever else it holds."""
     fields = likely_fields(tuple(value), named)
     return (
-        bool(fields.id and (fields.tags or fields.title or fields.body))
+        bool(fields.id and (fields.tags or fields.title))
         or likeness(value, named) is Likeness.TAGGED
         or not _OWN_KEYS.isdisjoint(value)
     )
@@ -99,7 +99,7 @@ def _lists(
             continue
         if isinstance(inner, list):
             yield path + key, inner
-        elif isinstance(inner, dict) and depth and not likeness(inner, named):
+        elif isinstance(inner, dict) and depth and likeness(inner, named) < Likeness.TITLE:
             yield from _lists(inner, named, f"{path}{key}.", depth - 1)
 
 

@@ -18,6 +18,8 @@ _SPREADSHEET_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _MILLISECONDS = re.compile(r"\d{12,13}")
 # JavaScript writes `GMT+0100 (CET)` for an hour east, which the parser would take for an hour west.
 _JAVASCRIPT_ZONE = re.compile(r"(?:GMT|UTC)([+-][\d:]+)( \(.*\))?$")
+# Hours east of UTC. Other names of zones have several meanings, and are read as UTC.
+_ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2}
 _TWO_UNLIKE_DAYS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
@@ -71,7 +73,14 @@ def _written_date(spelling: str, field: str, day_first: Callable[[], bool | None
     spelling = _JAVASCRIPT_ZONE.sub(r"\1", spelling)
     try:
         # The parser fills in a missing year, month or day from its default.
-        (date,) = {parser.parse(spelling, dayfirst=order, default=day) for day in _TWO_UNLIKE_DAYS}
+        (date,) = {
+            parser.parse(spelling, dayfirst=order, default=day, tzinfos=_zone)
+            for day in _TWO_UNLIKE_DAYS
+        }
     except (ValueError, ArithmeticError):
         raise InputError(f"{field}: not a whole date") from None
     return date
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    return _ZONES.get(name or "", 0) * 3600 if offset is None else offset
