@@ -12,6 +12,7 @@ x-role: &role
 x-servers: &servers
   TAGLOOP_KAFKA: kafka:19092
   TAGLOOP_REDIS: redis://redis:6379/0
+  TAGLOOP_AUTO_THRESHOLD: ${TAGLOOP_AUTO_THRESHOLD:-}
 
 x-check-timing: &check-timing
   interval: 10s
@@ -21,7 +22,7 @@ x-check-timing: &check-timing
 
 x-monitored-role: &monitored-role
   <<: *role
-  environment:
+  environment: &monitoring
     <<: *servers
     TAGLOOP_METRICS_HOST: 0.0.0.0
     TAGLOOP_METRICS_PORT: "9100"
@@ -51,6 +52,32 @@ services:
     healthcheck:
       <<: *check-timing
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+
+  # A connector starts only with its profile. Its page in docs/ has an example.
+  github:
+    <<: *monitored-role
+    profiles: [github]
+    command: connect github ${CONNECT_GITHUB:-}
+    environment:
+      <<: *monitoring
+      GITHUB_TOKEN: ${GITHUB_TOKEN:-}
+
+  gitea:
+    <<: *monitored-role
+    profiles: [gitea]
+    command: connect gitea ${CONNECT_GITEA:-}
+    environment:
+      <<: *monitoring
+      GITEA_TOKEN: ${GITEA_TOKEN:-}
+
+  discourse:
+    <<: *monitored-role
+    profiles: [discourse]
+    command: connect discourse ${CONNECT_DISCOURSE:-}
+    environment:
+      <<: *monitoring
+      DISCOURSE_API_KEY: ${DISCOURSE_API_KEY:-}
+      DISCOURSE_API_USERNAME: ${DISCOURSE_API_USERNAME:-}
 
   kafka:
     image: apache/kafka:4.3.2

@@ -38,6 +38,9 @@ class ConnectorLease:
             self._heart.start()
         return is_taken
 
+    def is_held(self) -> bool:
+        return self._store.get(self._table, [_HOLDER]) == [self._name]
+
     def transaction(self) -> Transaction:
         """A transaction that commits only while this connector has the lease."""
         transaction = Transaction()

@@ -69,7 +69,10 @@ class Service(Protocol):
         """
 
     def fetch(self, id: str) -> Post | None:
-        """Return the whole question, or None if it is deleted, has moved away or is not public."""
+        """Return the whole question, or None if it is deleted, has moved away or is not public.
+
+        To a token that has lost its access every question seems gone, so that must raise.
+        """
 
     def tag_changes(self, post: Post) -> list[TagChange]:
         """Who has changed the tags of a fetched question, oldest first."""

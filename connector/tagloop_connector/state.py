@@ -100,7 +100,10 @@ class ConnectorState:
         self._revived.append(id)
 
     def commit(self) -> None:
+        lost = LeaseLostError(f"site {self.site!r} has another connector, or was deleted")
         try:
+            if (self._history or self._events) and not self.lease.is_held():
+                raise lost
             # 1. What tagloop is told goes first. After a crash it is told again, to no effect.
             if self._history:
                 self.ledger.apply(self._history)
@@ -120,7 +123,7 @@ class ConnectorState:
                 batch.entries |= {id: UNKNOWN for id, old in batch.before.items() if old.deleted}
                 batch.write(transaction, time.time())
             if not self.store.commit(transaction):
-                raise LeaseLostError(f"site {self.site!r} has another connector, or was deleted")
+                raise lost
         finally:
             self._clear()
 

@@ -61,7 +61,6 @@ class Visitor:
         state = self._state
         post, tracked = self._service.fetch(id), state.get([id]).get(id)
         if post is None:
-            self._service.check()  # To a token that has lost its access, every question is gone.
             self._observer.remove(id, tracked)
             return None
         is_free = not (tracked and tracked.is_gone) or self._observer.bring_back(id, tracked)

@@ -9,6 +9,8 @@ import requests
 import yaml
 
 from support.paths import ROOT
+from support.services.connected import TEA, add_history
+from support.services.github import MockGitHub
 from testbed.ports import free_port
 from testbed.redis_server import RedisServer
 from testbed.waiting import wait_for
@@ -28,7 +30,11 @@ def test_the_services_work_together(tagloop, kafka, needs_redis, tmp_path, reque
     request.addfinalizer(redis.kill)
     prefix = {"TAGLOOP_TOPIC_PREFIX": f"compose-{redis.port}"}
     started = []
-    for name in ("worker", "worker", "trainer", "console"):
+    github = MockGitHub()
+    request.addfinalizer(github.stop)
+    add_history(github)
+    issue = github.open(TEA)
+    for name in ("worker", "worker", "trainer", "github", "console"):
         port = str(free_port())
         text = re.sub("9100|8000", port, json.dumps(SERVICES[name]))
         for inside, here in {
@@ -36,10 +42,14 @@ def test_the_services_work_together(tagloop, kafka, needs_redis, tmp_path, reque
             "redis://redis:6379/0": redis.url,
             "0.0.0.0": "127.0.0.1",
             "${TAGLOOP_TOKEN:-}": TOKEN,
+            "${TAGLOOP_AUTO_THRESHOLD:-}": "0.8",
+            "${CONNECT_GITHUB:-}": " ".join([*github.arguments[1:], "--apply", "--site", "issues"]),
+            "${GITHUB_TOKEN:-}": github.token,
         }.items():
             text = text.replace(inside, here)
         service = json.loads(text)
-        process = tagloop.start(*service["command"], env=service["environment"] | prefix)
+        command = service["command"].split() if name == "github" else service["command"]
+        process = tagloop.start(*command, env=service["environment"] | prefix)
         started.append((process, service["healthcheck"]["test"]))
 
     for process, (_, program, *check) in started:
@@ -52,7 +62,8 @@ def test_the_services_work_together(tagloop, kafka, needs_redis, tmp_path, reque
     question = {"id": 1, "title": "Why did my bread collapse?"}
     api.post(f"{url}/confirmations", json=question | {"tags": ["bread"]}).raise_for_status()
     wait_for(lambda: api.post(f"{url}/suggest", json=question).json().get("tags") == ["bread"])
-    assert [process.stop() for process, _ in started] == [0] * 4
+    wait_for(lambda: github.tags(issue) == {"tea"})
+    assert [process.stop() for process, _ in started] == [0] * 5
 
 
 def is_healthy(process, check):

@@ -54,11 +54,12 @@ class Discourse:
         try:
             topic = parse(self._client.get(f"/t/{id}.json"), Topic)
         except ServiceError as error:
-            if error.status in (403, 404, 410):
-                return None
-            raise
+            if error.status not in (403, 404, 410):
+                raise
+            self.check()
+            return None
         first = _first_post(topic)
-        if str(topic.id) != id or not first or first.user_deleted or first.hidden:
+        if str(topic.id) != id or not first:
             return None
         return self._post(topic, first.cooked) if self._is_public(topic) else None
 

@@ -26,8 +26,6 @@ class TopicPost(Struct):
     username: str | None = None
     user_id: int | None = None
     version: int = 1
-    user_deleted: bool = False
-    hidden: bool = False
 
 
 class PostStream(Struct):

@@ -75,9 +75,10 @@ class Tracker:
         try:
             reply = self._client.get(path)
         except ServiceError as error:
-            if error.status in (404, 410):
-                return None
-            raise
+            if error.status not in (404, 410):
+                raise
+            self.check()
+            return None
         issue = parse(reply, Issue)
         if issue.pull_request is not None or str(issue.number) != id:
             return None
