@@ -65,9 +65,7 @@ def main(corpus: Path) -> None:
         added = labelled()
 
     right = sum(len(labels & truths[number]) for number, labels in added.items())
-    print(
-        f"first label after {finished - started:.0f} s, of which {installed - started:.0f} s install"
-    )
+    print(f"installed after {installed - started:.0f} s, labelled after {finished - started:.0f} s")
     print(f"{len(added)} of {UNLABELLED} issues labelled in the next 10 s")
     print(f"{right} of {sum(map(len, added.values()))} labels right; load {os.getloadavg()[0]:.1f}")
 

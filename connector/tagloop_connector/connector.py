@@ -9,7 +9,14 @@ from dataclasses import dataclass, field
 
 from tagloop.bus import Bus
 from tagloop.errors import InputError
-from tagloop.registry.keys import IMPORTING_UNTIL, WANT_REFIT, WANT_SNAPSHOT, ask, tell_trainer
+from tagloop.registry.keys import (
+    IMPORTING_UNTIL,
+    WANT_RECORDS,
+    WANT_REFIT,
+    WANT_SNAPSHOT,
+    ask,
+    tell_trainer,
+)
 from tagloop.settings import Settings
 from tagloop.store import Store
 from tagloop_connector.asking import ask_open_questions
@@ -131,7 +138,7 @@ class Connector:
             self._show_progress(f"{state.count_visits():,} questions left to read")
         totals = state.ledger.totals()
         log.info("history: %s questions with tags; training", f"{totals.confirmed:,}")
-        ask(state.store, state.site, [WANT_SNAPSHOT, WANT_REFIT])
+        ask(state.store, state.site, [WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS])
         tell_trainer(state.store, state.site, {IMPORTING_UNTIL: "0"})
         self._train()
         state.bookmark.is_trained = True

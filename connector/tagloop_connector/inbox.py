@@ -11,8 +11,11 @@ import msgspec
 from tagloop.bus import Bus, TopicReader
 from tagloop.events import EventError, check_id, check_site, parse_json
 from tagloop.registry.manifest import read_manifest
+from tagloop.registry.stored_rules import read_rules
+from tagloop.registry.track_records import read_track_records
 from tagloop.settings import Settings
 from tagloop.tags import tag_key
+from tagloop.track_records.verdicts import TrackRecords
 from tagloop_connector.state import URGENT, ConnectorState
 from tagloop_connector.tracking import PendingWrite, Tracked
 
@@ -24,6 +27,8 @@ BATCH_RECORDS = 2000
 
 class PredictionEvent(msgspec.Struct):
     model: str | None = None
+    tags: list[str] = []
+    suggestions: list[dict[str, Any]] = []
     confident: list[str] = []
     error: str | None = None
 
@@ -42,6 +47,8 @@ class ConsoleEvent(msgspec.Struct):
 class Inbox:
     def __init__(self, settings: Settings, bus: Bus, state: ConnectorState) -> None:
         self._state = state
+        self._threshold = settings.site(state.site).auto_threshold
+        self._records: TrackRecords | None = None  # read at most once for each `read`
         self._readers = {
             name: TopicReader(bus, settings.topics.resolve(name))
             for name in ("confirmations", "predictions")
@@ -55,6 +62,7 @@ class Inbox:
 
     def read(self) -> None:
         """Turn all that the two topics hold now into pending writes."""
+        self._records = None
         self._read("confirmations", self._take_decision)
         self._read("predictions", self._take_prediction)
 
@@ -123,7 +131,14 @@ class Inbox:
         self._asked_again.pop(id, None)
 
     def _is_outdated(self, event: PredictionEvent) -> bool:
-        """Whether the worker had failed, or had yet to load the fit that is live."""
-        manifest = read_manifest(self._state.store, self._state.site)
+        """Whether the worker had failed, or had yet to load the live fit or the track records."""
+        store, site = self._state.store, self._state.site
+        if self._threshold is None:
+            return False
+        manifest = read_manifest(store, site)
         live_fit = manifest.fit_history.live if manifest else ""
-        return bool(event.error) or (event.model or "").rpartition(".")[2] != live_fit
+        if event.error or (event.model or "").rpartition(".")[2] != live_fit:
+            return True
+        self._records = self._records or read_track_records(store, site, read_rules(store, site))
+        probabilities = [each["probability"] for each in event.suggestions]
+        return bool(self._records.confident(event.tags, probabilities, self._threshold))

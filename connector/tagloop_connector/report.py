@@ -6,6 +6,8 @@ from tagloop.evaluation.trial import TEST_SHARE, run_trial
 from tagloop.ledger import Ledger
 from tagloop.methods import live_method
 from tagloop.registry.stored_rules import read_rules
+from tagloop.registry.track_records import read_track_records
+from tagloop.rules import Rules
 from tagloop.settings import Settings
 from tagloop.store import Store
 
@@ -31,6 +33,15 @@ def describe_history(settings: Settings, store: Store, site: str) -> list[str]:
         "the model has F1 {f1:.3f}, precision {precision:.3f} and recall {recall:.3f}.".format(
             **summary
         ),
+        *_earned(store, site, own.auto_threshold, rules),
         "Commonest tags: " + ", ".join(f"{tag} ({n:,})" for tag, n in uses.most_common(10)) + ".",
         "If any of them marks a workflow and not a topic, run `tagloop tags ignore TAG`.",
     ]
+
+
+def _earned(store: Store, site: str, threshold: float | None, rules: Rules) -> list[str]:
+    if threshold is None:
+        return []
+    verdicts = read_track_records(store, site, rules).verdicts(threshold)
+    tags = ", ".join(each.tag for each in verdicts if each.applied) or "none yet"
+    return [f"Tags that have earned being added at {threshold}: {tags}. `tagloop status` says why."]

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from support.paths import ROOT
-from support.services.connected import BREAD, TEA
+from support.services.connected import BREAD, TEA, add_history
 from support.services.gitea import RealGitea
 from testbed.ports import free_port
 from testbed.waiting import wait_for
@@ -17,7 +17,9 @@ from testbed.waiting import wait_for
 SECRET = "a-secret-for-webhooks"
 
 
-def test_a_real_gitea_is_labelled_corrected_and_learned_from(gitea, tagloop):
+def test_a_real_gitea_is_labelled_corrected_and_learned_from(gitea_server, tagloop):
+    gitea = RealGitea(gitea_server, "whole")
+    add_history(gitea, 300)
     port = free_port()
     hook = {"url": f"http://127.0.0.1:{port}/webhook", "content_type": "json", "secret": SECRET}
     gitea.repository.call(

@@ -8,14 +8,14 @@ from tagloop_connector.client import Client
 from tagloop_connector.connector import Connection, Connector
 from tagloop_connector.people import Accounts
 
-HISTORY = 240
+HISTORY = 120
 BREAD, TEA = "Dough yeast crust loaf", "Oolong kettle steep leaves"
 VAGUE = "Zebra quartz"
 
 
 def add_history(site, count=HISTORY):
     """Two tags are enough, and each then has the record that it needs to be applied."""
-    questions = made_up_questions(count * 5, most_tags=1)
+    questions = made_up_questions(count * 6, most_tags=1)
     for question in [each for each in questions if each.tags[0] in ("bread", "tea")][:count]:
         site.open(question.title, question.tags, question.body)
 
