@@ -1,6 +1,7 @@
 """Whether a tag's outcomes show that it keeps the promise of `auto_threshold`.
 
-The constants were chosen on training splits, with `python -m benchmarks.auto_threshold --inner`.
+The constants were chosen on training splits. To try others there, run `benchmarks.auto_threshold`
+with `--inner`.
 """
 
 from collections.abc import Iterable
@@ -96,11 +97,12 @@ def _judge(outcomes: list[_Outcome], threshold: float) -> tuple[bool, list[_Outc
     run = next((n for n, each in enumerate(reversed(sample)) if not each.is_right), len(sample))
     is_restored = run >= MIN_SAMPLE and threshold**run < BY_CHANCE
 
+    promised = threshold * len(sample) - _ROUNDING
     if len(sample) < (wanted := max(MIN_SAMPLE, min_right)):
         sample = sorted(outcomes, key=lambda each: each.probability)[-wanted:]
-    # An outcome under the threshold promised only its own probability, and at least even odds.
-    promised = sum(min(max(each.probability, 0.5), threshold) for each in sample)
-    if _right(sample) < promised - _ROUNDING:
+        # An outcome under the threshold promised its own probability, or at least even odds.
+        promised = round(sum(min(max(each.probability, 0.5), threshold) for each in sample))
+    if _right(sample) < promised:
         if is_restored:
             return True, sample[-run:], "it has been right every time since its last mistake"
         return False, sample, "it has been wrong too often"
