@@ -21,6 +21,7 @@ from tagloop.status import read_status, site_status
 from tagloop.store import open_store
 from tagloop_trainer.folding.counts import WorkingCounts
 from tagloop_trainer.folding.recount import count_questions
+from testbed.ports import free_port
 from testbed.waiting import wait_for
 
 BURST = 80
@@ -50,7 +51,7 @@ class Deployment:
         self.tagloop = Launcher(folder)
         self.bus = open_bus(settings)
         self.store = open_store(settings)
-        self.roles = {}
+        self.roles, self.ports = {}, {}
         self.oracle = Oracle()
         self.events_sent = 0
         self.answers = Counter()
@@ -65,8 +66,9 @@ class Deployment:
         self.random = traffic.random
 
     def start(self, role):
-        process = self.tagloop.start(role, settings=self.role_settings)
-        self.roles[process] = role
+        port = free_port()
+        process = self.tagloop.start(role, "--metrics-port", port, settings=self.role_settings)
+        self.roles[process], self.ports[process] = role, port
         return process
 
     def run(self, *arguments, stdout=None, status=0):
@@ -87,6 +89,11 @@ class Deployment:
     def replace(self, process):
         process.kill()
         return self.start(self.roles.pop(process))
+
+    def restart(self, process):
+        role = self.roles.pop(process)
+        assert process.stop() == 0
+        return self.start(role)
 
     def until(self, condition, what, interval=0.05):
         def check():
@@ -129,12 +136,15 @@ class Deployment:
             each: int(subprocess.check_output([*ps, str(each.pid)])) / 1024 for each in self.roles
         }
 
-    def send(self, events=None):
-        """Publish a burst of traffic. Half has no key, so two workers race on one question."""
+    def send(self, events=None, disguise=lambda event: event):
+        """Publish a burst of traffic. Half has no key, so two workers race on one question.
+
+        The oracle hears of each event as it is, and the bus gets what `disguise` makes of it.
+        """
         messages = {}
         for topic, event in self.note(self.traffic.take(BURST) if events is None else events):
             key = f"{event['site']}:{event['id']}".encode() if event["at"] % 2 else None
-            messages.setdefault(topic, []).append((key, json.dumps(event).encode()))
+            messages.setdefault(topic, []).append((key, json.dumps(disguise(event)).encode()))
         patiently(lambda: self.bus.publish(messages))
 
     def note(self, events):
@@ -164,7 +174,9 @@ class Deployment:
     def collect(self):
         """Read the outputs so far, and return the new predictions."""
         predictions = list(map(json.loads, self._read(self.topics.predictions)))
-        self.answers.update((each["site"], str(each["id"])) for each in predictions)
+        self.answers.update(
+            (each["site"], str(each["id"])) for each in predictions if "error" not in each
+        )
         self.rejections += self._read(self.topics.rejected)
         return predictions
 

@@ -74,9 +74,7 @@ def damage_the_served_model(cluster):
     manifest = _quiet_head(cluster, site)
     _flip_a_bit(cluster, f"tagloop:{site}:model-parts", f"{manifest.chain.snapshot}/served/0")
     for worker in cluster.running("worker"):
-        del cluster.roles[worker]
-        assert worker.stop() == 0
-        cluster.start("worker")
+        cluster.restart(worker)
     cluster.wait_until_ready()
     (model,) = cluster.models_in_use(site)
     assert model and model.startswith(manifest.fallback.tip)
