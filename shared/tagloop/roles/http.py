@@ -1,7 +1,7 @@
 """Serving HTTP, with connections that are bounded in time and in number."""
 
-import resource
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -32,8 +32,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def __init__(self, *arguments: Any, limit: int = MAX_CONNECTIONS, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        # The rest of the process needs files too, above all for the bus and the store.
-        self._limit = min(limit, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 3)
+        self._limit = _affordable(limit)
         self._waiting_since = time.monotonic()
         self._bytes = 0
 
@@ -71,6 +70,16 @@ class BoundedProtocol(HttpToolsProtocol):
     def _drop(self) -> None:
         self.connections.discard(self)
         self.transport.abort()
+
+
+def _affordable(connections: int) -> int:
+    """The rest of the process needs files too, above all for the bus and the store."""
+    if sys.platform == "win32":
+        return connections
+    from resource import RLIM_INFINITY, RLIMIT_NOFILE, getrlimit
+
+    files, _ = getrlimit(RLIMIT_NOFILE)
+    return connections if files == RLIM_INFINITY else min(connections, files // 3)
 
 
 def listen_on(host: str, port: int) -> socket.socket:

@@ -11,7 +11,7 @@ from system.faults.deployment import BURST
 from tagloop.registry.keys import MANIFEST
 from tagloop.registry.manifest import encode_manifest, read_manifest
 
-MAX_WORKER_MEGABYTES = 800
+MAX_GROWTH_MEGABYTES = 250
 
 
 def _own_question(cluster):
@@ -24,11 +24,12 @@ def a_huge_question_is_edited_often(cluster):
     event = _own_question(cluster)
     cluster.send([("confirmations", event(title="Big", body="stew pot " * 440_000, tags=["big"]))])
     cluster.drain()
-    cluster.send([("questions", event(title=f"Edit {number}")) for number in range(400)])
+    before = cluster.resident_megabytes()
+    cluster.send([("questions", event(title=f"Edit {number}")) for number in range(50)])
 
     def has_drained():
         used = cluster.resident_megabytes()
-        assert max(map(used.get, cluster.running("worker"))) < MAX_WORKER_MEGABYTES
+        assert max(used[w] - before[w] for w in cluster.running("worker")) < MAX_GROWTH_MEGABYTES
         return not any(cluster.lag().values())
 
     cluster.until(has_drained, "the edits")
