@@ -36,7 +36,7 @@ def command(settings: "Settings", site: str | None, as_json: bool) -> None:
     if status["store_lost_at"]:
         say(
             f"ERROR: the store was lost, as noticed on {time.ctime(status['store_lost_at'])}. "
-            "Import a backup of each site, then run `tagloop pair`."
+            "Restore a backup of each site, then run `tagloop pair`."
         )
     if status["offline"]:
         say(f"Offline, and not counted in the lag: {', '.join(status['offline'])}")
@@ -62,6 +62,11 @@ def _print_sites(sites: dict[str, Any]) -> None:
             for name, site in sites.items()
         ],
     )
+    for name, site in sites.items():
+        for alarm in site["alarms"]:
+            say(f"ALARM: {name}: {alarm['message']}")
+        if ignored := site["events_after_deletion"]:
+            say(f"{name}: events that came for deleted ids, and changed nothing: {ignored:,}")
     for name, site in sites.items():
         worst, auto = site["quality"]["worst_tags"], site["quality"]["auto"]
         if worst or auto:

@@ -25,8 +25,17 @@ def admit_site(store: Store, site: str, max_sites: int, spare: Collection[str] =
     return register_site(store, site, max_sites)
 
 
+def is_empty(store: Store, site: str) -> bool:
+    """Whether a site has no question, no rule and no connector."""
+    return not (
+        any(Ledger(store, site).totals())
+        or read_rules(store, site) != Rules()
+        or store.keys(Table(site, "connector"))
+    )
+
+
 def free_if_empty(store: Store, site: str, max_markers: int = 0) -> bool:
-    """Remove a site that has no question, no rule and no connector, and say whether it did.
+    """Remove a site that is empty but for a few markers, and say whether it did.
 
     Its markers of deleted and withdrawn questions stay, in case the site ever comes back.
     """
@@ -34,11 +43,7 @@ def free_if_empty(store: Store, site: str, max_markers: int = 0) -> bool:
     guards = {SITES: [site], ledger.tables.counters: [WRITES], model_table(site): [RULES_REVISION]}
     for table, values in store.get_many(guards).items():
         transaction.expect(table, dict(zip(guards[table], values, strict=True)))
-    if (
-        any(ledger.totals())
-        or read_rules(store, site) != Rules()
-        or store.keys(Table(site, "connector"))
-    ):
+    if not is_empty(store, site):
         return False
     markers: dict[str, bytes] = {}
     for page in store.scan(ledger.tables.questions):

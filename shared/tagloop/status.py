@@ -8,6 +8,7 @@ from typing import Any
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from tagloop.alarms import KINDS, find_alarms
 from tagloop.bus import Bus, lag
 from tagloop.errors import RefusedError, UnavailableError
 from tagloop.ledger import START, Ledger, LogPosition, list_sites
@@ -74,8 +75,10 @@ def _site_figures(settings: Settings, store: Store, site: str) -> dict[str, Any]
         "unfolded": ledger.log.unfolded(LogPosition(*manifest.position) if manifest else START),
         "model": manifest.id if manifest else None,
         "model_age": round(time.time() - manifest.published_at, 1) if manifest else None,
+        "events_after_deletion": ledger.events_after_deletion(),
+        "alarms": [alarm._asdict() for alarm in find_alarms(site, manifest, quality)],
         "quality": {
-            **quality._asdict(),
+            **{name: value for name, value in quality._asdict().items() if name != "collapse"},
             "worst_tags": [tag._asdict() for tag in quality.worst_tags],
             "curve": [point._asdict() for point in quality.curve],
             "auto": quality.auto._asdict() if quality.auto else None,
@@ -102,6 +105,7 @@ class SiteMetrics(Collector):
                 ("review", "review", "Questions in the review queue."),
                 ("unfolded", "unfolded", "Count updates that no model version has yet."),
                 ("model_age", "model_age_seconds", "Time since the last model version."),
+                ("events_after_deletion", "events_after_deletion", "Events for deleted ids."),
                 ("f1", "f1", "Rolling F1 of first predictions."),
                 ("precision", "precision", "Rolling precision of first predictions."),
                 ("recall", "recall", "Rolling recall of first predictions."),
@@ -110,6 +114,9 @@ class SiteMetrics(Collector):
         worst = GaugeMetricFamily(
             "tagloop_site_worst_tag_f1", "Rolling F1 of the worst tags.", labels=["site", "tag"]
         )
+        alarms = GaugeMetricFamily(
+            "tagloop_alarms", "How many alarms of a kind are raised.", labels=["site", "kind"]
+        )
         with suppress(UnavailableError):  # the process's own metrics matter most in an outage
             for site in list_sites(self._store):
                 status = _site_figures(self._settings, self._store, site)
@@ -117,6 +124,9 @@ class SiteMetrics(Collector):
                 for field, gauge in gauges.items():
                     if figures[field] is not None:
                         gauge.add_metric([site], figures[field])
+                raised = [alarm["kind"] for alarm in status["alarms"]]
+                for kind in KINDS:
+                    alarms.add_metric([site, kind], raised.count(kind))
                 for tag in figures["worst_tags"][:5]:
                     worst.add_metric([site, tag["tag"]], tag["f1"])
-        yield from (*gauges.values(), worst)
+        yield from (*gauges.values(), worst, alarms)

@@ -122,3 +122,11 @@ def test_forget_leaves_no_word_and_names_what_remains(run, send, history, settin
     assert work(settings, 3) == []
     assert "erased 1 question" in run("forget", "7").stdout
     assert "ok, 59 questions" in run("verify").stdout
+
+
+@pytest.mark.parametrize("settings", ["embedded"], indirect=True)
+def test_only_the_command_that_creates_a_store_says_so(run, send, settings, caplog):
+    caplog.set_level("INFO")
+    send("questions", {"id": 1, "title": "Why?"})
+    run("status")
+    assert caplog.text.count(f"created a new embedded store in {settings.data}") == 1

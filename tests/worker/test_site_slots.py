@@ -9,6 +9,7 @@ from support.training_site import Faulty, Site
 from tagloop.admission import free_if_empty
 from tagloop.ledger import Ledger, list_sites
 from tagloop.registry.stored_rules import change_rules
+from testbed.waiting import wait_for
 
 
 @pytest.fixture
@@ -58,3 +59,10 @@ def test_a_site_with_rules_or_with_a_write_on_its_way_is_not_freed(store, store_
     busy = Site(store, store_settings, "busy")
     assert not free_if_empty(Faulty(store, lambda _: busy.change("1", title="Why?")), "busy")
     assert list_sites(store) == ["busy", "ruled"]
+
+
+def test_a_site_whose_questions_have_expired_goes_by_itself(store, tmp_path):
+    with closing(SteppedLoop(store, tmp_path / "bus", keep_unconfirmed=1)) as loop:
+        loop.ask(question("junk"))
+        loop.confirm(question("real", tags=["bread"]))
+        wait_for(lambda: loop.drain() or list_sites(store) == ["real"], "the junk site to go")

@@ -12,6 +12,7 @@ from tagloop.registry.manifest import Manifest, intact_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
+from tagloop_trainer.alarm_log import AlarmLog
 from tagloop_trainer.folding.plan import Demand
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.updater import CountUpdater
@@ -47,6 +48,7 @@ class SiteTrainer:
         self._held_back = HeldBackJob(
             ledger, self._updater.method, settings, self._publisher, is_service
         )
+        self._alarm_log = AlarmLog(ledger)
         self._is_service = is_service
         self._rules, self._rules_revision = Rules(), b""
         self._handled: tuple[Slots, int] | None = None  # what the last turn has dealt with
@@ -102,6 +104,7 @@ class SiteTrainer:
             manifest = self._refit(manifest, slots, wait_for_refit)
             self._held_back.collect(wanted, wait_for_refit)
             show_model_age(site, manifest.published_at)
+            self._alarm_log.update(manifest, self._rules)
         done = (keys.WANT_REBUILD, keys.DAMAGED_SNAPSHOT, keys.DAMAGED_FIT)
         for request in done if manifest else keys.REQUESTS:
             self._publisher.answer(request, slots[request])

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from functools import partial
 
+from tagloop.admission import free_if_empty, is_empty
 from tagloop.bus import Bus, Message
 from tagloop.events import Confirmation, encode_event, encode_rejection, event_key
 from tagloop.ledger import UNDATED, Entry, Ledger, list_sites
@@ -29,6 +30,7 @@ class Maintenance:
         self._unswept: list[str] = []
         self._next_sweep = self._next_scrub = 0.0
         self._scores: Counter[str] = Counter()
+        self._were_empty: set[str] = set()  # at the last sweep
 
     def note_scores(self, site: str, count: int) -> None:
         self._scores[site] += count
@@ -52,8 +54,17 @@ class Maintenance:
             site = self._unswept.pop()
             if self._expire(site):
                 self._unswept.append(site)
-            else:
+            elif not self._free(site):
                 self._compact(site)
+
+    def _free(self, site: str) -> bool:
+        """Remove a site that two sweeps in a row find empty. One may just have been registered."""
+        if site in self._were_empty:
+            self._were_empty.remove(site)
+            return free_if_empty(self._store, site)
+        if is_empty(self._store, site):
+            self._were_empty.add(site)
+        return False
 
     def _compact(self, site: str) -> None:
         has_threshold = self._settings.site(site).auto_threshold is not None

@@ -174,6 +174,10 @@ def _count(
     metrics.CONFIRMATIONS.inc(sum(map(len, decoded.changes.values())) - questions)
     metrics.TOMBSTONES.inc(decoded.tombstones)
     metrics.BATCH_SECONDS.observe(seconds)
+    for site, token in decoded.site_tokens.items():
+        if token is None:
+            log.warning("a deletion names the unknown site %r; it holds if that site appears", site)
+            metrics.STRAY_DELETIONS.inc(len(decoded.changes[site]))
     for reason in decoded.reasons:
         metrics.REJECTIONS.labels(reason).inc()
     for batch in batches:

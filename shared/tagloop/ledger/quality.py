@@ -1,10 +1,11 @@
 """Live quality: first predictions, scored against the confirmations that followed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
 
+from tagloop.ledger.collapse import describe_collapse
 from tagloop.ledger.entry import FirstPrediction
 from tagloop.metrics import RunningScores, f1
 from tagloop.rules import NO_RULES, Rules
@@ -85,6 +86,7 @@ class Quality(NamedTuple):
     worst_tags: list[TagQuality]
     curve: list[CurvePoint]
     auto: AutoQuality | None
+    collapse: str | None  # what has gone wrong lately, if anything has
 
 
 class _Summary(msgspec.Struct, array_like=True):
@@ -166,17 +168,29 @@ class Scoreboard:
         if batch:
             transaction.append(self._table, msgspec.msgpack.encode(batch))
 
-    def compact(self, read_rules: Callable[[], Rules] = Rules, outcomes: bool = False) -> None:
-        """Merge the batches. With `outcomes`, keep for each tag what leaves the window."""
+    def compact(
+        self,
+        read_rules: Callable[[], Rules] = Rules,
+        outcomes: bool = False,
+        erase: Collection[str] = (),
+    ) -> bool:
+        """Merge the batches, and blank the scores of the ids in `erase`. False after a race.
+
+        With `outcomes`, what leaves the window is kept for each tag.
+        """
         stored, summary, absorbed, older = self._load(read_rules, outcomes)
-        if absorbed:
+        erased = [place for place, score in enumerate(summary.recent) if score.id in erase]
+        for place in erased:
+            summary.recent[place] = Scored(([], []), (), "", True, summary.recent[place].curve_f1)
+        if absorbed or erased:
             transaction = Transaction()
             transaction.expect(self._table, {_SUMMARY: stored, **absorbed})
             transaction.put(self._table, {_SUMMARY: msgspec.msgpack.encode(summary)})
             if older:
                 transaction.put(self._table, {_OUTCOMES: msgspec.msgpack.encode(older)})
             transaction.remove(self._table, absorbed)
-            self._store.commit(transaction)
+            return self._store.commit(transaction)
+        return True
 
     def read(self, auto_threshold: float | None = None, rules: Rules = NO_RULES) -> Quality:
         """The window is scored under `rules`. The curve's older points stay as they were scored."""
@@ -201,6 +215,11 @@ class Scoreboard:
             ],
             curve=_curve(summary),
             auto=None if auto_threshold is None else _auto(recent, auto_threshold, rules),
+            collapse=describe_collapse(
+                [f1(each.chosen, each.tags) for each in recent],
+                [each.tags for each in recent],
+                spell,
+            ),
         )
 
     def outcomes(self, rules: Rules) -> Outcomes:

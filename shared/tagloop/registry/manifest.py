@@ -49,6 +49,15 @@ class FitRecord(msgspec.Struct, frozen=True):
     held_out: int = 0
     f1: float | None = None
     rival_f1: float | None = None  # of the fit that was live during the trial
+    older_f1: float | None = None  # on older questions, where it must reach `older_baseline`
+    older_baseline: float | None = None
+
+
+class Flood(msgspec.Struct, frozen=True):
+    """A stretch of confirmations that carry one tag, whatever their text says."""
+
+    tag: str  # its key
+    questions: int
 
 
 class FitHistory(msgspec.Struct, frozen=True):
@@ -58,6 +67,7 @@ class FitHistory(msgspec.Struct, frozen=True):
     pinned: str | None = None
     tried_at: float = 0.0
     tried_updates: int = 0
+    floods: tuple[Flood, ...] = ()  # as the latest refit found them
 
     @property
     def ids(self) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tagloop.embedded import make_folder
 from tagloop.errors import InputError, UnavailableError
 from tagloop.store.port import LAST, Table, Transaction
 
@@ -36,7 +37,7 @@ class SqliteStore:
         self._path = path
         self._lock = threading.RLock()
         try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(path.parent, scratch=scratch)
             self._db = sqlite3.connect(
                 path, timeout=_BUSY_MS / 1000, isolation_level=None, check_same_thread=False
             )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import orjson
@@ -12,9 +13,11 @@ from tagloop.errors import InputError, TagloopError
 from tagloop.events import event_key
 from tagloop.events.subject import subjects
 from tagloop.ledger import SITES, UNKNOWN, Change, Ledger, import_stamp, site_token
+from tagloop.ledger.quality import Scoreboard
 from tagloop.offsets import Offsets, positions_in
 from tagloop.registry.blobs import read_seen
-from tagloop.registry.keys import WANT_REFIT, WANT_SNAPSHOT, ask
+from tagloop.registry.keys import WANT_RECORDS, WANT_REFIT, WANT_SNAPSHOT, ask
+from tagloop.registry.stored_rules import read_rules
 from tagloop.rereading import read_topic
 from tagloop.settings import Settings
 from tagloop.store import Transaction
@@ -78,7 +81,12 @@ def _leave_model(
     ledger: Ledger, settings: Settings, ids: Sequence[str], progress: Progress
 ) -> None:
     store, site = ledger.store, ledger.site
-    ask(store, site, [WANT_SNAPSHOT, WANT_REFIT])
+    has_threshold = settings.site(site).auto_threshold is not None
+    while not Scoreboard(store, site).compact(
+        partial(read_rules, store, site), has_threshold, set(ids)
+    ):
+        pass
+    ask(store, site, [WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS])
     if manifest := sync(store, settings, site, progress):
         while not ledger.log.trim(manifest.position):  # A reader, such as `verify`, holds the log.
             time.sleep(0.2)

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from tagloop.bus.port import Consumer, Extent, Fetched, Message, Mirror, Partition, check_sizes
 from tagloop.bus.sqlite.membership import Membership
+from tagloop.embedded import make_folder
 from tagloop.errors import TagloopError, UnavailableError
 from tagloop.settings import Settings
 
@@ -185,7 +186,7 @@ class SqliteBus:
                 raise UnavailableError(f"{self._path}: {error}") from error
 
     def _connect(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self._path.parent, scratch=not self._durable)
         database = sqlite3.connect(
             self._path,
             timeout=self._settings.send_timeout,
