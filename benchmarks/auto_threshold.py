@@ -8,7 +8,7 @@ import click
 from benchmarks.corpora import load
 from benchmarks.markdown import print_table
 from tagloop import methods
-from tagloop.evaluation.applying import USUAL_THRESHOLD, TagTrial, run_auto_trial
+from tagloop.evaluation.applying import USUAL_THRESHOLD, Hits, run_auto_trial
 from tagloop.evaluation.tables import Cell
 from tagloop.evaluation.trial import run_trial
 from tagloop.rules import NO_RULES
@@ -18,10 +18,10 @@ OFTEN, RELIABLE = 10, 0.8
 LANGUAGES = {"finnish": "finnish"}
 
 
-def figures(tags: Sequence[TagTrial]) -> list[Cell]:
-    """If these tags are applied: the right ones, the precision, and the reliable common tags."""
-    right, applied = sum(tag.right for tag in tags), sum(tag.reached for tag in tags)
-    common = [tag.right / tag.reached >= RELIABLE for tag in tags if tag.reached >= OFTEN]
+def figures(tags: Sequence[Hits]) -> list[Cell]:
+    """The right tags, the precision, and how many of the common tags are reliable."""
+    right, applied = sum(tag.right for tag in tags), sum(tag.times for tag in tags)
+    common = [tag.right / tag.times >= RELIABLE for tag in tags if tag.times >= OFTEN]
     return [right, right / applied if applied else "none", f"{sum(common)} of {len(common)}"]
 
 
@@ -30,7 +30,8 @@ def measure(corpus: Path, inner: bool) -> list[Cell]:
     method = methods.method(methods.DEFAULT, LANGUAGES.get(corpus.name, "english"))
     trial = run_trial(methods.DEFAULT, method, train, test, MAX_TAGS)
     tags = run_auto_trial(trial, method, train, MAX_TAGS, NO_RULES, USUAL_THRESHOLD).tags
-    return [corpus.name, *figures(tags), *figures([tag for tag in tags if tag.verdict.applied])]
+    every, earned = [tag.at_threshold for tag in tags], [tag.applied for tag in tags]
+    return [corpus.name, *figures(every), *figures(earned)]
 
 
 @click.command()

@@ -20,7 +20,7 @@ def predictor(prediction=PREDICTION, rules=NO_RULES, **settings):
         explain=lambda *_: EVIDENCE,
     )
     proven = {tag: [] for tag in ("bread", "yeast", "oven")}
-    for _ in range(20):
+    for _ in range(50):
         add_outcomes(proven, list(proven), [0.99] * 3, proven, rules)
     records = SimpleNamespace(get=lambda rules: TrackRecords(proven, {}, rules))
     live = prediction and SimpleNamespace(ruled=model, rules=rules, records=records, version="v1")

@@ -91,11 +91,12 @@ def _print_verdicts(verdicts: list[dict[str, Any]], in_full: bool) -> None:
     if not in_full:
         say("  To see the evidence for each, add --site.")
     elif verdicts:
+        evidence = ("right", "sample", "live", "reason")
         say()
         print_table(
             ("tag", "applied", "right", "of", "live", "because"),
             [
-                (tag, "yes" if is_applied else "no", *evidence)
-                for tag, is_applied, *evidence in (verdict.values() for verdict in verdicts)
+                (each["tag"], "yes" if each["applied"] else "no", *map(each.get, evidence))
+                for each in verdicts
             ],
         )

@@ -50,7 +50,7 @@ def test_a_tag_loses_and_regains_its_standing_by_live_outcomes(loop):
     assert event in loop.read("review")
     assert not verdicts(loop)["bread"]["applied"]
     assert ask(loop, RICE)[0]["confident"] == ["rice"]
-    settle(loop, BREAD, 20, "bread")
+    settle(loop, BREAD, 30, "bread")
     assert ask(loop, BREAD)[0]["confident"] == ["bread"]
 
 

@@ -1,6 +1,6 @@
 """What a bot would apply to the test questions, straight after an import of the training ones."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,12 +16,26 @@ from tagloop.track_records.verdicts import TrackRecords, Verdict
 USUAL_THRESHOLD = 0.9
 
 
+class Hits(NamedTuple):
+    """On how many test questions a tag stood, and on how many of them it was right."""
+
+    times: int
+    right: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[bool]) -> "Hits":
+        return cls(len(outcomes), sum(outcomes))
+
+    def __str__(self) -> str:
+        return f"{self.right:,} of {self.times:,}"
+
+
 class TagTrial(NamedTuple):
     """A tag's verdict from the training questions, and how it then did on the test questions."""
 
     verdict: Verdict
-    reached: int  # test questions on which it was chosen at or above the threshold
-    right: int  # of those
+    at_threshold: Hits  # wherever it was chosen at or above the threshold
+    applied: Hits
 
 
 class AutoTrial(NamedTuple):
@@ -32,11 +46,11 @@ class AutoTrial(NamedTuple):
 
     @property
     def applied(self) -> int:
-        return sum(tag.reached for tag in self.tags if tag.verdict.applied)
+        return sum(tag.applied.times for tag in self.tags)
 
     @property
     def right(self) -> int:
-        return sum(tag.right for tag in self.tags if tag.verdict.applied)
+        return sum(tag.applied.right for tag in self.tags)
 
     def __str__(self) -> str:
         earned = sum(tag.verdict.applied for tag in self.tags)
@@ -53,8 +67,9 @@ class AutoTrial(NamedTuple):
             "coverage": self.coverage,
             "sample": self.applied,
             "tags": [
-                verdict._asdict() | {"test_right": right, "test_sample": reached}
-                for verdict, reached, right in self.tags
+                verdict._asdict()
+                | {"test_at_threshold": at_threshold._asdict(), "test_applied": applied._asdict()}
+                for verdict, at_threshold, applied in self.tags
             ],
         }
 
@@ -73,18 +88,23 @@ def run_auto_trial(
         records.confident(each.tags, each.probabilities, threshold) for each in trial.predictions
     ]
     verdicts = {tag_key(verdict.tag): verdict for verdict in records.verdicts(threshold)}
-    reached: Counter[str] = Counter()
-    right: Counter[str] = Counter()
+    at_threshold: dict[str, list[bool]] = defaultdict(list)
+    applied: dict[str, list[bool]] = defaultdict(list)
     scored = [at for at, each in enumerate(trial.test) if each.tags and at not in trial.in_training]
     for at in scored:
         prediction = trial.predictions[at]
         for tag, probability in zip(prediction.tags, prediction.probabilities, strict=False):
             if probability >= threshold:
-                key = tag_key(tag)
-                reached[key] += 1
-                right[key] += tag in trial.test[at].tags
+                key, is_right = tag_key(tag), tag in trial.test[at].tags
+                at_threshold[key].append(is_right)
+                if tag in confident[at]:
+                    applied[key].append(is_right)
                 if key not in verdicts:
                     verdicts[key] = records.verdict(tag, threshold)
-    tags = [TagTrial(verdict, reached[key], right[key]) for key, verdict in verdicts.items()]
+    tags = [
+        TagTrial(verdict, Hits.of(at_threshold[key]), Hits.of(applied[key]))
+        for key, verdict in verdicts.items()
+    ]
     coverage = share(sum(bool(confident[at]) for at in scored), len(scored))
-    return AutoTrial(threshold, confident, sorted(tags, key=lambda tag: -tag.reached), coverage)
+    tags.sort(key=lambda tag: -tag.at_threshold.times)
+    return AutoTrial(threshold, confident, tags, coverage)

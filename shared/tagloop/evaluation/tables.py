@@ -59,12 +59,14 @@ def verdicts_table(tags: Iterable[TagTrial]) -> Grid:
             verdict.tag,
             "yes" if verdict.applied else "no",
             f"{verdict.right:,} of {verdict.sample:,}",
-            f"{right:,} of {reached:,}",
+            str(at_threshold),
+            str(applied),
             verdict.reason,
         )
-        for verdict, reached, right in tags
+        for verdict, at_threshold, applied in tags
     ]
-    return Grid(["tag", "applied", "right when held back", "right in the test", "because"], rows)
+    right = ["right when held back", "right at the threshold", "right when applied"]
+    return Grid(["tag", "applied", *right, "because"], rows)
 
 
 def thresholds_table(trials: Sequence[Trial]) -> Grid:
