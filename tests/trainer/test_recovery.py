@@ -12,8 +12,10 @@ from support.stepped import SteppedLoop
 from support.training_site import TOPICS, Faulty, Site, made_up
 from tagloop.errors import InputError
 from tagloop.histories import History
-from tagloop.ledger import Ledger, delete_site, list_sites
+from tagloop.ledger import UNKNOWN, Ledger, delete_site, list_sites
+from tagloop.present_tags import write_present_tags
 from tagloop.registry.stored_rules import change_rules, read_rules
+from tagloop.store import Transaction
 from tagloop_trainer.admin import reading, restore, undo
 from tagloop_trainer.admin.backup import backup_lines
 from tagloop_trainer.admin.importing import Import
@@ -196,6 +198,23 @@ def test_another_sites_backup_is_restored_only_to_an_empty_site(sites):
         sites.restore(backup)
     assert sites.lines() == before
     assert sites.restore(backup, site="copy").planned.added == 10
+
+
+@embedded
+def test_a_restore_keeps_what_a_connector_has_read_or_brought_back(sites):
+    ledger, transaction = Ledger(sites.store, "main"), Transaction()
+    sites.loop.confirm({"site": "main", "id": "back", "deleted": True})
+    backup = sites.write(sites.lines())
+    ledger.edit(["back"], lambda writes, _: writes.entries.update(back=UNKNOWN))
+    sites.load(sites.history(["back", "read", "imported"], seed=7))
+    write_present_tags(transaction, "main", {"back": [], "read": ["bread"]})
+    sites.store.commit(transaction)
+    sites.restore(backup)
+    assert [each.confirmed for each in ledger.get(["back", "read", "imported"])] == [
+        True,
+        True,
+        False,
+    ]
 
 
 @seeded

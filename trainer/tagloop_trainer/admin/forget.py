@@ -15,6 +15,7 @@ from tagloop.events.subject import subjects
 from tagloop.ledger import SITES, UNKNOWN, Change, Ledger, import_stamp, site_token
 from tagloop.ledger.quality import Scoreboard
 from tagloop.offsets import Offsets, positions_in
+from tagloop.present_tags import read_present_tags
 from tagloop.registry.blobs import read_seen
 from tagloop.registry.keys import WANT_RECORDS, WANT_REFIT, WANT_SNAPSHOT, ask
 from tagloop.registry.stored_rules import read_rules
@@ -63,7 +64,12 @@ def forget(
     bus.publish({settings.topics.confirmations: deletions})
     if store.get(SITES, [site]) != [None]:
         _leave_model(ledger, as_trained(store, settings, site), ids, progress)
-    return _remaining_copies(ledger, bus, settings)
+    copies = _remaining_copies(ledger, bus, settings)
+    if any(tags is not None for tags in read_present_tags(store, site, ids)):
+        copies.append(
+            "the connected service, and the connector's note of the tags that it has there"
+        )
+    return copies
 
 
 def _mark_deleted(ledger: Ledger, ids: Sequence[str]) -> None:

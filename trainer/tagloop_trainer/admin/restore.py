@@ -14,6 +14,7 @@ from tagloop.ledger import UNDATED, Change, Ledger, Stamp
 from tagloop.ledger.entry import AT, TIMESTAMP, import_number
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.offsets import Offsets, positions_in
+from tagloop.present_tags import read_present_tags
 from tagloop.registry.promotion import discard_fits
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rereading import SiteEvents
@@ -143,18 +144,23 @@ class Restore:
     def _rewrite(self, number: int, progress: Progress) -> Differences:
         """Replace every entry, or with `NEXT_IMPORT` only count what that would do."""
 
+        def in_time(stamp: Stamp) -> bool:
+            return stamp[TIMESTAMP] <= self._until
+
         def stays(stamp: Stamp) -> bool:
             # What an event has set in time stays, even if that event has left the bus.
-            imported = import_number(stamp)
-            return stamp[TIMESTAMP] <= self._until if imported is None else imported == number
+            return in_time(stamp) and import_number(stamp) in (None, number)
 
         def edit(backed_up: dict[str, list[Change]], writes: WriteBatch, _: Transaction) -> None:
-            for id, entry in writes.before.items():
-                changes = [
-                    *backed_up[id],
-                    *self.replayed.changes(id),
-                    *changes_in(id, entry, stays),
-                ]
+            present = read_present_tags(self._ledger.store, self._ledger.site, list(writes.before))
+            for (id, entry), tags in zip(writes.before.items(), present, strict=True):
+                changes = [*backed_up[id], *self.replayed.changes(id)]
+                # A connector reads history without events, and lifts its own deletions.
+                is_on_service = tags is not None and not entry.deleted
+                if is_on_service:
+                    changes = [change for change in changes if not change.deleted]
+                has_no_other_source = is_on_service and all(each.deleted for each in backed_up[id])
+                changes += changes_in(id, entry, in_time if has_no_other_source else stays)
                 writes.entries[id] = rebuilt(entry, changes)
 
         differences, dry_run = Differences(), number == NEXT_IMPORT
