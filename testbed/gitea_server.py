@@ -99,16 +99,16 @@ class GiteaRepository:
         self._server = server
         self._owner = owner
         self._session = requests.Session()
-        self._url = f"{server.url}/api/v1"
+        self.url = f"{server.url}/api/v1"
         self.call("POST", "/user/repos", {"name": name})
-        self._url += f"/repos/{owner}/{name}"
+        self.url += f"/repos/{owner}/{name}"
         self.labels = {}
         for label in labels:
             self.add_label(label)
 
     def call(self, method, path, body=None, by=None):
         headers = {"Authorization": f"token {self._server.tokens[by or self._owner]}"}
-        reply = self._session.request(method, self._url + path, json=body, headers=headers)
+        reply = self._session.request(method, self.url + path, json=body, headers=headers)
         assert reply.ok, reply.text
         return reply.json() if reply.content else None
 

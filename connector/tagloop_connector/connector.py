@@ -30,7 +30,7 @@ from tagloop_connector.visitor import Visitor
 
 log = logging.getLogger(__name__)
 
-FIRST_SWEEP_FACTOR = 10  # After a start there is more to catch up on than between two polls.
+FIRST_SWEEP_PAGES = 50  # After a start there is more to catch up on than between two polls.
 PROGRESS_SECONDS = 3.0
 IMPORTING_SECONDS = 120
 _SAMPLE = 5
@@ -73,7 +73,6 @@ class Connector:
     def start(self) -> None:
         """Take the site, go on from the stored position, and read the history if it is unread."""
         state = self._state
-        self._service.check()
         if not state.lease.take():
             raise LeaseLostError(f"site {state.site!r} has another connector")
         state.load()
@@ -105,9 +104,7 @@ class Connector:
 
     def look_for_changes(self) -> None:
         self._finder.poll()
-        self._finder.sweep(
-            self._service.sweep_pages * (FIRST_SWEEP_FACTOR if self._is_fresh else 1)
-        )
+        self._finder.sweep(FIRST_SWEEP_PAGES if self._is_fresh else self._service.sweep_pages)
         self._is_fresh = False
         self._next_poll = time.monotonic() + self._settings.poll_interval
 
@@ -132,12 +129,12 @@ class Connector:
         state, listed = self._state, 0
         log.info("reading the history of %s into site %r", self._service.address, state.site)
         while state.bookmark.sweep == 0:
-            self._show_progress(f"{listed:,} questions listed")
             listed += self._finder.sweep_one_page()
+            self._show_progress(f"{listed:,} questions listed")
         while self.visit(seconds=1):
             self._show_progress(f"{state.count_visits():,} questions left to read")
-        totals = state.ledger.totals()
-        log.info("history: %s questions with tags; training", f"{totals.confirmed:,}")
+        log.info("history: %s questions with tags", f"{state.ledger.totals().confirmed:,}")
+        log.info("training; after an install this first compiles the model, for about a minute")
         ask(state.store, state.site, [WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS])
         tell_trainer(state.store, state.site, {IMPORTING_UNTIL: "0"})
         self._train()

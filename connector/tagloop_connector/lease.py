@@ -4,9 +4,9 @@ import secrets
 import threading
 from contextlib import suppress
 
+from tagloop.admission import admit_site
 from tagloop.errors import TagloopError
-from tagloop.ledger import register_site
-from tagloop.ledger.sites import SITES
+from tagloop.ledger import SITES
 from tagloop.settings import Settings
 from tagloop.store import Store, Table, Transaction
 
@@ -25,7 +25,7 @@ class ConnectorLease:
     def take(self) -> bool:
         """Take the lease, unless a living connector has it. This creates a site that is new."""
         site = self._table.site
-        token = register_site(self._store, site, self._settings.max_sites)
+        token = admit_site(self._store, site, self._settings.max_sites)
         holder, deadline = self._store.get(self._table, [_HOLDER, _DEADLINE])
         if holder != self._name and float(deadline or 0) > self._store.now():
             return False

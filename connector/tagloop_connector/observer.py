@@ -26,7 +26,6 @@ from tagloop_connector.tracking import Tracked
 log = logging.getLogger(__name__)
 
 _MAX_BODY = MAX_EVENT_BYTES // 8  # characters; JSON can take six bytes for one
-_REST_OF_SECOND = 0.999  # Trackers round times down, which would let an earlier decision win.
 
 
 class Sighting:
@@ -95,6 +94,7 @@ class Observer:
         is_edited, is_reopened = not tracked.has_text_of(post), post.is_open > tracked.is_open
         for change in changes:
             tracked.yield_to_others(tag_key(change.tag))
+        last_read = tracked.read_at
         tracked.remember(post)
         state.put(post.id, tracked)
         content, now = _content(post), time.time()
@@ -107,7 +107,8 @@ class Observer:
             state.send(Confirmation(state.site, post.id, content, now, (), automatic=True))
         if found and tags is not None:
             tracked.is_settled = True
-            at = min(found.at + _REST_OF_SECOND, now)
+            # Whatever the service's clock says, the change came between the last two readings.
+            at = min(max(found.at, last_read), now)
             state.send(Confirmation(state.site, post.id, content, at, tags))
             log.info("%s: a person confirmed %s", post.url, ", ".join(tags) or "no tags")
 
@@ -160,9 +161,8 @@ class Observer:
                 latest[key] = change
         if not self._service.logs_every_change and tracked.tags is not None:
             now, names = time.time(), before | present
-            for key in sorted(differing):
-                if key not in latest or latest[key].at <= post.created:
-                    latest[key] = TagChange(names[key], key in present, "", False, now)
+            for key in sorted(differing - latest.keys()):
+                latest[key] = TagChange(names[key], key in present, "", False, now)
         return list(latest.values())
 
     def _with_sent_write(self, sighting: Sighting) -> dict[str, str]:

@@ -21,7 +21,7 @@ from tagloop_connector.webhooks import receiving_webhooks
 log = logging.getLogger(__name__)
 
 NAME = "connector"
-IDLE_SECONDS = 0.25
+IDLE_SECONDS, MAX_RETRY_SECONDS = 0.25, 30.0
 
 
 class StoppedError(UnavailableError):
@@ -42,7 +42,7 @@ def pause(stop: threading.Event, seconds: float) -> None:
 def run_connector(
     settings: Settings, stop: threading.Event, connection: Connection, train: Callable[[], object]
 ) -> None:
-    """Serve until `stop` is set. Only a service that refuses the very first request ends it."""
+    """Serve until `stop` is set. Any failure of the service is waited out."""
     with (
         _opened(settings, connection, train) as connector,
         receiving_webhooks(settings, connection.service, connector.hints.append),
@@ -60,7 +60,7 @@ def run_connector(
                 delay = 0.0 if connector.step() else IDLE_SECONDS
                 is_started = True
             except ServiceError as error:
-                delay = settings.poll_interval
+                delay = min(settings.poll_interval, MAX_RETRY_SECONDS)
                 raise UnavailableError(str(error)) from error
             except StoppedError:
                 pass

@@ -1,6 +1,7 @@
 """What the connector remembers of a site and of each question. Tags in dicts are keys."""
 
 import hashlib
+import time
 
 from msgspec import Struct
 
@@ -50,6 +51,7 @@ class Tracked(Struct, omit_defaults=True):
     is_open: bool = False
     created: float = 0.0
     updated: float = 0.0
+    read_at: float = 0.0  # by our own clock
     listed: float = 0.0  # its `updated` in the latest listing that had no bodies
     is_gone: bool = False  # whether the connector has deleted it from tagloop
     is_settled: bool = False  # whether it was tagged, or a person decided; either ends tagging
@@ -69,7 +71,7 @@ class Tracked(Struct, omit_defaults=True):
     def remember(self, post: Post) -> None:
         self.title, self.body = _digest(post.title), _digest((post.body or "") + post.url)
         self.tags, self.is_open = post.tags, post.is_open
-        self.created, self.updated = post.created, post.updated
+        self.created, self.updated, self.read_at = post.created, post.updated, time.time()
 
     def forget_text(self) -> None:
         """Have the question sent to tagloop again when it is next read."""

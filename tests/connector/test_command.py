@@ -11,6 +11,8 @@ import requests
 from support.paths import ROOT
 from support.services.connected import BREAD, TEA, add_history
 from support.services.gitea import RealGitea
+from support.services.mock import MAINTAINER, TAGS
+from tagloop_connector.credentials import read_token
 from testbed.ports import free_port
 from testbed.waiting import wait_for
 
@@ -97,6 +99,35 @@ def test_gitea_keeps_exclusive_labels_and_follows_a_rename(gitea_server, connect
     site.name = site.name.replace("scopes", "renamed")
     loop.start().run()
     assert not loop.entry(id).deleted
+
+
+def test_gitea_gives_a_long_timeline_and_an_organizations_labels(gitea_server, connect):
+    site = RealGitea(gitea_server, "large")
+    owner = {"Authorization": f"token {gitea_server.tokens[MAINTAINER]}"}
+    for path, body in (
+        ("/orgs", {"username": "club"}),
+        ("/orgs/club/labels", {"name": "Shared", "color": "#888888"}),
+        (f"/repos/{site.name}/transfer", {"new_owner": "club"}),
+    ):
+        requests.post(f"{site.url}/api/v1{path}", json=body, headers=owner).raise_for_status()
+    site.name, site.token = "club/large", gitea_server.tokens[MAINTAINER]
+    site.repository.url = f"{site.url}/api/v1/repos/{site.name}"
+    loop = connect(site).start()
+    id = site.open(BREAD)
+    for _ in range(6):
+        site.retag(id, add=TAGS[:5], remove=TAGS[:5])
+    loop.run()
+    assert len(loop.service.tag_changes(loop.service.fetch(str(id)))) == 55
+    loop.decide(id, "key", ["shared"])
+    loop.write()
+    assert site.tags(id) == {"Shared"}
+
+
+def test_a_token_file_is_read_each_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITEA_TOKEN_FILE", str(tmp_path / "token"))
+    for token in ("first", "second"):
+        (tmp_path / "token").write_text(f"{token}\r\n", "utf-8-sig")
+        assert read_token("GITEA_TOKEN") == token
 
 
 def test_the_example_workflow_passes_actionlint():
