@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 from tagloop.bus import Bus
 from tagloop.errors import InputError
 from tagloop.registry.keys import (
-    IMPORTING_UNTIL,
     WANT_RECORDS,
     WANT_REFIT,
     WANT_SNAPSHOT,
     ask,
-    tell_trainer,
+    put_off_refits,
 )
 from tagloop.settings import Settings
 from tagloop.store import Store
@@ -136,7 +135,7 @@ class Connector:
         log.info("history: %s questions with tags", f"{state.ledger.totals().confirmed:,}")
         log.info("training; after an install this first compiles the model, for about a minute")
         ask(state.store, state.site, [WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS])
-        tell_trainer(state.store, state.site, {IMPORTING_UNTIL: "0"})
+        put_off_refits(state.store, state.site, 0)
         self._train()
         state.bookmark.is_trained = True
         state.commit()
@@ -145,8 +144,7 @@ class Connector:
         if time.monotonic() >= self._next_progress:
             self._next_progress = time.monotonic() + PROGRESS_SECONDS
             log.info("history: %s", message)
-            until = str(time.time() + IMPORTING_SECONDS)
-            tell_trainer(self._state.store, self._state.site, {IMPORTING_UNTIL: until})
+            put_off_refits(self._state.store, self._state.site, IMPORTING_SECONDS)
 
     def _check_is_same_source(self) -> None:
         """A repository may be renamed, but another one's ids would delete this one's questions."""

@@ -1,6 +1,7 @@
 """The keys of a site's model table, and the requests that others leave there for its trainer."""
 
 import secrets
+import time
 from collections.abc import Iterable, Mapping
 
 from tagloop.ledger import SITES, site_token
@@ -27,6 +28,11 @@ def tell_trainer(store: Store, site: str, notes: Mapping[str, str]) -> None:
     transaction.expect(SITES, {site: site_token(store, site)})
     transaction.put(model_table(site), {key: note.encode() for key, note in notes.items()})
     store.commit(transaction)
+
+
+def put_off_refits(store: Store, site: str, seconds: float = 30) -> None:
+    """Keep routine refits from starting while a command has written only part of its work."""
+    tell_trainer(store, site, {IMPORTING_UNTIL: str(time.time() + seconds)})
 
 
 def ask(store: Store, site: str, requests: Iterable[str]) -> None:

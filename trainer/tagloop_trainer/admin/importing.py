@@ -15,13 +15,12 @@ from tagloop.histories import History
 from tagloop.ledger import UNKNOWN, Change, Ledger
 from tagloop.ledger.entry import AT, ROW
 from tagloop.ledger.write_batch import WriteBatch
-from tagloop.registry.keys import WANT_RECORDS, WANT_REFIT, WANT_SNAPSHOT, ask
+from tagloop.registry.keys import WANT_RECORDS, WANT_REFIT, WANT_SNAPSHOT, ask, put_off_refits
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rules import Rules
 from tagloop.tags import Spellings, tag_keys
 from tagloop_trainer.admin.journal import Journal
 from tagloop_trainer.admin.reading import NEXT_IMPORT, ImportFile, Overlap
-from tagloop_trainer.admin.sync import put_off_refits
 from tagloop_trainer.folding.recount import Progress
 
 

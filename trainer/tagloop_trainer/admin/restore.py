@@ -15,6 +15,7 @@ from tagloop.ledger.entry import AT, TIMESTAMP, import_number
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.offsets import Offsets, positions_in
 from tagloop.present_tags import read_present_tags
+from tagloop.registry.keys import put_off_refits
 from tagloop.registry.promotion import discard_fits
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rereading import SiteEvents
@@ -30,7 +31,6 @@ from tagloop_trainer.admin.rewriting import (
     finish_rewrite,
     rebuilt,
 )
-from tagloop_trainer.admin.sync import put_off_refits
 from tagloop_trainer.folding.recount import Progress, batches
 
 

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from tagloop.ledger import UNKNOWN, Change, Entry, Ledger, Stamp
 from tagloop.ledger.entry import is_repeat, merge
 from tagloop.ledger.write_batch import WriteBatch
-from tagloop.registry.keys import WANT_RECORDS, WANT_REFIT, WANT_SNAPSHOT, ask
+from tagloop.registry.keys import WANT_RECORDS, WANT_REFIT, WANT_SNAPSHOT, ask, put_off_refits
 from tagloop.rereading import SiteEvents
-from tagloop_trainer.admin.sync import put_off_refits
 from tagloop_trainer.folding.recount import batches
 
 BATCH_IDS = 1000

@@ -5,13 +5,11 @@ import time
 from tagloop.errors import InputError
 from tagloop.ledger import UpdateLog, site_token
 from tagloop.registry.keys import (
-    IMPORTING_UNTIL,
     MANIFEST,
     REQUESTS,
     WANT_SNAPSHOT,
     ask,
     model_table,
-    tell_trainer,
 )
 from tagloop.registry.live_model import is_from_another_release
 from tagloop.registry.manifest import Manifest, intact_manifest, read_manifest
@@ -51,11 +49,6 @@ def sync(
                 time.sleep(POLL_SECONDS)
                 progress(0)
                 end = min(end, UpdateLog(store, site).head())  # A store can step back.
-
-
-def put_off_refits(store: Store, site: str, seconds: float = 30) -> None:
-    """Keep routine refits from starting while a command has written only part of its work."""
-    tell_trainer(store, site, {IMPORTING_UNTIL: str(time.time() + seconds)})
 
 
 def needs_upgrade(store: Store, site: str) -> bool:

@@ -8,6 +8,7 @@ from tagloop.ledger import Ledger, Stamp
 from tagloop.ledger.entry import decode_entry, import_number
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.offsets import positions_in
+from tagloop.registry.keys import put_off_refits
 from tagloop.registry.promotion import discard_fits
 from tagloop.registry.stored_rules import change_rules
 from tagloop.rereading import SiteEvents
@@ -24,7 +25,6 @@ from tagloop_trainer.admin.rewriting import (
     finish_rewrite,
     rebuilt,
 )
-from tagloop_trainer.admin.sync import put_off_refits
 from tagloop_trainer.folding.recount import Progress, batches
 
 
