@@ -34,7 +34,9 @@ class ImportFile:
             own = self._changes(entry, number, row)
             changes += own
             rows += bool(own)
-            characters += sum(len(change.content.body or "") for change in own)
+            characters += sum(
+                len(each.content.title or "") + len(each.content.body or "") for each in own
+            )
             if rows >= BATCH_ROWS or characters >= BATCH_CHARACTERS:
                 self.rows += rows
                 yield rows, changes
