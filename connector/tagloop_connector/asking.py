@@ -5,6 +5,7 @@ import hashlib
 import orjson
 
 from tagloop.events import QuestionEvent, check_content
+from tagloop.registry.manifest import read_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
@@ -18,6 +19,10 @@ def ask_open_questions(state: ConnectorState, settings: SiteSettings, apply: boo
     terms = _digest(rules, settings, apply)
     if terms == state.bookmark.terms:
         return
+    manifest = read_manifest(state.store, state.site)
+    if manifest and manifest.synonyms != rules.counting_digest:
+        return  # The trainer has yet to count the history again under the new rules.
+    state.bookmark.model = manifest.id if manifest else None
     for page in state.pages():
         ids = [id for id, tracked in page.items() if tracked.is_open or tracked.writes]
         for id, entry in zip(ids, state.ledger.get(ids), strict=True):

@@ -58,10 +58,10 @@ class Finder:
             bookmark.sweep_page = ""  # The service no longer takes a page that was stored.
             state.commit()
             raise
-        if bookmark.history_end is None and (listing.posts or listing.next_page is None):
-            bookmark.history_end = max((int(post.id) for post in listing.posts), default=0)
-            newest = max((post.updated for post in listing.posts), default=0.0)
-            bookmark.since = min(newest, time.time()) - OVERLAP_SECONDS
+        if bookmark.sweep == 0 and listing.posts:
+            bookmark.history_end = max(bookmark.history_end, *(int(p.id) for p in listing.posts))
+            newest = min(max(post.updated for post in listing.posts), time.time())
+            bookmark.since = bookmark.since or newest - OVERLAP_SECONDS
         self._compare(listing)
         state.mark_swept((post.id for post in listing.posts), bookmark.sweep)
         for post in listing.posts:

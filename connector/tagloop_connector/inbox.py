@@ -10,7 +10,7 @@ import msgspec
 
 from tagloop.bus import Bus, TopicReader
 from tagloop.events import EventError, check_id, check_site, parse_json
-from tagloop.registry.manifest import read_manifest
+from tagloop.registry.manifest import read_manifest, serial_number
 from tagloop.registry.stored_rules import read_rules
 from tagloop.registry.track_records import read_track_records
 from tagloop.settings import Settings
@@ -131,13 +131,13 @@ class Inbox:
         self._asked_again.pop(id, None)
 
     def _is_outdated(self, event: PredictionEvent) -> bool:
-        """Whether the worker had failed, or had yet to load the live fit or the track records."""
+        """Whether the worker had failed, or had yet to load the model or the track records."""
         store, site = self._state.store, self._state.site
         if self._threshold is None:
             return False
-        manifest = read_manifest(store, site)
-        live_fit = manifest.fit_history.live if manifest else ""
-        if event.error or (event.model or "").rpartition(".")[2] != live_fit:
+        manifest, wanted = read_manifest(store, site), self._state.bookmark.model
+        is_known_good = event.model in (wanted, manifest.id if manifest else None)
+        if event.error or not (is_known_good or serial_number(event.model) > serial_number(wanted)):
             return True
         self._records = self._records or read_track_records(store, site, read_rules(store, site))
         probabilities = [each["probability"] for each in event.suggestions]

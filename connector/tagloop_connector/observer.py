@@ -63,7 +63,7 @@ class Observer:
 
     def is_history(self, post: Post, tracked: Tracked, entry: Entry) -> bool:
         """Whether a question's tags are to be taken as confirmed, whoever set them."""
-        is_old = int(post.id) <= (self._state.bookmark.history_end or 0)
+        is_old = int(post.id) <= self._state.bookmark.history_end
         # If tagloop has it as unconfirmed, as after a restore, its tags may be tagloop's own.
         may_have_own = bool(tracked.own or (post.tags and entry.text and not entry.tags))
         return is_old and tracked.tags is None and not (may_have_own or tracked.is_gone)

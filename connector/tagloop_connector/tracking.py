@@ -16,13 +16,14 @@ class Bookmark(Struct, omit_defaults=True):
     """The connector's position in the service and on the bus."""
 
     address: str = ""
-    history_end: int | None = None  # the id of the newest question at the first run
+    history_end: int = 0  # the id of the newest question at the first run
     import_number: int = 0
     is_trained: bool = False  # whether the history has been read and learned
     since: float = 0.0  # where the next poll starts
     sweep: int = 0  # the number of the sweep that is under way; the first reads the history
     sweep_page: str = ""
     terms: str = ""  # the settings and rules under which the open questions were last asked
+    model: str | None = None  # the model version at that time
     cursors: dict[str, str] = {}  # by topic
 
 

@@ -124,6 +124,48 @@ def test_a_site_has_one_connector_and_one_source(github, connect):
     assert first.start().ledger.totals().confirmed == HISTORY
 
 
+def test_a_history_that_is_cut_short_goes_on_and_obeys_a_later_ignore(github, connect):
+    id = github.open(BREAD, ["needs-triage"])
+    github.intercept = lambda *_: len(github.requests) > 1 and (401, {}, {})
+    loop = connect(github)
+    with pytest.raises(ServiceError):
+        loop.start()
+    github.intercept = lambda *_: None
+    loop.start()
+    assert len(github.requests) == 3 and loop.ledger.totals().confirmed == HISTORY + 1
+    loop.run()
+    assert github.writes() == []
+    loop.change_rules(lambda rules: rules.ignore("needs-*"))
+    loop.run()
+    loop.loop.fold()
+    loop.run()
+    assert github.tags(id) == {"needs-triage", "bread"}
+
+
+def test_only_a_question_that_a_worker_answered_too_early_is_asked_again(
+    github, connect, monkeypatch
+):
+    early = github.open(BREAD)
+    loop = connect(github).start()
+    with monkeypatch.context() as patch:
+        patch.setattr(loop.loop.worker.models, "get", lambda site: None)
+        loop.run()
+    vague = github.open(VAGUE)
+    loop.run()
+    assert github.writes() == []
+    loop.start().run()
+    assert github.tags(early) == {"bread"}
+    assert [event["id"] for event in loop.loop.read("questions")].count(str(vague)) == 1
+
+
+def test_a_prediction_adds_nothing_to_a_group_that_is_taken(github, connect):
+    loop = connect(github).start()
+    loop.change_rules(lambda rules: rules.group("*ea*", "at-most-one"))
+    taken, free = github.open(BREAD, ["tea"]), github.open(BREAD)
+    loop.run()
+    assert (github.tags(taken), github.tags(free)) == ({"tea"}, {"bread"})
+
+
 def test_a_decision_waits_for_apply_and_a_plain_one_only_adds(github, connect):
     loop = connect(github).start(apply=False)
     id = github.open(VAGUE, ["needs-triage"])

@@ -111,9 +111,14 @@ def version_id(tip: str, fit: str) -> str:
     return tip if fit == DEFAULT_FIT else f"{tip}.{fit}"
 
 
+def serial_number(id: str | None) -> int:
+    """Return the number that a version's id begins with, which is 0 before the first version."""
+    return int(id.partition("-")[0]) if id else 0
+
+
 def next_id(previous: str | None) -> str:
     """Return the next serial number with a random part, since a restored store repeats numbers."""
-    return sibling_id(str(int(previous.partition("-")[0]) + 1 if previous else 1))
+    return sibling_id(str(serial_number(previous) + 1))
 
 
 def sibling_id(other: str) -> str:
