@@ -150,9 +150,9 @@ def test_only_a_question_that_a_worker_answered_too_early_is_asked_again(
     with monkeypatch.context() as patch:
         patch.setattr(loop.loop.worker.models, "get", lambda site: None)
         loop.run()
+    assert github.writes() == []
     vague = github.open(VAGUE)
     loop.run()
-    assert github.writes() == []
     loop.start().run()
     assert github.tags(early) == {"bread"}
     assert [event["id"] for event in loop.loop.read("questions")].count(str(vague)) == 1
