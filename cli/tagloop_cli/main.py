@@ -15,7 +15,7 @@ COMMANDS = (
     *("replay", "evaluate", "suggest"),
     *("up", "worker", "trainer", "console", "connect"),
     *("import", "export", "restore", "forget", "send", "tail"),
-    *("status", "verify", "rebuild", "tags", "models", "sites", "pair"),
+    *("status", "verify", "rebuild", "tags", "audit", "models", "sites", "pair"),
 )
 
 

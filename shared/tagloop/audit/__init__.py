@@ -1,0 +1,1 @@
+"""Finding what needs tidying in a site's confirmed tags."""

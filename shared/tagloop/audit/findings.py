@@ -1,0 +1,130 @@
+"""The three kinds of finding, each worked out from predictions for unseen questions.
+
+Questions are rows of `Unseen`, and tags are its columns. Each function lists the surest first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array, triu
+
+from tagloop.audit.unseen import Unseen
+
+_FLOOR = 0.005  # about the probability of a tag that is no candidate
+_RARITY_CREDIT = 0.3  # A model cannot know a tag from few uses, so this over its uses is added.
+_MIN_MISTAGGED_SCORE = 5
+
+_MIN_SYNONYM_USES = 3
+_MIN_SYNONYM_SCORE = 0.05
+_CLEAR_SYNONYM_SCORE = 0.4
+_SHRINKAGE = 1.5  # of probability, so that a few questions prove little
+_TOGETHER_PENALTY = 8  # for each question that has both tags
+
+_MIN_FADED_USES = 10
+_MIN_MISSING_USES = 10
+_STRAGGLERS = 0.1  # A faded tag may keep this share of the uses that its old rate would give it.
+_MIN_GROWTH = 1.5  # of a successor's rate of use
+_MIN_TAKEN_SHARE = 0.2  # of the questions that the old tag would have had
+
+
+class Pair(NamedTuple):
+    first: int  # the commoner tag
+    second: int
+    score: float
+
+
+class Fade(NamedTuple):
+    tag: int
+    since: int  # the first row after the tag's last regular use
+    missing: float  # how many more uses its old rate would have given it
+    successors: list[int]
+
+
+def mistagged(unseen: Unseen, pairs: list[Pair]) -> list[tuple[int, float]]:
+    """Questions, by how many times likelier their best absent tag is than all their own.
+
+    A tag's clear synonym counts as the question's own, because one merge mends all such questions.
+    """
+    same = eye_array(len(unseen.tags), format="lil")
+    for first, second, score in pairs:
+        if score >= _CLEAR_SYNONYM_SCORE:
+            same[first, second] = same[second, first] = 1
+    own = unseen.probability * (unseen.has @ same.tocsr() > 0)
+    best_absent = (unseen.probability - own).max(axis=1).toarray().ravel()
+    commonest = (unseen.has * unseen.has.sum(axis=0)).max(axis=1).toarray().ravel()
+    scores = best_absent / (own.sum(axis=1) + _FLOOR + _RARITY_CREDIT / commonest)
+    order = np.argsort(-scores, kind="stable")
+    return [(int(row), float(scores[row])) for row in order if scores[row] > _MIN_MISTAGGED_SCORE]
+
+
+def synonyms(unseen: Unseen) -> list[Pair]:
+    """Pairs that the model cannot tell apart, and that people seldom use together.
+
+    The score is near 1 if each tag is as probable on the other's questions as on its own.
+    """
+    has, uses = unseen.has, unseen.has.sum(axis=0)
+    own = unseen.probability * has
+    on_others = (unseen.probability - own).T @ has  # a row's probability on a column's questions
+    mutual = triu(on_others * on_others.T, 1).tocoo()
+    if not mutual.nnz:
+        return []
+    one, other, overlap = mutual.row, mutual.col, np.sqrt(mutual.data)
+    on_own = own.sum(axis=0) + _SHRINKAGE
+    together = csr_array(has.T @ has)[one, other]
+    scores = overlap / np.sqrt(on_own[one] * on_own[other])
+    scores *= overlap / (overlap + _TOGETHER_PENALTY * together)
+    scores[np.minimum(uses[one], uses[other]) < _MIN_SYNONYM_USES] = 0
+    first = np.where(uses[one] >= uses[other], one, other)
+    return [
+        Pair(int(first[at]), int(one[at] + other[at] - first[at]), float(scores[at]))
+        for at in np.argsort(-scores, kind="stable")[: np.sum(scores >= _MIN_SYNONYM_SCORE)]
+    ]
+
+
+def examples(unseen: Unseen, tag: int, mistaken_for: int, count: int) -> list[int]:
+    """Those questions of a tag, without the other one, for which the other is most probable."""
+    rows = np.setdiff1d(unseen.rows_of(tag), unseen.rows_of(mistaken_for))
+    probabilities = unseen.probability[rows][:, [mistaken_for]].toarray().ravel()
+    return [int(row) for row in rows[np.argsort(-probabilities, kind="stable")[:count]]]
+
+
+def faded(unseen: Unseen) -> list[Fade]:
+    """Tags whose use has all but stopped, by how many uses are missing since."""
+    uses, questions = unseen.has.sum(axis=0), unseen.has.shape[0]
+    fades = []
+    for tag in np.flatnonzero(uses >= _MIN_FADED_USES).tolist():
+        since, missing = _end_of_use(unseen.rows_of(tag), questions)
+        if missing >= _MIN_MISSING_USES:
+            fades.append(Fade(tag, since, missing, _successors(unseen, tag, since)))
+    # In a file that was saved one category after another, nearly every tag seems to stop.
+    if len(fades) > 2 and sum(uses[fade.tag] for fade in fades) > 0.75 * uses.sum():
+        return []
+    return sorted(fades, key=lambda fade: -fade.missing)
+
+
+def _end_of_use(rows: NDArray[np.intp], questions: int) -> tuple[int, float]:
+    """The likeliest place where a tag's steady rate gave way to next to nothing."""
+    later = np.arange(len(rows) - _MIN_FADED_USES + 1)  # the uses after each place that is tried
+    since = rows[::-1][later] + 1
+    # A burst of uses is spread over at least as many questions as a tenth of the history.
+    span = np.maximum(since - rows[0], questions / 10)
+    expected = (len(rows) - later) / span * (questions - since)
+    surprise = expected - later - later * np.log((expected + 1) / (later + 1))
+    surprise[later > _STRAGGLERS * expected] = 0
+    best = int(surprise.argmax())
+    return int(since[best]), float(expected[best] - later[best]) if surprise[best] > 0 else 0.0
+
+
+def _successors(unseen: Unseen, tag: int, since: int) -> list[int]:
+    """The tags that questions like the old tag's get now, and did not get then."""
+    weights = unseen.probability[:, [tag]].toarray().ravel() ** 2
+    early, late = unseen.has[:since], unseen.has[since:]
+    if weights[since:].sum() < 0.05:
+        return []
+    now = weights[since:] @ late / weights[since:].sum()
+    then = weights[:since] @ early / max(weights[:since].sum(), 1e-9)
+    gain = now - np.maximum(then, late.mean(axis=0))
+    has_grown = late.mean(axis=0) > _MIN_GROWTH * early.mean(axis=0)
+    gain[~has_grown | (late.sum(axis=0) < _MIN_SYNONYM_USES)] = 0
+    return [int(each) for each in np.argsort(-gain)[:3] if gain[each] >= _MIN_TAKEN_SHARE]
