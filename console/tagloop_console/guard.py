@@ -15,7 +15,7 @@ from tagloop_console.messages import refusal
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    b"require-trusted-types-for 'script'"
+    b"require-trusted-types-for 'script'; trusted-types question"
 )
 _HEADERS = [
     (b"content-security-policy", _POLICY),

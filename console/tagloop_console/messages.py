@@ -1,16 +1,21 @@
 """Reading requests and writing responses."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import orjson
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from tagloop.errors import InputError, TagloopError, UnavailableError
+from tagloop.errors import ConflictError, InputError, TagloopError, UnavailableError
 from tagloop.events import MAX_EVENT_BYTES, EventError, check_site, parse_json
+from tagloop.ledger import SITES
+from tagloop.store import Store
 from tagloop_console.access import caller_of
+
+Fields = dict[str, Any]
 
 
 class ListItemError(InputError):
@@ -39,6 +44,8 @@ async def error_response(_: Request, error: Exception) -> Response:
         return refusal(400, str(error), field=error.field, index=error.index)
     if isinstance(error, EventError):
         return refusal(413 if error.field == "size" else 400, str(error), field=error.field)
+    if isinstance(error, ConflictError):
+        return refusal(409, str(error))
     return refusal(503 if isinstance(error, UnavailableError) else 400, str(error))
 
 
@@ -66,12 +73,35 @@ def query_site(request: Request) -> str:
     return caller_of(request).check(check_site(request.query_params.get("site")))
 
 
-async def read_fields(request: Request) -> tuple[str, dict[str, Any]]:
+async def read_fields(request: Request) -> tuple[str, Fields]:
     """The JSON object in the body, and the site that it names, which must be the caller's."""
     fields = parse_json(await read_body(request))
     if not isinstance(fields, dict):
         raise EventError("json", "expected an object")
     return caller_of(request).check(check_site(fields.get("site"))), fields
+
+
+def posted(
+    handle: Callable[[Request, str, Fields], Response],
+) -> Callable[[Request], Awaitable[Response]]:
+    """An endpoint that reads the body's site and fields, and handles them in a thread."""
+
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(handle, request, *await read_fields(request))
+
+    return endpoint
+
+
+def existing_site(store: Store, site: str) -> str:
+    if store.get(SITES, [site]) == [None]:
+        raise HTTPException(404, f"site: {site!r} has had no event yet, or has been deleted")
+    return site
+
+
+def one_of(fields: Fields, choices: tuple[str, ...], name: str = "action") -> str:
+    if fields.get(name) not in choices:
+        raise EventError(name, f"expected one of {', '.join(choices)}")
+    return str(fields[name])
 
 
 def query_flag(request: Request, name: str) -> bool:

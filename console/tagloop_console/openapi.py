@@ -3,8 +3,11 @@
 from importlib.metadata import version
 
 from tagloop.rules.rules import GROUP_KINDS
-from tagloop_console.moderator_api import MAX_QUEUE_PAGE, MODEL_ACTIONS, ONE_TAG_ACTIONS
+from tagloop_console.moderator_api import MODEL_ACTIONS, ONE_TAG_ACTIONS
+from tagloop_console.review_api import MAX_KEY_LENGTH
+from tagloop_console.review_queue import MAX_PAGE
 from tagloop_console.schemas import (
+    ID,
     MAYBE_TEXT,
     SCHEMAS,
     SITE,
@@ -21,12 +24,14 @@ from tagloop_console.site_api import (
     MAX_EVENTS_IN_A_PAGE,
     MAX_QUESTIONS_TO_SUGGEST_FOR,
 )
+from tagloop_console.tidy_api import ACTIONS, FINDING_KEY, MAX_FINDINGS
 
 _ERRORS = {
     "400": "Invalid input. `error` names the field.",
     "401": "The server has a token, and it was not sent.",
     "403": "A foreign Host or Origin, or a route or site that the token is not for.",
     "404": "No such site or question.",
+    "409": "What the request means to change has changed since its sender saw it.",
     "413": "The request is too large.",
     "503": "The bus or the store is unavailable. It is safe to send the request again.",
 }
@@ -95,10 +100,72 @@ def _site_paths() -> Schema:
     }
 
 
+def _review_paths() -> Schema:
+    site = _query("site", SITE | TEXT)
+    limit = _query("limit", typed("integer", minimum=1, maximum=MAX_PAGE, default=50))
+    narrowing = [_query(name, TEXT) for name in ("after", "words", "tag")]
+    question_id = _query("id", typed("string", minLength=1), required=True)
+    key = typed("string", minLength=1, maxLength=MAX_KEY_LENGTH)
+    maybe_key = key | typed("string", "null")
+    opening = record({"ids": list_of(ID, maxItems=MAX_PAGE)}, site=SITE, page=maybe_key)
+    confirming = record(
+        {"key": key, "id": ID, "revision": key, "tags": list_of(TEXT, minItems=1)},
+        site=SITE,
+        shown=typed("array", "null", items=TEXT),
+        browser=maybe_key,
+    )
+    undoing = record({"key": key, "undoes": key}, site=SITE, browser=maybe_key)
+    return {
+        "/v1/review": {
+            "get": _operation("queue", "Least sure first", "Queue", site, limit, *narrowing)
+        },
+        "/v1/review/question": {
+            "get": _operation(
+                "question", "An unconfirmed question", "QueuedQuestion", site, question_id
+            )
+        },
+        "/v1/review/open": {
+            "post": _operation("open", "Open a question that nobody holds", "Opened", takes=opening)
+        },
+        "/v1/review/confirm": {
+            "post": _operation(
+                "confirm", "Confirm an unchanged question", "Decision", takes=confirming
+            )
+        },
+        "/v1/review/undo": {
+            "post": _operation("undo", "Undo a decision", "Decision", takes=undoing)
+        },
+        "/v1/review/recent": {
+            "get": _operation(
+                "recent", "The caller's decisions", "Decisions", site, _query("browser", key)
+            )
+        },
+    }
+
+
+def _tidy_paths() -> Schema:
+    limit = _query("limit", typed("integer", minimum=1, maximum=MAX_FINDINGS, default=20))
+    start = record({"action": {"const": ACTIONS[0]}}, site=SITE)
+    key = typed("string", pattern=FINDING_KEY)
+    action = {
+        "oneOf": [start, record({"action": {"enum": list(ACTIONS[1:])}, "key": key}, site=SITE)]
+    }
+    return {
+        "/v1/audit": {
+            "get": _operation(
+                "findings", "The latest audit", "Audit", _query("site", SITE | TEXT), limit
+            )
+        },
+        "/v1/audit/actions": {
+            "post": _operation(
+                "tidy", "Start an audit, or dismiss a finding", "Audit", takes=action
+            )
+        },
+    }
+
+
 def _moderator_paths() -> Schema:
     site = _query("site", SITE | TEXT)
-    limit = _query("limit", typed("integer", minimum=1, maximum=MAX_QUEUE_PAGE, default=50))
-    question_id = _query("id", typed("string", minLength=1), required=True)
     one_tag = record({"action": {"enum": list(ONE_TAG_ACTIONS)}, "tag": TAG}, site=SITE)
     synonym = record({"action": {"const": "add_synonym"}, "tag": TAG, "target": TAG}, site=SITE)
     kind = {"enum": list(GROUP_KINDS)}
@@ -108,12 +175,6 @@ def _moderator_paths() -> Schema:
     return {
         "/v1/sites": {"get": _operation("sites", "The sites' names", "Sites")},
         "/v1/status": {"get": _operation("status", "One site's figures, or all", "Status", site)},
-        "/v1/review": {"get": _operation("queue", "Least sure first", "Queue", site, limit)},
-        "/v1/review/question": {
-            "get": _operation(
-                "question", "An unconfirmed question", "QueuedQuestion", site, question_id
-            )
-        },
         "/v1/tags": {"get": _operation("tags", "Known tags, commonest first", "KnownTags", site)},
         "/v1/rules": {
             "get": _operation("rules", "A site's tag rules", "Rules", site),
@@ -121,7 +182,9 @@ def _moderator_paths() -> Schema:
         },
         "/v1/models": {
             "get": _operation("models", "The model version and its fits", "Models", site),
-            "post": _operation("chooseFit", "Pin, unpin or roll back", "Models", takes=choice),
+            "post": _operation(
+                "chooseFit", "Pin, unpin, roll back or undo that", "Models", takes=choice
+            ),
         },
     }
 
@@ -144,7 +207,11 @@ def specification(*, needs_token: bool) -> Schema:
     return {
         "openapi": "3.1.0",
         "info": {"title": "tagloop", "version": version("tagloop")},
-        "paths": _site_paths() | _moderator_paths() | _operator_paths(),
+        "paths": _site_paths()
+        | _review_paths()
+        | _tidy_paths()
+        | _moderator_paths()
+        | _operator_paths(),
         "security": [{"token": []}] if needs_token else [],
         "components": {
             "schemas": SCHEMAS,

@@ -47,6 +47,7 @@ _FLAG = typed("boolean", "null", default=False)
 _QUESTION_FIELDS = {
     "site": SITE,
     **msgspec.json.schema(Content)["$defs"]["Content"]["properties"],
+    "url": {"description": "Its page. Any value but an http or https address is ignored."},
     "at": typed(
         "string",
         "number",
@@ -89,7 +90,8 @@ SCHEMAS = {
             "suggestions": list_of(ref("Suggestion"), maxItems=MAX_SUGGESTIONS),
             "model": MAYBE_TEXT | {"description": "Null while the site has no model."},
         },
-        confident=TAGS | {"description": "Those of `tags` at or above `auto_threshold`."},
+        confident=TAGS | {"description": "Those of `tags` that have earned `auto_threshold`."},
+        error=TEXT | {"description": "Only if the question could not be answered: the cause."},
     ),
     "Predictions": {"oneOf": [ref("Prediction"), list_of(ref("Prediction"))]},
     "Accepted": record({"accepted": COUNT}),
@@ -102,14 +104,43 @@ SCHEMAS = {
             "questions": list_of(
                 record({"id": TEXT, "title": TEXT, "tags": TAGS, "probability": PROBABILITY})
             ),
+            "cursor": MAYBE_TEXT | {"description": "The next page's `after`; null on the last."},
         }
     ),
     "QueuedQuestion": {
         "allOf": [
             ref("Prediction"),
-            record({"title": TEXT, "body": TEXT, "truncated": typed("boolean")}),
+            record(
+                {
+                    **dict.fromkeys(("title", "body", "state"), TEXT),
+                    "html": TEXT | {"description": "The body, rendered and sanitized."},
+                    "truncated": typed("boolean"),
+                    "revision": TEXT | {"description": "Changes with the text or the tags."},
+                    "confirmed_tags": TAGS,
+                    "present_tags": typed("array", "null", items=TEXT),
+                    "url": MAYBE_TEXT,
+                    "by": MAYBE_TEXT,
+                }
+            ),
         ]
     },
+    "Opened": record(
+        {
+            "question": typed("object", "null", description="A QueuedQuestion, if it has text."),
+            "shared": typed("boolean", description="Whether another page holds it too."),
+        }
+    ),
+    "Decision": record(
+        {"key": TEXT, "id": TEXT, **dict.fromkeys(("tags", "shown", "added", "removed"), TAGS)},
+        before=TAGS,
+        by=TEXT,
+        undone_by=TEXT,
+    ),
+    "Decisions": record({"decisions": list_of(ref("Decision"))}),
+    "Audit": record(
+        {"state": {"enum": ["idle", "running", "failed"]}},
+        report=typed("object", "null", description="As `tagloop audit --json` prints it."),
+    ),
     "KnownTags": record({"tags": list_of(record({"tag": TEXT, "questions": COUNT}))}),
     "Rules": record(
         {

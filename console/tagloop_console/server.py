@@ -17,11 +17,14 @@ from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
 from tagloop_console.app import build_app
+from tagloop_console.backlog import Backlog
 from tagloop_console.event_pages import EventPages
 from tagloop_console.guard import is_loopback
 from tagloop_console.moderator_api import ModeratorApi
+from tagloop_console.review_api import ReviewApi
 from tagloop_console.site_api import SiteApi
 from tagloop_console.suggesting import Suggester
+from tagloop_console.tidy_api import TidyApi
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +55,14 @@ def run_console(
         models = ModelCache(store)
         suggester = Suggester(settings, models)
         in_background(lambda: warm(live_method(settings.method, settings.language)))
+        backlog = resources.enter_context(closing(Backlog(settings.topics, bus, store)))
+        review = ReviewApi(settings, bus, store, suggester, backlog)
+        tidy = resources.enter_context(closing(TidyApi(settings, store, review.current)))
         api = [
             *SiteApi(settings.topics, bus, suggester, pages).routes(),
             *ModeratorApi(settings, bus, store, suggester).routes(),
+            *review.routes(),
+            *tidy.routes(),
         ]
         http = resources.enter_context(serving(build_app(settings, api), listener))
         log.info("console at %s", url_of(listener))
@@ -63,6 +71,7 @@ def run_console(
             """A loop of its own, so that models stay current while the bus is away."""
             store.check()
             pairing.inspect()
+            review.decisions.publish_unsent()
             stop.wait(_WATCH_SECONDS)
 
         watching = in_background(lambda: run_loop("console's servers", watch, stop))

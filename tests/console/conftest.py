@@ -1,4 +1,5 @@
 import threading
+from contextlib import ExitStack
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -35,17 +36,31 @@ def browser(chromium):
 
 
 @pytest.fixture
-def page(browser):
-    """A test fails if its page raises, opens a dialog, or breaks the security policy."""
+def new_page(browser):
+    """Each page is another browser's. A test fails if one raises, alerts, or breaks the policy."""
     expect.set_options(timeout=60_000)
     problems = []
-    with browser.new_context() as context:
-        page = context.new_page()
+
+    def note_dialog(dialog):
+        if dialog.type != "beforeunload":
+            problems.append(dialog)
+        dialog.accept()
+
+    def make():
+        page = contexts.enter_context(browser.new_context()).new_page()
         page.on("pageerror", problems.append)
-        page.on("dialog", problems.append)
+        page.on("dialog", note_dialog)
         page.on("console", lambda line: "Security Policy" in line.text and problems.append(line))
-        yield page
+        return page
+
+    with ExitStack() as contexts:
+        yield make
     assert problems == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture

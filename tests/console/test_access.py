@@ -12,6 +12,8 @@ from tagloop_console.app import build_app
 EVERY_ROLE = ("suggest", "send", "moderate", "admin")
 OWN, FOREIGN = "cooking", "secret-site"
 QUESTION = {"id": "open", "title": "A runny yolk"}
+STALE = {"key": "k", "revision": "old"}  # It gets past the guard, and then gets 409.
+FINDING = "faded-" + "0" * 20
 
 # For each route, the roles that may use it, and a good request without its site.
 ROUTES = {
@@ -26,6 +28,12 @@ ROUTES = {
     "GET /v1/status": (("moderate", "admin"), {}),
     "GET /v1/review": (("moderate", "admin"), {}),
     "GET /v1/review/question": (("moderate", "admin"), {"id": "open"}),
+    "GET /v1/review/recent": (("moderate", "admin"), {}),
+    "POST /v1/review/open": (("moderate", "admin"), {"ids": ["open"]}),
+    "POST /v1/review/confirm": (("moderate", "admin"), STALE | {"id": "open", "tags": ["eggs"]}),
+    "POST /v1/review/undo": (("moderate", "admin"), STALE | {"undoes": "none"}),
+    "GET /v1/audit": (("moderate", "admin"), {}),
+    "POST /v1/audit/actions": (("moderate", "admin"), {"action": "dismiss", "key": FINDING}),
     "GET /v1/rules": (("moderate", "admin"), {}),
     "POST /v1/rules": (("moderate", "admin"), {"action": "block", "tag": "eggs"}),
     "GET /v1/models": (("moderate", "admin"), {}),
@@ -64,10 +72,11 @@ def test_a_route_is_open_to_its_roles_and_for_their_sites_alone(console, route):
     roles, fields = ROUTES[route]
     own = None if fields is None else fields | {"site": OWN}
     assert call(console, "wrong", route, own).status_code == 401
-    assert call(console, "root", route, own).ok
+    success = (200, 202, 409)
+    assert call(console, "root", route, own).status_code in success
     for role in EVERY_ROLE:
         reply = call(console, role, route, own)
-        assert reply.ok if role in roles else reply.status_code == 403, (role, reply.text)
+        assert reply.status_code in (success if role in roles else [403]), (role, reply.text)
         assert FOREIGN not in reply.text
         if fields is not None:
             for site in (FOREIGN, f" {FOREIGN} ", "no-such-site", "*"):

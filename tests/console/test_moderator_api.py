@@ -1,6 +1,3 @@
-import pytest
-
-from tagloop_console.readable import readable
 from testbed.waiting import wait_for
 
 SITE = {"site": "cooking"}
@@ -53,22 +50,6 @@ def test_a_fit_can_be_pinned(console):
     assert choose("pin", fit="default")["pinned"] == "default"
     assert "none to roll back to" in choose("rollback")["error"]
     assert choose("unpin")["pinned"] is None
-
-
-@pytest.mark.parametrize(
-    ("body", "shown"),
-    [
-        ("vector<int> and a <b> c &amp; d", "vector<int> and a <b> c &amp; d"),
-        ('<p>See <a href="x">this</a> &amp; that</p>', "See this & that"),
-        (
-            "<p><script>x</script> <img src=x onerror=y></p>",
-            "<script>x</script> <img src=x onerror=y>",
-        ),
-        ('<pre class="c"><code>a &lt;b&gt;</code></pre>', "```\na <b>\n```"),
-    ],
-)
-def test_only_plain_formatting_is_left_out_of_a_body(body, shown):
-    assert readable(body) == shown
 
 
 def test_completion_offers_no_blocked_or_renamed_tag(console):

@@ -20,4 +20,4 @@ def test_the_server_keeps_to_its_specification(start_console, tmp_path):
         cwd=tmp_path,
     )
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Tested: 16" in result.stdout
+    assert "Tested: 22" in result.stdout

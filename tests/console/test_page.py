@@ -1,9 +1,9 @@
 import json
 
-import pytest
 from playwright.sync_api import expect
 from pydantic import SecretStr
 
+from support.browsing import open_id, press
 from support.console import Client, lessons
 from testbed.ports import free_port
 from testbed.waiting import wait_for
@@ -11,19 +11,6 @@ from testbed.waiting import wait_for
 SITE = {"site": "cooking"}
 EGG = SITE | {"id": "egg", "title": "A runny Yolk", "body": "<p>How long to <b>boil</b> it?</p>"}
 LOAF = SITE | {"id": "loaf", "title": "A dense loaf", "body": "The dough is stiff."}
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def from_console(console):
-    return [
-        (event["id"], event["tags"])
-        for event in console.events("confirmations")
-        if event.get("source") == "console"
-    ]
 
 
 def test_a_tag_given_by_keyboard_is_learned_on_kafka_and_redis(page, tagloop, production_settings):
@@ -43,7 +30,7 @@ def test_a_tag_given_by_keyboard_is_learned_on_kafka_and_redis(page, tagloop, pr
     server.post("/v1/questions", json=SITE | {"id": 1, "title": title, "body": body})
     page.goto(f"http://moderator:sesame@127.0.0.1:{port}/")
     expect(page.locator("#title")).to_have_text(title)
-    expect(page.locator("#body")).to_contain_text("<img src=x onerror=alert(2)>")
+    expect(page.locator("#body")).to_contain_text("Image")
     assert page.locator("main img, main script").count() == 0
 
     press(page, *["Backspace"] * 5, "a")
@@ -62,105 +49,75 @@ def test_a_tag_given_by_keyboard_is_learned_on_kafka_and_redis(page, tagloop, pr
     assert process.stop() == 0
 
 
-def test_an_empty_console_says_how_to_begin_and_takes_a_first_question(page, start_console):
-    console = start_console()
-    page.goto(console.url)
-    expect(page.locator("#first-question")).to_contain_text(f"curl {console.url}/v1/questions")
-    for view, text in [("Model", "No model yet."), ("Tag rules", "None yet.")]:
-        page.get_by_role("link", name=view).click()
-        expect(page.get_by_text(text).first).to_be_visible()
-
-    page.get_by_role("link", name="Review").click()
-    console.loop.ask({"site": "<i>odd</i> & '/?#", "id": "<b>1</b>", "title": "First"})
-    expect(page.locator("#question-id")).to_have_text("Question <b>1</b>")
-    expect(page.locator("#site")).to_have_text("<i>odd</i> & '/?#")
-    press(page, "Enter")
-    expect(page.locator("#toast")).to_contain_text("Choose at least one tag")
-
-
-def test_review_by_keyboard_with_completion_and_undo(page, console):
+def test_tags_are_typed_completed_and_kept_with_their_question(page, console):
+    console.post("/v1/rules", json=SITE | {"action": "declare", "tag": "eggs-benedict"})
+    wait_for(lambda: "benedict" in console.get("/v1/tags", params=SITE).text)
     console.loop.ask(EGG)
     page.goto(console.url)
-    expect(page.locator("#body")).to_have_text("How long to boil it?")
     expect(page.locator("#title mark.chosen", has_text="Yolk")).to_be_visible()
-    chips = page.locator(".chip")
+    chips, box = page.locator(".chip"), page.locator("#add-tag")
+    console.loop.ask(LOAF)
 
     press(page, *["Backspace"] * 5, "1", "a", "k", "n")
     expect(page.locator(".options").get_by_text("knives")).to_be_visible()
     press(page, "Tab", "y", "e", "ArrowDown", "Enter")
-    page.keyboard.type("<u>Soft boiled")
-    press(page, "Enter")
-    expect(chips).to_have_text(["eggs", "knives", "yeast", "<u>soft boiled"])
-    press(page, "Backspace", "Backspace", "Enter")
-    expect(page.locator("#toast")).to_contain_text("Confirmed eggs, knives")
+    page.keyboard.type("<u>Soft boiled, BREAD")
+    press(page, "Enter", "x", "Backspace", "Backspace")
+    chosen = ["eggs", "knives", "yeast", "<u>Soft boiled", "bread"]
+    expect(chips).to_have_text(chosen)
+    page.keyboard.type("eggs")
+    press(page, "Tab")
+    expect(box).to_have_value("eggs")
 
-    press(page, "u")
-    expect(page.locator("#toast")).to_contain_text("Undone")
-    expect(chips).to_have_text(["eggs", "knives"])
-    assert from_console(console) == [("egg", ["eggs", "knives"]), ("egg", [])]
-
-
-def test_a_question_settled_elsewhere_leaves_the_queue(page, console):
-    console.loop.ask(EGG, LOAF)
-    page.goto(console.url)
     expect(page.locator("#queue li")).to_have_count(2)
-    expect(page.locator("#question-id")).not_to_be_empty()
-    first = page.locator("#question-id").inner_text()
     press(page, "j")
-    expect(page.locator("#question-id")).not_to_have_text(first)
-
-    opened = page.locator("#question-id").inner_text().removeprefix("Question ")
-    console.loop.confirm(SITE | {"id": opened, "tags": ["misc"]})
-    expect(page.locator("#question-id")).to_have_text(first)
-    expect(page.locator("#queue li")).to_have_count(1)
-
-
-def test_a_failed_confirmation_keeps_the_question_and_its_tags(page, console):
-    console.loop.ask(EGG)
-    page.route("**/v1/confirmations", lambda route: route.abort())
-    page.goto(console.url)
-    expect(page.locator(".chip").first).to_be_visible()
-    press(page, "a", "x", "Enter", "Enter")
-    expect(page.locator("#toast")).to_contain_text("Not confirmed")
-    expect(page.locator(".chip").last).to_have_text("x")
+    expect(page.locator("#title")).to_have_text(LOAF["title"])
+    expect(box).to_be_empty()
+    press(page, "k")
+    expect(chips).to_have_text(chosen)
+    expect(box).to_have_value("eggs")
 
 
-def test_trying_rules_and_the_model(page, console):
-    questions = [EGG | {"id": number} for number in range(25)]
-    console.loop.ask(*questions)
-    console.loop.confirm(*(question | {"tags": ["eggs"]} for question in questions))
-    page.goto(console.url)
-    expect(page.locator("#site")).to_be_visible()
-    press(page, "]")
-    expect(page.get_by_label("Title")).to_be_focused()
-    page.keyboard.type("whetstone blade")
-    expect(page.locator("#try-suggestions .name").first).to_have_text("knives")
-
-    press(page, "Escape", "]")
-    expect(page.locator("#curve circle")).to_have_count(3)
-    page.get_by_label("Pin default").press("Enter")
-    expect(page.locator("#fits")).to_contain_text("live, pinned")
-
-    press(page, "]")
-    page.get_by_label("Tag to block").fill("knives")
-    press(page, "Enter")
-    wait_for(lambda: "knives" not in console.suggest("whetstone blade")["tags"])
-    page.get_by_label("Unblock knives").press("Enter")
-    expect(page.locator("#blocked")).to_have_text("None yet.")
-
-
-@pytest.mark.parametrize(("width", "scheme"), [(340, "dark"), (900, "light")])
-def test_nothing_overflows_or_comes_from_another_host(page, console, width, scheme):
-    console.loop.ask(EGG | {"title": "x" * 400, "body": "```\n" + "y" * 400 + "\n```"})
+def test_a_question_is_shown_as_its_author_meant_it(page, console):
+    body = (
+        "# Steps\n\n[the *yolk*](https://eggs.example/a?b) ![shell](https://eggs.example/i.png)\n\n"
+    )
+    body += "| a | b |\n|-|-|\n| 1 | 2 |\n\n" + "- a runny yolk\n" * 200
+    console.loop.ask(EGG | {"body": body, "url": "https://forum.example/t/1"})
     requested = []
     page.on("request", lambda request: requested.append(request.url))
-    page.set_viewport_size({"width": width, "height": 700})
-    page.emulate_media(color_scheme=scheme)
-    for view, ready in [("review", "#body pre"), ("model", "#fits td"), ("rules", "#blocked li")]:
-        page.goto(f"{console.url}/#{view}")
-        expect(page.locator(ready).first).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, view
+    page.goto(console.url)
+    links = page.locator("#question a")
+    expect(links).to_have_text(["Question egg", "the yolk", "Image: shell"])
+    assert links.evaluate_all("links => links.map(link => link.href)") == [
+        "https://forum.example/t/1",
+        "https://eggs.example/a?b",
+        "https://eggs.example/i.png",
+    ]
+    expect(page.locator("#body td")).to_have_text(["1", "2"])
+    expect(page.locator("#body a em mark.chosen")).to_have_text("yolk")
+    press(page, "Escape", "PageDown")
+    assert page.locator("#question").evaluate("question => question.scrollTop") > 100
     assert all(url.startswith(console.url) for url in requested)
+
+
+def test_skipping_and_filters_reach_the_whole_queue(page, console):
+    console.loop.ask(*(LOAF | {"id": number} for number in range(52)), EGG)
+    page.goto(console.url)
+    seen = set()
+    for _ in range(53):
+        seen.add(id := open_id(page))
+        press(page, "j")
+        expect(page.locator("#question-id")).not_to_have_text(f"Question {id}")
+    assert len(seen) == 53
+
+    press(page, "/")
+    page.keyboard.type("nowhere")
+    page.get_by_role("button", name="Clear the filter").click()
+    expect(page.locator("#queue li")).to_have_count(50)
+    page.get_by_label("Filter by tag").fill("eggs")
+    expect(page.locator("#queue li")).to_have_count(1)
+    expect(page.locator("#title")).to_have_text(EGG["title"])
 
 
 def test_a_page_from_another_origin_can_neither_confirm_nor_read(browser, console, other_origin):

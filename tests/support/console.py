@@ -59,6 +59,14 @@ class Console(Client):
         stack.callback(thread.join)
         stack.callback(stop.set)
 
+    def decisions(self):
+        """The moderators' decisions that are on the bus, oldest first."""
+        with closing(Client(self.url)) as client:
+            client.headers = self.headers
+            client.auth = self.settings.token and ("", self.settings.token.get_secret_value())
+            events = client.events("confirmations")
+        return sorted((each for each in events if "decision" in each), key=lambda each: each["at"])
+
     def teach(self, site="cooking"):
         self.loop.confirm(*lessons(site))
         self.loop.fold()

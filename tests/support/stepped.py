@@ -1,10 +1,11 @@
-"""A worker and a trainer that a test steps by hand, on the embedded bus and any store."""
+"""A worker and a trainer that a test steps by hand, on any bus and store."""
 
 from contextlib import ExitStack, closing
 
 import orjson
 
-from tagloop.bus import TopicReader, open_bus
+from tagloop.bus import TopicReader, lag, open_bus
+from tagloop.offsets import Offsets
 from tagloop.settings import Settings
 from tagloop.status import site_status
 from tagloop_trainer.trainer import Trainer
@@ -30,6 +31,9 @@ class SteppedLoop:
     def drain(self):
         while self.worker.step(timeout=0):
             pass
+        offsets, inputs = Offsets(self.store), self.settings.topics.inputs
+        while self.settings.kafka and any(lag(self.bus, inputs, offsets.stored).values()):
+            self.worker.step(timeout=0.05)
 
     def ask(self, *events):
         self.send("questions", *events)

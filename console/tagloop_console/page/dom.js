@@ -4,6 +4,10 @@ export const byId = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const decimal = (value) => value?.toFixed(2) ?? "–";
 export const whole = (value) => value?.toLocaleString("en") ?? "–";
+export const listed = (tags) => tags.join(", ") || "no tags";
+export const quoted = (title) => `“${title.length > 48 ? `${title.slice(0, 47).trimEnd()}…` : title}”`;
+export const when = (seconds) =>
+  new Date(seconds * 1000).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -20,14 +24,24 @@ export const element = (name, attributes = {}, ...children) =>
 export const shape = (name, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 
+export const muted = (...children) => element("span", { class: "muted" }, ...children);
 export const nothing = (text, name = "p") => element(name, { class: "nothing" }, text);
 
-export function table(headings, rows) {
-  const row = (cell) => (values) => element("tr", {}, values.map((value) => element(cell, {}, value)));
-  return element("table", {}, row("th")(headings), rows.map(row("td")));
+/** On a phone, a table of the class `stacks` shows each cell under its column's heading. */
+export function table(headings, rows, attributes = {}) {
+  const cell = (value, column) => element("td", { "data-heading": headings[column] }, value);
+  return element(
+    "table",
+    attributes,
+    element("thead", {}, element("tr", {}, headings.map((heading) => element("th", {}, heading)))),
+    element("tbody", {}, rows.map((values) => element("tr", {}, values.map(cell)))),
+  );
 }
 
-/** Replaces a node's content if it differs, and keeps the keyboard's place in it. */
+/**
+ * Replaces a node's content if it differs, and keeps the keyboard's place in it.
+ * Equal nodes keep their old listeners, so all that a listener acts on must show in its node.
+ */
 export function show(parent, ...children) {
   const fresh = element("div", {}, ...children);
   const same = (node, index) => node.isEqualNode(parent.childNodes[index]);
@@ -36,13 +50,4 @@ export function show(parent, ...children) {
   parent.replaceChildren(...fresh.childNodes);
   const buttons = parent.querySelectorAll("button");
   if (focused >= 0) buttons[Math.min(focused, buttons.length - 1)]?.focus();
-}
-
-let toastTimer;
-
-export function toast(message, { action, problem = false } = {}) {
-  byId("toast").className = problem ? "problem" : "";
-  show(byId("toast"), element("span", {}, message), action);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => show(byId("toast")), 7000);
 }

@@ -1,6 +1,7 @@
 // Suggestions, and the words behind them marked in the question's text.
 
 import { element, percent } from "./dom.js";
+import { hasTag } from "./tags.js";
 
 // Chinese and Japanese have no spaces, so their characters never block a match at a word's edge.
 const LETTER = String.raw`[[\p{L}\p{N}\p{M}]--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]]`;
@@ -8,7 +9,7 @@ const EDGE = `(?:(?<!${LETTER})|(?!${LETTER}))`;
 
 /** Returns a function from text to nodes, with every word of the evidence in a <mark>. */
 export function marker(suggestions) {
-  const words = [...new Set(suggestions.flatMap(({ words }) => words))];
+  const words = [...new Set(suggestions.flatMap(({ words }) => words ?? []))];
   if (!words.length) return (text) => [text];
   const choices = words
     .sort((first, second) => second.length - first.length)
@@ -17,25 +18,11 @@ export function marker(suggestions) {
   return (text) => text.split(pattern).map((part, index) => (index % 2 ? element("mark", {}, part) : part));
 }
 
-/** Paragraphs, fenced code and inline code. Everything else stays as it was written. */
-export function prose(text, mark) {
-  const inline = (line) =>
-    line.split(/`([^`\n]+)`/).flatMap((part, index) => (index % 2 ? element("code", {}, mark(part)) : mark(part)));
-  const paragraphs = (part) =>
-    part
-      .split(/\n\s*\n/)
-      .filter((paragraph) => paragraph.trim())
-      .map((paragraph) => element("p", {}, inline(paragraph.trim())));
-  return text
-    .split(/^```[\w+#-]*\r?\n([^]*?)^```/m)
-    .flatMap((part, index) => (index % 2 ? element("pre", {}, mark(part.trimEnd())) : paragraphs(part)));
-}
-
 /** Lights the words behind the chosen tags, and more brightly those behind the one pointed at. */
 export function light(container, suggestions, chosen, pointed) {
   const wordsOf = (tags) =>
-    new Set(suggestions.flatMap(({ tag, words }) => (tags.includes(tag) ? words : [])).map((word) => word.toLowerCase()));
-  const [soft, bright] = [wordsOf(chosen), wordsOf([pointed])];
+    new Set(suggestions.flatMap(({ tag, words = [] }) => (hasTag(tags, tag) ? words : [])).map((word) => word.toLowerCase()));
+  const [soft, bright] = [wordsOf(chosen), wordsOf(pointed ? [pointed] : [])];
   for (const mark of container.querySelectorAll("mark")) {
     const word = mark.textContent.toLowerCase();
     mark.className = bright.has(word) ? "pointed" : soft.has(word) ? "chosen" : "";
@@ -44,10 +31,10 @@ export function light(container, suggestions, chosen, pointed) {
 
 /** One row for each suggestion: buttons if there is a `toggle`. */
 export function suggestionRows(suggestions, chosen, { point, toggle }) {
-  return suggestions.map(({ tag, probability, words, name_appears: named }, index) => {
+  return suggestions.map(({ tag, probability, words = [], name_appears: named }, index) => {
     const bar = element("span", { class: "bar" });
     bar.style.setProperty("--share", percent(probability));
-    const isChosen = chosen.includes(tag);
+    const isChosen = hasTag(chosen, tag);
     return element(
       toggle ? "button" : "div",
       {

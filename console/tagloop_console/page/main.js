@@ -1,62 +1,58 @@
-// The frame around the views: navigation, the site, the keyboard and polling.
+// The frame around the views: navigation, the keyboard and polling.
 
-import { CallError, get, shared } from "./api.js";
-import { byId, element, show, toast, whole } from "./dom.js";
+import { tell } from "./actions.js";
+import { CallError, shared } from "./api.js";
+import { byId, show } from "./dom.js";
 import { model } from "./model.js";
-import { review } from "./review.js";
+import { onDecision, startOutbox } from "./outbox.js";
+import { queue } from "./queue.js";
+import { review, sendingExample } from "./review.js";
 import { rules } from "./rules.js";
+import { drawPulse, isOnShow, refreshSite } from "./site.js";
+import { tidy } from "./tidy.js";
 import { trial } from "./trial.js";
 
 const POLL_MILLISECONDS = 1500;
-const views = { review, try: trial, model, rules };
+const views = { review, tidy, try: trial, model, rules };
 const names = Object.keys(views);
 const viewName = () => names.find((name) => `#${name}` === location.hash) ?? "review";
 
-function useSite(site) {
-  if (site === shared.site) return;
-  shared.site = site;
-  review.reset();
-  document.title = site === null ? "tagloop" : `${site} · tagloop`;
-}
+let shown = null; // the name of a view, or of what stands in for one that cannot work yet
+let hasStarted = false;
 
-async function refreshHeader() {
-  const { sites, needs_token: needsToken } = await get("sites");
-  const wanted = [shared.site, new URLSearchParams(location.search).get("site"), sites[0]];
-  useSite(wanted.find((site) => sites.includes(site)) ?? null);
-  show(byId("site"), sites.map((site) => element("option", { value: site }, site)));
-  Object.assign(byId("site"), { value: shared.site, hidden: !sites.length });
-  const status = await get("status", shared.site === null ? {} : { site: shared.site });
-  Object.assign(shared, { status, needsToken });
-  const { lag } = status;
-  byId("pulse").classList.toggle("behind", lag > 0);
-  show(byId("pulse"), lag > 0 ? `${whole(lag)} behind` : "Up to date");
+function showView() {
+  const figures = shared.status?.sites[shared.site];
+  const name = !figures ? "no-site" : views[viewName()].needsModel && !figures.model ? "no-model" : viewName();
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${viewName()}` ? "page" : null;
+  document.querySelector("nav").hidden = !figures;
+  if (!figures) show(byId("first-question"), sendingExample());
+  if (name === shown) return;
+  shown = name;
+  for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== `view-${name}`;
+  show(byId("view-name"), byId(`view-${name}`).ariaLabel);
+  Object.assign(document.querySelector("main"), { scrollTop: 0 }).focus();
+  views[name]?.enter?.();
 }
 
 async function refresh() {
   try {
-    await refreshHeader();
-    await Promise.all([...new Set([review, views[viewName()]])].map((view) => view.refresh()));
+    const exists = await refreshSite();
+    if (exists && !hasStarted) startOutbox();
+    hasStarted ||= exists;
+    showView();
+    if (exists) await Promise.all([shown !== "review" && queue.refresh(), views[shown]?.refresh()]);
     byId("outage").hidden = true;
   } catch (error) {
     if (!(error instanceof CallError)) reportError(error);
-    show(byId("outage"), `${error.message} Trying again…`);
-    show(byId("pulse"));
+    show(byId("outage"), `This page may be out of date, because ${error.message}. Trying again…`);
     byId("outage").hidden = false;
   }
+  drawPulse(byId("outage").hidden);
 }
 
 async function poll() {
-  if (!document.hidden) await refresh();
+  if (!document.hidden && isOnShow()) await refresh();
   setTimeout(poll, POLL_MILLISECONDS);
-}
-
-function showView() {
-  for (const name of names) byId(`view-${name}`).hidden = name !== viewName();
-  for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#${viewName()}` ? "page" : null;
-    if (link === document.activeElement) link.blur();
-  }
-  views[viewName()].enter?.();
 }
 
 function turnView(by) {
@@ -67,24 +63,22 @@ const keys = {
   "?": () => byId("keys").showModal(),
   "[": () => turnView(-1),
   "]": () => turnView(1),
-  s: () => shared.site !== null && byId("site").showPicker(),
+  s: () => !byId("site").hidden && byId("site").showPicker(),
 };
 
 /** Whether a key is a shortcut, rather than text or the press of a focused button. */
 function isShortcut(event) {
   const { key, target } = event;
-  if (event.defaultPrevented || event.isComposing || byId("keys").open) return false;
-  if (key === "Enter") {
-    const pressesControl = target.matches("a, select, button");
-    return !event.repeat && (event.ctrlKey || event.metaKey || !pressesControl);
-  }
-  const modified = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
-  return !modified && !target.matches("input, textarea, select");
+  if (event.defaultPrevented || event.isComposing || byId("keys").open || !isOnShow()) return false;
+  if (key === "Enter") return event.ctrlKey || event.metaKey || !target.matches("a, select, button, summary");
+  const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  return !modified && !target.matches("input, textarea, select") && !(event.repeat && /^(u|Backspace)$/i.test(key));
 }
 
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.repeat && !event.target.matches("textarea")) return event.preventDefault();
   if (event.key === "Escape" && !event.defaultPrevented) event.target.blur();
-  const action = { ...keys, ...views[viewName()].keys }[event.key.toLowerCase()];
+  const action = { ...keys, ...views[shown]?.keys }[event.key.toLowerCase()];
   if (action && isShortcut(event)) {
     event.preventDefault();
     action();
@@ -92,21 +86,15 @@ document.addEventListener("keydown", (event) => {
 });
 
 byId("show-keys").addEventListener("click", keys["?"]);
-byId("site").addEventListener("change", ({ target }) => {
-  target.blur();
-  useSite(target.value);
-  history.replaceState(null, "", `?${new URLSearchParams({ site: target.value })}${location.hash}`);
-  refresh();
-});
+onDecision(() => drawPulse(byId("outage").hidden));
 addEventListener("hashchange", () => {
-  showView();
+  if (shown) showView();
   refresh();
 });
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof CallError)) return;
   event.preventDefault();
-  toast(event.reason.message, { problem: true });
+  tell(`That did not work, because ${event.reason.message}.`, { problem: true });
 });
 
-showView();
 poll();

@@ -1,10 +1,11 @@
-// Live quality, lag and model versions.
+// Live quality, each tag's track record, lag and model versions.
 
-import { get, post, shared } from "./api.js";
+import { actionButton, change, tell } from "./actions.js";
+import { get, newestOnly, shared } from "./api.js";
 import { curve } from "./curve.js";
-import { byId, decimal, element, nothing, percent, show, table, toast, whole } from "./dom.js";
+import { byId, decimal, element, nothing, percent, show, table, when, whole } from "./dom.js";
 
-const when = (seconds) => new Date(seconds * 1000).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+const newest = newestOnly();
 
 const figure = (name, value, note) =>
   element(
@@ -38,40 +39,68 @@ function drawQuality({ curve: points = [], worst_tags: worst = [] } = {}) {
   const tooFew = nothing("The curve starts once more than ten predicted questions have been confirmed.");
   show(byId("curve"), pairs.length > 1 ? curve(pairs, byId("curve").clientWidth) : tooFew);
   const rows = worst.slice(0, 7).map(({ tag, f1, missed, wrong }) => [tag, decimal(f1), missed, wrong]);
-  show(byId("worst"), rows.length ? table(["Tag", "F1", "Missed", "Wrong"], rows) : nothing("None so far."));
+  show(byId("worst"), rows.length ? table(["Tag", "F1", "Missed", "Wrong"], rows) : nothing("None so far. Confirm questions in Review to score the model."));
 }
 
-async function choose(action, fit) {
-  drawVersions(await post("models", { site: shared.site, action, fit }));
-  toast("Saved. It takes effect within seconds.");
+function drawRecords({ auto } = {}) {
+  byId("records-card").hidden = !auto;
+  const rows = (auto?.tags ?? []).map(({ tag, applied, right, sample, live, reason }) => [
+    tag,
+    applied ? element("span", { class: "count" }, "applied") : "left to people",
+    `${whole(right)} of ${whole(sample)}`,
+    whole(live),
+    reason,
+  ]);
+  const headings = ["Tag", "Verdict", "Right", "Live outcomes", "Why"];
+  const none = nothing("No tag has a record yet. Confirm questions in Review, or import a history.");
+  show(byId("records"), rows.length ? table(headings, rows, { class: "stacks" }) : none);
 }
 
-function drawVersions({ model, questions, published_at: published, pinned, fits = [] }) {
-  const current = model && `Version ${model}, from ${whole(questions)} questions, ${when(published)}.`;
-  show(byId("version"), current ? `${current} The counts stay current, whichever fit is live.` : "No model yet.");
-  byId("unpin").hidden = !pinned;
-  byId("rollback").disabled = !fits.some(({ live, fitted_at: fitted }) => live && fitted);
+const DOING = { pin: "Pin", unpin: "Unpin", rollback: "Roll back", undo_rollback: "Undo the rollback of" };
+
+/** Every action names its fit, so one that comes late or twice cannot hit another. */
+async function choose(action, fit, reverse) {
+  const what = `${DOING[action]} fit ${fit}`;
+  const versions = await change("models", { action, fit }, what);
+  if (!versions) return;
+  await newest(versions, drawVersions);
+  const live = versions.fits.find((each) => each.live).id;
+  tell(`Saved: ${what}. Fit ${live} is live.`, { undo: reverse && (() => choose(...reverse)) });
+}
+
+function fitActions({ id, live, state, fitted_at: isFitted }, pinned) {
+  const button = (text, action, reverse) => actionButton(text, `${text} ${id}`, () => choose(action, id, reverse));
+  const pinAsBefore = pinned ? ["pin", pinned] : ["unpin", id];
+  return [
+    live && isFitted && button("Roll back", "rollback", state === "rejected" ? pinAsBefore : ["undo_rollback", id]),
+    state === "rolled back" && button("Undo rollback", "undo_rollback", ["rollback", id]),
+    id === pinned ? button("Unpin", "unpin", pinAsBefore) : button("Pin", "pin", pinAsBefore),
+  ].filter(Boolean);
+}
+
+function drawVersions({ model, questions, published_at: published, pinned, fits }) {
+  const mayChoose = shared.role === "admin";
+  const current = `Version ${model}, from ${whole(questions)} questions, ${when(published)}.`;
+  const advice = mayChoose ? "The counts stay current, whichever fit is live." : "An admin can pin or roll back a fit.";
+  show(byId("version"), `${current} ${advice}`);
   const row = (fit) => [
     fit.id,
     fit.live ? element("span", { class: "count" }, pinned ? "live, pinned" : "live") : fit.state,
     fit.fitted_at ? when(fit.fitted_at) : "shipped",
     fit.fitted_at ? whole(fit.questions) : "–",
     fit.f1 === null ? "–" : `${decimal(fit.f1)} against ${decimal(fit.rival_f1)}`,
-    fit.id !== pinned && element("button", { "aria-label": `Pin ${fit.id}`, onclick: () => choose("pin", fit.id) }, "Pin"),
+    ...(mayChoose ? [fitActions(fit, pinned)] : []),
   ];
-  show(byId("fits"), model && table(["Fit", "State", "Fitted", "Questions", "Held-out F1", ""], fits.map(row)));
+  const headings = ["Fit", "State", "Fitted", "Questions", "Held-out F1", ...(mayChoose ? ["Change"] : [])];
+  show(byId("fits"), table(headings, fits.map(row), { class: "stacks" }));
 }
 
-async function refresh() {
-  const { site } = shared;
-  const figures = site === null ? {} : shared.status.sites[site];
-  if (!figures) return;
+function refresh() {
+  const figures = shared.status.sites[shared.site];
   drawFigures(figures);
   drawQuality(figures.quality);
-  const versions = site === null ? {} : await get("models", { site });
-  if (site === shared.site) drawVersions(versions);
+  drawRecords(figures.quality);
+  return newest(get("models"), drawVersions);
 }
 
-for (const action of ["unpin", "rollback"]) byId(action).addEventListener("click", () => choose(action));
-
-export const model = { refresh };
+export const model = { refresh, needsModel: true };

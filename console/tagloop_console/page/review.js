@@ -1,184 +1,188 @@
-// The review queue: which question is open, confirming it, and undoing that.
+// Reviewing: which question is open, following it as it changes, and confirming it.
 
-import { address, CallError, get, post, shared } from "./api.js";
-import { decision } from "./decision.js";
-import { byId, element, percent, show, toast, whole } from "./dom.js";
+import { act, actionButton, pause, tell } from "./actions.js";
+import { address, newestOnly, post, postOnLeaving, shared } from "./api.js";
+import { choice, setDraft, tagsOnSite } from "./choice.js";
+import { byId, element, quoted, show } from "./dom.js";
+import { randomKey } from "./memory.js";
+import { onDecision, submit, unsettled } from "./outbox.js";
+import { drawTagsOnSite, drawText, fate } from "./question.js";
+import { queue } from "./queue.js";
+import { recent } from "./recent.js";
 
-// A confirmation takes a moment to reach the store. Until then, the page's own word counts.
-const SETTLE_MILLISECONDS = 60_000;
-// If the open question is taken away, a key already on its way must not confirm the next one.
-const REACTION_MILLISECONDS = 800;
+// When the question changes by itself, a key that is already on its way must not confirm it.
+const REACTION_MILLISECONDS = 1000;
+// One that is settled elsewhere stays this long, or for as long as the moderator works on it.
+const NOTICE_MILLISECONDS = 4000;
 
-let queue = [];
-let length = 0;
-let currentId = null;
-let swappedAt = 0;
-let sending = Promise.resolve();
-const confirmedAt = new Map();
-const undoneAt = new Map();
-const undoable = [];
+const page = randomKey();
+const newest = newestOnly();
 
-const settling = (times, id) => Date.now() - times.get(id) < SETTLE_MILLISECONDS;
-const position = () => queue.findIndex(({ id }) => id === currentId);
+let question = null;
+let isShared = false;
+let wasEdited = false;
+let settledAt = null;
+let moves = Promise.resolve();
+let movesUnderWay = 0;
 
-function fetchQuestion(id) {
-  return get("review/question", { site: shared.site, id }).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
-}
+const titleOf = ({ title, id }) => title || `Question ${id}`;
+const pending = () => unsettled().find(({ id }) => id === question?.id);
 
-function drawEmpty() {
-  const example = { site: shared.site ?? "cooking", id: "first-question", title: "Why did my bread collapse?" };
-  const quoted = JSON.stringify(example).replaceAll("'", "\\u0027");
-  const token = shared.needsToken ? ' \\\n  -H "Authorization: Bearer $TAGLOOP_TOKEN"' : "";
-  show(byId("empty-title"), shared.site === null ? "Send your first question" : "Nothing to review");
-  show(byId("first-question"), `curl ${address("questions")}${token} \\\n  -d '${quoted}'`);
+function notice() {
+  if (pending()) return pending().state === "unknown" && "Not known to be saved. Trying again…";
+  if (question.state === "open") {
+    return wasEdited ? "This question has just been edited." : isShared && "Another moderator has this open too.";
+  }
+  const replace = question.state === "confirmed" && actionButton("Replace with mine", "Replace with mine", send);
+  return [element("span", {}, `This question ${fate(question)}.`), replace];
 }
 
 function draw() {
-  byId("desk").hidden = !queue.length;
-  byId("empty").hidden = queue.length > 0;
-  byId("queue-length").hidden = !queue.length;
-  show(byId("queue-length"), whole(Math.max(length, queue.length)));
-  if (!queue.length) drawEmpty();
-  const row = ({ id, title, tags, probability }) =>
-    element(
-      "li",
-      {},
-      element(
-        "button",
-        { "aria-current": id === currentId, "data-id": id, tabindex: -1, onclick: () => goTo(id) },
-        element("span", { class: "title", dir: "auto" }, title),
-        element("span", { class: "muted" }, tags.length ? percent(probability) : ""),
-        element("span", { class: "muted tags" }, tags.join(" · ")),
-      ),
-    );
-  show(byId("queue"), queue.map(row));
+  byId("desk").classList.toggle("idle", !question);
+  for (const id of ["question", "decision", "advice"]) byId(id).hidden = !question;
+  byId("empty").hidden = Boolean(question);
+  byId("no-match").hidden = !queue.isFiltered();
+  byId("all-done").hidden = queue.isFiltered();
+  if (!question) return show(byId("next-question"), sendingExample());
+  choice.lock(Boolean(pending()));
+  byId("confirm").disabled = question.state !== "open" || Boolean(pending());
+  show(byId("notice"), notice());
 }
 
-async function open(id = null, restored = null) {
-  const { site } = shared;
-  currentId = id;
-  decision.close();
+export function sendingExample() {
+  const example = { site: shared.site ?? "cooking", id: "first-question", title: "Why did my bread collapse?" };
+  const json = JSON.stringify(example).replaceAll("'", "\\u0027");
+  const token = shared.needsToken ? ' \\\n  -H "Authorization: Bearer $TAGLOOP_TOKEN"' : "";
+  return `curl ${address("questions")}${token} \\\n  -d '${json}'`;
+}
+
+/** Shows another question, or none. */
+function present(next) {
+  [question, wasEdited] = [next, false];
+  settledAt = next && next.state !== "open" ? Date.now() : null;
+  queue.mark(next?.id ?? null);
+  if (next) [drawText, drawTagsOnSite].forEach((drawPart) => drawPart(next));
+  choice.open(next);
   draw();
-  if (id === null) return;
-  const question = restored?.question ?? (await fetchQuestion(id));
-  if (!question || id !== currentId || site !== shared.site) return;
-  decision.open(question, restored?.tags);
-  const [list, row] = [byId("queue").parentElement, byId("queue").children[position()]];
-  const below = row.getBoundingClientRect().top - list.getBoundingClientRect().top;
-  if (below < row.offsetHeight / 2 || below + row.offsetHeight > list.clientHeight) list.scrollTop += below - list.clientHeight / 2;
+  byId("question").scrollTop = 0;
+  if (!document.activeElement.closest("#filter, header, dialog")) byId("question").focus({ preventScroll: true });
 }
 
-function goTo(id, restored) {
-  byId("question").focus();
-  return open(id, restored);
+/** Shows the open question as it is now. Its suggestions stay put unless the text has changed. */
+function update(now) {
+  if (now.id !== question?.id) return;
+  const isEdited = now.title !== question.title || now.body !== question.body;
+  const getsModel = question.model === null && now.model && !choice.isInUse();
+  const sameOnSite = String(now.present_tags) === String(question.present_tags);
+  if (now.revision === question.revision && now.state === question.state && sameOnSite && !getsModel) return draw();
+  const { tags, suggestions, model } = question;
+  question = isEdited || getsModel ? now : { ...now, tags, suggestions, model };
+  wasEdited ||= isEdited;
+  settledAt = now.state === "open" ? null : Date.now();
+  pause(REACTION_MILLISECONDS);
+  if (isEdited || getsModel) drawText(question);
+  drawTagsOnSite(question);
+  choice.open(question);
+  draw();
 }
 
-function step(by) {
-  if (queue.length) goTo(queue.at((position() + by) % queue.length).id);
+/** Asks for the first of these questions that no other moderator has open. */
+function ask(ids, use) {
+  return newest(post("review/open", { page, ids }), (answer) => {
+    isShared = answer.shared;
+    use(answer.question);
+  });
 }
 
-/** One at a time, so that an undo never overtakes its confirmation. */
-function send({ site, id }, tags) {
-  const sent = sending.then(() => post("confirmations", { site, id, tags, source: "console" }));
-  sending = sent.catch(() => {});
-  return sent;
+/** Moves take turns, so that three quick presses of a key go three questions on. */
+function move(idsOf, { evenIfSettled = false } = {}) {
+  movesUnderWay += 1;
+  const moved = moves.then(async () => {
+    await ask(await idsOf(), (next) => present(next?.state === "open" || evenIfSettled ? next : null));
+  });
+  moves = moved.catch(() => {}).finally(() => (movesUnderWay -= 1));
+  return moved;
 }
 
-function putBack(done) {
-  const { id } = done.question;
-  confirmedAt.delete(id);
-  undoneAt.set(id, Date.now());
-  queue = queue.filter((row) => row.id !== id).toSpliced(done.index, 0, done.row);
-  length += 1;
-  goTo(id, done);
+const goTo = (id) => move(() => [id], { evenIfSettled: true });
+const step = (by) => move(async () => [await queue.neighbour(by)].filter(Boolean), { evenIfSettled: true });
+
+function goOn() {
+  return move(async () => {
+    if (!queue.following().length) await queue.refresh();
+    return queue.following();
+  });
 }
 
-async function confirm() {
-  if (Date.now() - swappedAt < REACTION_MILLISECONDS) return;
-  const { question, tags } = decision.read();
-  if (!question) return;
-  if (!tags.length) {
-    byId("add-tag").focus();
-    return toast("Choose at least one tag, or skip this question.");
+function send() {
+  const [tags, { id, revision }] = [choice.read(), question];
+  if (tags.length) return submit({ action: "confirm", id, title: titleOf(question), tags, revision, shown: tagsOnSite(question) });
+  byId("add-tag").focus();
+  tell(`Choose at least one tag for ${quoted(titleOf(question))}, or skip it.`);
+}
+
+function confirm() {
+  if (!question || pending() || movesUnderWay) return;
+  if (question.state === "open") return act(send);
+  choice.read(); // The question now stays until the moderator leaves it.
+  tell(`Not saved: ${quoted(titleOf(question))} ${fate(question)}. Skip goes on.`, { problem: true });
+}
+
+onDecision(async ({ action, id, tags, state }, error) => {
+  const isOpen = id === question?.id;
+  if (isOpen) newest(null, () => {}); // An answer from before this is out of date.
+  if (isOpen && error?.answer.question) update(error.answer.question);
+  if (isOpen && state === "refused" && error.answer.question && question.state !== "open") confirm();
+  if (state !== "stored") return question && draw();
+  if (action === "confirm") {
+    setDraft(id, null);
+    queue.remove(id);
+    if (isOpen) await goOn().catch(() => present(null));
+    if (isOpen) pause(REACTION_MILLISECONDS / 4);
+  } else if (!byId("view-review").hidden) {
+    setDraft(id, { tags });
+    await move(() => [id]);
   }
-  const index = position();
-  const done = { question, tags, index, row: queue.splice(index, 1)[0] };
-  confirmedAt.set(question.id, Date.now());
-  undoneAt.delete(question.id);
-  undoable.push(done);
-  length -= 1;
-  goTo((queue[index] ?? queue[0])?.id);
-  try {
-    await send(question, tags);
-  } catch (error) {
-    if (undoable.includes(done)) putBack(undoable.splice(undoable.indexOf(done), 1)[0]);
-    throw new CallError(`Not confirmed. ${error.message}`);
+});
+
+async function follow() {
+  if (movesUnderWay) return;
+  if (!question) {
+    if (!queue.ids().length) return draw();
+    return move(queue.ids);
   }
-  const action = element("button", { onclick: undo }, "Undo ", element("kbd", {}, "U"));
-  toast(`Confirmed ${tags.join(", ")}`, { action });
-}
-
-async function undo() {
-  const done = undoable.pop();
-  if (!done) return toast("Nothing to undo.");
-  try {
-    await send(done.question, []);
-  } catch (error) {
-    undoable.push(done);
-    throw new CallError(`Not undone. ${error.message}`);
-  }
-  if (done.question.site === shared.site) putBack(done);
-  toast("Undone. The question is back in the queue.");
-}
-
-async function refresh() {
-  const { site } = shared;
-  if (site === null) return draw();
-  const listed = await get("review", { site });
-  const asked = currentId;
-  const unlisted = asked !== null && !listed.questions.some(({ id }) => id === asked);
-  const gone = unlisted && !settling(undoneAt, asked) && !(await fetchQuestion(asked));
-  if (site !== shared.site || asked !== currentId) return;
-
-  const index = position();
-  const fresh = listed.questions.filter(({ id }) => !settling(confirmedAt, id));
-  length = listed.length - (listed.questions.length - fresh.length);
-  if (unlisted && !gone) fresh.splice(index, 0, queue[index]);
-  queue = fresh;
-  if (gone) {
-    swappedAt = Date.now();
-    toast("That question has just been settled elsewhere.");
-    await open((queue[index] ?? queue[0])?.id);
-  } else if (!decision.isOpen()) {
-    await open(currentId ?? queue[0]?.id);
-  } else {
-    draw();
-    if (shared.status.sites[site]?.model && decision.awaitsModel()) await open(currentId);
+  await ask([question.id], (now) => (pending() ? draw() : update(now)));
+  if (settledAt && Date.now() - settledAt > NOTICE_MILLISECONDS && !choice.isInUse() && !pending() && !movesUnderWay) {
+    tell(`${quoted(titleOf(question))} ${fate(question)}.`);
+    await goOn();
+    pause(REACTION_MILLISECONDS);
   }
 }
 
-function reset() {
-  queue = [];
-  currentId = null;
-  undoable.length = 0;
-  confirmedAt.clear();
-  undoneAt.clear();
-  decision.close();
-}
+const refresh = () => Promise.all([queue.refresh().then(follow), recent.refresh()]);
+
+/** Whatever has the focus, these keys scroll the question. */
+const scroll = (pages, lines = 0) => () =>
+  byId("question").scrollBy(0, pages * 0.85 * byId("question").clientHeight + lines * 60);
 
 const keys = {
   j: () => step(1),
   k: () => step(-1),
   a: () => byId("add-tag").focus(),
-  u: undo,
+  "/": () => byId("filter").elements.words.focus(),
+  u: recent.undoLast,
   enter: confirm,
-  backspace: decision.removeLast,
-  ...Object.fromEntries([1, 2, 3, 4, 5].map((digit) => [digit, () => decision.toggleSuggestion(digit - 1)])),
+  backspace: choice.removeLast,
+  arrowdown: scroll(0, 1),
+  arrowup: scroll(0, -1),
+  pagedown: scroll(1),
+  pageup: scroll(-1),
+  ...Object.fromEntries([1, 2, 3, 4, 5].map((digit) => [digit, () => choice.toggleSuggestion(digit - 1)])),
 };
 
+Object.assign(queue.listeners, { pick: goTo, filter: () => move(queue.ids) });
 byId("confirm").addEventListener("click", confirm);
 byId("skip").addEventListener("click", keys.j);
+addEventListener("pagehide", () => question && postOnLeaving("review/open", { page, ids: [] }));
 
-export const review = { refresh, reset, keys };
+export const review = { refresh, keys, enter: () => byId("question").focus() };

@@ -1,33 +1,34 @@
 // The box to try a question.
 
-import { post, shared } from "./api.js";
+import { newestOnly, post } from "./api.js";
 import { byId, element, nothing, show } from "./dom.js";
-import { light, marker, prose, suggestionRows } from "./evidence.js";
+import { light, marker, suggestionRows } from "./evidence.js";
 
 const form = byId("try");
-let latest = 0;
+const newest = newestOnly();
 
 function showNothing(text) {
   show(byId("try-suggestions"), nothing(text));
   show(byId("try-evidence"));
 }
 
-async function refresh() {
-  const { title, body } = Object.fromEntries(new FormData(form));
-  const turn = ++latest;
-  if (!(title + body).trim()) return showNothing("Type a title to see its tags.");
-  const { model, tags, suggestions } = await post("suggest?explain=true", { site: shared.site, title, body });
-  if (turn !== latest) return;
-  if (!model) return showNothing("No model yet. Confirm a question or import a history first.");
+function draw({ title, body }, { tags, suggestions, error }) {
+  if (error) return showNothing(error);
   if (!suggestions.length) return showNothing("Nothing to suggest for these words.");
   const mark = marker(suggestions);
   const point = (tag) => light(byId("try-evidence"), suggestions, tags, tag);
   byId("try-suggestions").replaceChildren(...suggestionRows(suggestions, tags, { point }));
-  show(byId("try-evidence"), element("p", {}, element("strong", {}, mark(title))), prose(body, mark));
+  show(byId("try-evidence"), element("p", {}, element("strong", {}, mark(title))), element("p", {}, mark(body)));
   point(null);
+}
+
+function refresh() {
+  const text = Object.fromEntries(new FormData(form));
+  if (!(text.title + text.body).trim()) return newest(null, () => showNothing("Type a title to see its tags."));
+  return newest(post("suggest?explain=true", text), (prediction) => draw(text, prediction));
 }
 
 form.addEventListener("input", refresh);
 form.addEventListener("submit", (event) => event.preventDefault());
 
-export const trial = { refresh, enter: () => form.elements.title.focus() };
+export const trial = { refresh, needsModel: true, enter: () => form.elements.title.focus() };
