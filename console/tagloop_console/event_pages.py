@@ -12,8 +12,8 @@ from tagloop.bus import Bus, Record, TopicReader
 from tagloop.errors import InputError
 from tagloop.events import EventError, check_site, parse_json, plain_event
 from tagloop.settings import Settings
-
-Event = dict[str, Any]
+from tagloop.store import Store
+from tagloop_console.redaction import Event, Redactor
 
 _SECONDS_TO_FETCH = 10
 _PAGE_BYTES = 4 * 2**20
@@ -22,8 +22,9 @@ _PAGE_BYTES = 4 * 2**20
 class EventPages:
     """Only tagloop's own topics and its routes can be read: the cluster may hold others."""
 
-    def __init__(self, settings: Settings, bus: Bus) -> None:
+    def __init__(self, settings: Settings, bus: Bus, store: Store) -> None:
         self._topics = settings.topics
+        self._redactor = Redactor(settings.topics, bus, store)
         names = [*self._topics, *(route.topic for route in settings.routes)]
         self._locks = {name: threading.Lock() for name in names}
         self._readers: dict[str, TopicReader] = {}
@@ -46,10 +47,12 @@ class EventPages:
             def is_wanted(event: Event) -> bool:
                 return sites is None or _site_of(event, is_rejection) in sites
 
-            events = [] if after == "now" else _read_what_is_there(reader, limit, is_wanted)
-            return {"events": events, "cursor": reader.cursor or "start"}
+            found = [] if after == "now" else _read_what_is_there(reader, limit, is_wanted)
+            cursor = reader.cursor or "start"
+        return {"events": _encoded(self._redactor.redact(found)), "cursor": cursor}
 
     def close(self) -> None:
+        self._redactor.close()
         for reader in self._readers.values():
             reader.close()
 
@@ -65,29 +68,39 @@ def _seek(reader: TopicReader, after: str) -> None:
 
 def _read_what_is_there(
     reader: TopicReader, limit: int, is_wanted: Callable[[Event], bool]
-) -> list[orjson.Fragment]:
+) -> list[tuple[Record, Event]]:
     """No events must mean that there are none, and not that the bus was slow to send them."""
     ends = reader.ends(partial=True)  # the cursor keeps its place in an offline partition
     deadline = time.monotonic() + _SECONDS_TO_FETCH
-    events: list[bytes] = []
+    events: list[tuple[Record, Event]] = []
     size = 0
     while len(events) < limit and size < _PAGE_BYTES and not reader.reached(ends):
         if time.monotonic() > deadline:
             break
         fetched = _objects_in(reader.read(0.5, limit - len(events)), is_wanted)
-        size += sum(map(len, fetched))
+        size += sum(len(record.value or b"") for record, _ in fetched)
         events += fetched
-    return list(map(orjson.Fragment, events))
+    return events
 
 
-def _objects_in(records: list[Record], is_wanted: Callable[[Event], bool]) -> list[bytes]:
+def _objects_in(
+    records: list[Record], is_wanted: Callable[[Event], bool]
+) -> list[tuple[Record, Event]]:
     """What is not a JSON object is left out here, and found among the rejections."""
     events = []
     for record in records:
-        with contextlib.suppress(EventError, orjson.JSONEncodeError):
+        with contextlib.suppress(EventError):
             if isinstance(event := parse_json(record.value or b""), dict) and is_wanted(event):
-                events.append(orjson.dumps(event))
+                events.append((record, event))
     return events
+
+
+def _encoded(events: list[Event]) -> list[orjson.Fragment]:
+    encoded = []
+    for event in events:
+        with contextlib.suppress(orjson.JSONEncodeError):  # It is nested too deeply.
+            encoded.append(orjson.Fragment(orjson.dumps(event)))
+    return encoded
 
 
 def _site_of(event: Event, is_rejection: bool) -> str | None:

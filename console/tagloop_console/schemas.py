@@ -94,7 +94,7 @@ SCHEMAS = {
         error=TEXT | {"description": "Only if the question could not be answered: the cause."},
     ),
     "Predictions": {"oneOf": [ref("Prediction"), list_of(ref("Prediction"))]},
-    "Accepted": record({"accepted": COUNT}),
+    "Accepted": record({"accepted": COUNT}, unknown_sites=list_of(TEXT), warning=TEXT),
     "EventPage": record({"events": list_of(typed("object")), "cursor": TEXT}),
     "Sites": record({"sites": list_of(TEXT), "needs_token": typed("boolean")}),
     "Status": record({"lag": COUNT, "sites": typed("object")}),

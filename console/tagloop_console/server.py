@@ -51,7 +51,7 @@ def run_console(
         pairing = Pairing(settings, store, bus)
         pairing.inspect()  # events that are sent to a stranger's bus would never be read
         bus.create_topics(settings.topics)
-        pages = resources.enter_context(closing(EventPages(settings, bus)))
+        pages = resources.enter_context(closing(EventPages(settings, bus, store)))
         models = ModelCache(store)
         suggester = Suggester(settings, models)
         in_background(lambda: warm(live_method(settings.method, settings.language)))
@@ -59,7 +59,7 @@ def run_console(
         review = ReviewApi(settings, bus, store, suggester, backlog)
         tidy = resources.enter_context(closing(TidyApi(settings, store, review.current)))
         api = [
-            *SiteApi(settings.topics, bus, suggester, pages).routes(),
+            *SiteApi(settings.topics, bus, store, suggester, pages).routes(),
             *ModeratorApi(settings, bus, store, suggester).routes(),
             *review.routes(),
             *tidy.routes(),

@@ -14,7 +14,9 @@ from starlette.routing import Route
 
 from tagloop.asking import Ask
 from tagloop.bus import Bus, Message
+from tagloop.errors import TagloopError
 from tagloop.events import (
+    Confirmation,
     EventError,
     QuestionEvent,
     confirmation_from,
@@ -22,6 +24,8 @@ from tagloop.events import (
     parse_json,
     question_from,
 )
+from tagloop.ledger import SITES
+from tagloop.store import Store
 from tagloop.topics import Topics
 from tagloop_console.access import Caller, caller_of
 from tagloop_console.event_pages import EventPages
@@ -47,6 +51,7 @@ Check = Callable[[object, float], QuestionEvent]
 class SiteApi:
     topics: Topics
     bus: Bus
+    store: Store
     suggester: Suggester
     pages: EventPages
 
@@ -100,10 +105,27 @@ class SiteApi:
         sent = parse_json(body)
         read = partial(_message, caller, check)
         is_list = isinstance(sent, list)
-        messages = _read_each(sent, read, MAX_EVENTS_IN_A_LIST) if is_list else [read(sent)]
-        if messages:
-            self.bus.publish({topic: messages})
-        return answer({"accepted": len(messages)}, 202)
+        events = _read_each(sent, read, MAX_EVENTS_IN_A_LIST) if is_list else [read(sent)]
+        # The sites are looked up first, since the same request may go on to create one.
+        deleting = {each.site for each, _ in events if type(each) is Confirmation and each.deleted}
+        doubts = self._doubts_about(sorted(deleting)) if deleting else {}
+        if events:
+            self.bus.publish({topic: [message for _, message in events]})
+        return answer({"accepted": len(events), **doubts}, 202)
+
+    def _doubts_about(self, sites: list[str]) -> dict[str, object]:
+        """A deletion for a misspelt site erases nothing, which its sender must be told."""
+        try:
+            tokens = zip(sites, self.store.get(SITES, sites), strict=True)
+        except TagloopError:  # The deletion must go out all the same.
+            return {"warning": "the store is away, so a deletion's site could not be checked"}
+        if not (unknown := [site for site, token in tokens if token is None]):
+            return {}
+        warning = (
+            f"unknown site {', '.join(map(repr, unknown[:10]))}: nothing was deleted there. "
+            "Check the name; the deletion will hold if that site ever appears"
+        )
+        return {"unknown_sites": unknown, "warning": warning}
 
 
 def _read_each(events: list[object], read: Callable[[object], Item], most: int) -> list[Item]:
@@ -127,12 +149,12 @@ def _asked(caller: Caller, event: object) -> Asked:
     return Asked(site, None if is_draft else question.id, question.content.as_text(), ask)
 
 
-def _message(caller: Caller, check: Check, event: object) -> Message:
+def _message(caller: Caller, check: Check, event: object) -> tuple[QuestionEvent, Message]:
     checked = check(event, time.time())
     caller.check(checked.site)
     if caller.name and isinstance(event, dict) and event.get("source") == "console":
         event = event | {"by": caller.name}  # so that nobody signs with another's name
     try:
-        return event_key(checked.site, checked.id), orjson.dumps(event)
+        return checked, (event_key(checked.site, checked.id), orjson.dumps(event))
     except orjson.JSONEncodeError:
         raise EventError("json", "nested too deeply") from None
