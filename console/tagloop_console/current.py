@@ -15,14 +15,14 @@ from tagloop.ledger import Entry, Ledger
 from tagloop.ledger.entry import merge
 from tagloop.ledger.ignored import IgnoredTags
 from tagloop.tags import tag_key
-from tagloop_console.backlog import Changes
+from tagloop_console.unread import Changes
 
 OPEN, CONFIRMED, DELETED, UNKNOWN = STATES = ("open", "confirmed", "deleted", "unknown")
 
 
 @dataclass(frozen=True)
 class CurrentQuestions:
-    """Made for one request. `unread` must have been read from the backlog just before."""
+    """Made for one request. `unread` must have been read from the bus just before."""
 
     ledger: Ledger
     unread: Changes

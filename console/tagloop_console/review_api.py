@@ -17,7 +17,6 @@ from tagloop.present_tags import read_present_tags
 from tagloop.settings import Settings
 from tagloop.store import Store
 from tagloop_console.access import caller_of
-from tagloop_console.backlog import Backlog, Changes
 from tagloop_console.current import CONFIRMED, OPEN, CurrentQuestions, revision
 from tagloop_console.decisions import Decisions, Moderator, refusal_to_undo
 from tagloop_console.holds import hold
@@ -33,18 +32,19 @@ from tagloop_console.messages import (
 from tagloop_console.rendering import MAX_SHOWN, listed_title, render
 from tagloop_console.review_queue import MAX_PAGE, ReviewQueue
 from tagloop_console.suggesting import Suggester
+from tagloop_console.unread import Changes, UnreadEvents
 
 MAX_KEY_LENGTH = 64
 
 
 class ReviewApi:
     def __init__(
-        self, settings: Settings, bus: Bus, store: Store, suggester: Suggester, backlog: Backlog
+        self, settings: Settings, bus: Bus, store: Store, suggester: Suggester, unread: UnreadEvents
     ) -> None:
         self._settings = settings
         self._store = store
         self._suggester = suggester
-        self._backlog = backlog
+        self._unread = unread
         self.decisions = Decisions(store, bus, settings.topics.confirmations, self._exact_entry)
 
     def routes(self) -> list[Route]:
@@ -61,7 +61,7 @@ class ReviewApi:
         """For reading, the ledger alone will do when the workers are too far behind."""
         unread: Changes = {}
         with suppress(UnavailableError):
-            unread = self._backlog.changes(site)
+            unread = self._unread.changes(site)
         return CurrentQuestions(Ledger(self._store, site), unread)
 
     def queue(self, request: Request) -> Response:
@@ -127,7 +127,7 @@ class ReviewApi:
         return answer({"decisions": rows})
 
     def _exact_entry(self, site: str, id: str) -> Entry:
-        unread = self._backlog.changes(site)
+        unread = self._unread.changes(site)
         return CurrentQuestions(Ledger(self._store, site), unread).get([id])[0]
 
     def _shown(self, questions: CurrentQuestions, id: str) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
 from tagloop_console.app import build_app
-from tagloop_console.backlog import Backlog
 from tagloop_console.event_pages import EventPages
 from tagloop_console.guard import is_loopback
 from tagloop_console.moderator_api import ModeratorApi
@@ -25,6 +24,7 @@ from tagloop_console.review_api import ReviewApi
 from tagloop_console.site_api import SiteApi
 from tagloop_console.suggesting import Suggester
 from tagloop_console.tidy_api import TidyApi
+from tagloop_console.unread import UnreadEvents
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +55,8 @@ def run_console(
         models = ModelCache(store)
         suggester = Suggester(settings, models)
         in_background(lambda: warm(live_method(settings.method, settings.language)))
-        backlog = resources.enter_context(closing(Backlog(settings.topics, bus, store)))
-        review = ReviewApi(settings, bus, store, suggester, backlog)
+        unread = resources.enter_context(closing(UnreadEvents(settings.topics, bus, store)))
+        review = ReviewApi(settings, bus, store, suggester, unread)
         tidy = resources.enter_context(closing(TidyApi(settings, store, review.current)))
         api = [
             *SiteApi(settings.topics, bus, store, suggester, pages).routes(),

@@ -11,7 +11,7 @@ from tagloop.errors import UnavailableError
 from tagloop.ledger import Ledger
 from tagloop.present_tags import write_present_tags
 from tagloop.store import Transaction
-from tagloop_console import backlog, decisions
+from tagloop_console import decisions, unread
 from tagloop_console.decisions import Decisions
 from testbed.waiting import wait_for
 
@@ -117,7 +117,7 @@ def test_a_decision_that_was_stored_but_not_published_is_published_once(console,
 
 
 def test_no_decision_is_made_blind_when_the_workers_are_far_behind(console, monkeypatch):
-    monkeypatch.setattr(backlog, "MAX_RECORDS", 2)
+    monkeypatch.setattr(unread, "MAX_RECORDS", 2)
     console.loop.ask(EGG)
     console.loop.send("questions", *(EGG | {"id": number} for number in range(3)))
     reply = confirm(console, opened(console, "egg"), ["eggs"])

@@ -11,8 +11,14 @@ BAR_ROW, BAR_LABELS, BAR_VALUES, LONGEST_LABEL = 24, 170, 50, 24
 Point = tuple[float, float]
 
 
-def curves(series: Mapping[str, Sequence[Point]], x: str, y: str, diagonal: bool = False) -> str:
-    """A line for each series, with the axes named `x` and `y`."""
+def curves(
+    series: Mapping[str, Sequence[Point]],
+    x: str,
+    y: str,
+    diagonal: bool = False,
+    marks: Mapping[str, Mapping[str, Point]] | None = None,
+) -> str:
+    """A line for each series, with the axes named `x` and `y`. `marks` are its labelled points."""
     parts = []
     for tick in TICKS:
         across, up = _place((tick, tick))
@@ -28,9 +34,10 @@ def curves(series: Mapping[str, Sequence[Point]], x: str, y: str, diagonal: bool
     if diagonal:
         parts.append(_line([(0, 0), (1, 1)], "ideal"))
     for number, (name, points) in reversed(list(enumerate(series.items()))):
-        marked = points if diagonal or len(points) == 1 else []
+        labelled = (marks or {}).get(name, {})
+        marked = points if diagonal or len(points) == 1 else labelled.values()
         dots = "".join('<circle cx="{:.1f}" cy="{:.1f}" r="3"/>'.format(*_place(p)) for p in marked)
-        line = _line(points, "curve")
+        line = _line(points, "curve") + _labels(labelled)
         parts.append(f'<g class="series-{number}"><title>{escape(name)}</title>{line}{dots}</g>')
     return _svg(HEIGHT, f"{y} against {x}", parts)
 
@@ -51,6 +58,17 @@ def bars(title: str, values: Sequence[tuple[str, float]], series: int | None = N
             _text(WIDTH - BAR_VALUES + 8, top + 16, f"{value:.3f}", "start"),
         ]
     return _svg(BAR_ROW * len(values), title, parts)
+
+
+def _labels(points: Mapping[str, Point]) -> str:
+    """Each label stands under its point, unless it would run into the one before."""
+    texts, last = [], (-float(WIDTH), -float(HEIGHT))
+    for label, point in points.items():
+        across, up = _place(point)
+        if abs(across - last[0]) > 30 or abs(up - last[1]) > 14:
+            texts.append(_text(across, up + 17, label, "middle"))
+            last = (across, up)
+    return f'<g class="marks">{"".join(texts)}</g>' if texts else ""
 
 
 def _place(point: Point) -> Point:

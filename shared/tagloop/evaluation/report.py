@@ -7,9 +7,11 @@ from importlib.resources import files
 from tagloop.evaluation import plots, tables
 from tagloop.evaluation.applying import AutoTrial
 from tagloop.evaluation.trial import Trial
+from tagloop.methods import LIVE_NAMES
 
 WORST_TAGS = 15
 LEAST_PLOTTED = 5  # a point that rests on fewer suggestions is noise
+MARKED_THRESHOLDS = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
@@ -81,15 +83,33 @@ def _coverage(trials: Sequence[Trial]) -> str:
         ]
         for trial in trials
     }
+    marks = {
+        trial.method: {
+            f"{threshold.probability:g}": (threshold.coverage, threshold.precision)
+            for threshold in trial.measures.thresholds()
+            if threshold.probability in MARKED_THRESHOLDS and threshold.applied >= LEAST_PLOTTED
+        }
+        for trial in _live(trials)
+    }
     return _section(
         "Precision against coverage",
-        "A higher threshold tags fewer questions (to the left), and is right more often.",
-        plots.curves(series, "questions that get a tag", "applied tags that are right"),
+        "A higher threshold tags fewer questions (to the left), and is right more often. "
+        "Thresholds are marked for each method that a site can use.",
+        plots.curves(
+            series, "questions that get a tag", "applied tags that are right", marks=marks
+        ),
         _legend(trials),
     )
 
 
+def _live(trials: Sequence[Trial]) -> list[Trial]:
+    """A threshold is of no use for a method that cannot be a site's live model."""
+    return [trial for trial in trials if trial.method in LIVE_NAMES]
+
+
 def _thresholds(trials: Sequence[Trial]) -> str:
+    if not (trials := _live(trials)):
+        return ""
     return _section(
         "Thresholds that are safe to apply unattended",
         "The lowest auto_threshold whose precision reaches the goal even at the low end of its "

@@ -1,10 +1,12 @@
 """One method, trained and scored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
+
+from numba.core.event import install_timer
 
 from tagloop.errors import InputError
 from tagloop.evaluation.measures import Measures
@@ -19,6 +21,8 @@ from tagloop.tags import Spellings
 TEST_SHARE = 0.2
 BATCH = 1000
 WARM_UP_QUESTIONS = 60
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -78,21 +82,25 @@ def run_trial(
     rules: Rules = NO_RULES,
     in_training: frozenset[int] = frozenset(),
 ) -> Trial:
-    # A small run first, to keep the loading of kernels out of the times.
+    # A small run first, to keep the importing of modules out of the times.
     method.train(train[:WARM_UP_QUESTIONS]).predict(test[:1], max_tags)
-    started = perf_counter()
-    model = RuledModel.train(method, train, rules)
-    train_seconds = perf_counter() - started
+    model, train_seconds = timed(lambda: RuledModel.train(method, train, rules))
     test = _as_scored(test, model)
-    started = perf_counter()
-    predictions = [
-        prediction
-        for start in range(0, len(test), BATCH)
-        for prediction in model.predict(test[start : start + BATCH], max_tags)
-    ]
-    predict_seconds = perf_counter() - started
+    batches = [test[start : start + BATCH] for start in range(0, len(test), BATCH)]
+    predictions, predict_seconds = timed(
+        lambda: [each for batch in batches for each in model.predict(batch, max_tags)]
+    )
     learned = sum(bool(rules.canonical(question.tags)) for question in train)
     return Trial(name, learned, test, predictions, train_seconds, predict_seconds, in_training)
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    """The result of some work, and its seconds without those of compiling or loading kernels."""
+    compiling: list[float] = []
+    started = perf_counter()
+    with install_timer("numba:compiler_lock", compiling.append):
+        result = work()
+    return result, perf_counter() - started - sum(compiling)
 
 
 def _as_scored(test: Sequence[Tagged], model: RuledModel) -> list[Tagged]:

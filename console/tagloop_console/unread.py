@@ -23,7 +23,7 @@ _SECONDS_TO_READ = 4
 Changes = dict[str, list[Change]]  # by question id
 
 
-class Backlog:
+class UnreadEvents:
     """Reads from the workers' stored offsets to the ends of the inputs. Threads may share it."""
 
     def __init__(self, topics: Topics, bus: Bus, store: Store) -> None:
