@@ -12,7 +12,7 @@ from tagloop.store import SHARED, Store, Table, Transaction
 
 _OFFSETS = Table(SHARED, "offsets")
 _GAPS = Table(SHARED, "gaps")
-_LAST = "/last"  # ends the key of a partition's last record
+_TRAIL = "/trail"  # ends the key of a position's trail
 
 Bookmark = dict[Annotated[str, Meta(pattern=r"/[0-9]{1,9}$")], tuple[str, int]]
 
@@ -22,14 +22,14 @@ class Offsets:
         self._store = store
 
     def stored(self, partitions: Sequence[Partition]) -> dict[Partition, Position]:
-        keys = [_key(each) + ending for each in partitions for ending in ("", _LAST)]
+        keys = [_key(each) + ending for each in partitions for ending in ("", _TRAIL)]
         values = self._store.get(_OFFSETS, keys)
         found = zip(partitions, values[::2], values[1::2], strict=True)
-        return {partition: _decode(value, last) for partition, value, last in found if value}
+        return {partition: _decode(value, trail) for partition, value, trail in found if value}
 
     def bookmark(self) -> Bookmark:
         """Return every stored offset, in a form that JSON can hold."""
-        keys = sorted(key for key in self._store.keys(_OFFSETS) if not key.endswith(_LAST))
+        keys = sorted(key for key in self._store.keys(_OFFSETS) if not key.endswith(_TRAIL))
         found = zip(keys, self._store.get(_OFFSETS, keys), strict=True)
         return {key: _decode(value, None)[:2] for key, value in found if value}
 
@@ -43,8 +43,8 @@ class Offsets:
             key = _key(partition)
             transaction.expect(_OFFSETS, _encode(key, expected) if expected else {key: None})
             transaction.put(_OFFSETS, _encode(key, position))
-            if not position.last:
-                transaction.remove(_OFFSETS, [key + _LAST])
+            if not position.trail:
+                transaction.remove(_OFFSETS, [key + _TRAIL])
             if gap:
                 report = {"topic": partition.topic, "partition": partition.number, "at": now}
                 report |= {"reason": gap.reason, "stored": gap.stored, "resumed": gap.resumed}
@@ -68,16 +68,18 @@ def positions_in(bookmark: Bookmark) -> dict[Partition, Position]:
 
 
 def _encode(key: str, position: Position) -> dict[str, bytes]:
-    """The last record has a key of its own, and names the offset that it was stored with."""
-    topic_id, offset, last = position
+    """The trail has a key of its own, and begins with the offset that it was stored with."""
+    topic_id, offset, trail = position
     values = {key: orjson.dumps((topic_id, offset))}
-    return values | {key + _LAST: orjson.dumps((offset, *last))} if last else values
+    return values | {key + _TRAIL: orjson.dumps((offset, *map(tuple, trail)))} if trail else values
 
 
-def _decode(value: bytes, last: bytes | None) -> Position:
+def _decode(value: bytes, trail: bytes | None) -> Position:
     topic_id, offset = orjson.loads(value)
-    stored_with, *fingerprint = orjson.loads(last or "[null]")
-    return Position(topic_id, offset, Fingerprint(*fingerprint) if stored_with == offset else None)
+    stored_with, *records = orjson.loads(trail or "[null]")
+    return Position(
+        topic_id, offset, tuple(map(Fingerprint._make, records if stored_with == offset else ()))
+    )
 
 
 def _key(partition: Partition) -> str:

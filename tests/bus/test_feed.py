@@ -7,6 +7,8 @@ import pytest
 
 from support.following import Follower, keyed
 from tagloop.bus import open_bus
+from tagloop.bus.feed import _extended
+from tagloop.bus.port import Fingerprint
 
 
 @pytest.fixture
@@ -15,23 +17,40 @@ def bus(settings):
         yield bus
 
 
-@pytest.mark.parametrize("regrown", [5, 30], ids=["to the stored offset", "past it"])
-def test_a_tail_that_was_lost_and_has_grown_again_is_read(embedded_settings, tmp_path, regrown):
+@pytest.mark.parametrize("regrown", [2, 5, 30], ids=["less", "as much", "more"])
+@pytest.mark.parametrize("kept", [0, 300])
+def test_a_tail_that_was_lost_and_has_grown_again_is_read(
+    embedded_settings, tmp_path, kept, regrown
+):
     file, copy = embedded_settings.data / "bus.sqlite", tmp_path / "copy"
-    with closing(open_bus(embedded_settings)) as bus:
-        bus.publish({"topic": keyed(range(5))})
-        bus.close()
-        shutil.copy(file, copy)
-        bus.publish({"topic": keyed(range(5, 10))})
+    with closing(open_bus(embedded_settings, scratch=True)) as bus:
+        bus.create_topics(["topic"])
         with Follower(bus, ["topic"]) as first:
-            first.read(10)
+            for number in range(kept + 5):
+                if number == kept:
+                    bus.close()
+                    shutil.copy(file, copy)
+                bus.publish({"topic": keyed([number])})
+                first.read(number + 1)
         bus.close()
         shutil.copy(copy, file)
-        bus.publish({"topic": keyed(range(100, 100 + regrown))})
+        new = range(1000, 1000 + regrown)
+        bus.publish({"topic": keyed(new)})
         with Follower(bus, ["topic"], first.stored) as second:
-            assert second.read(5 + regrown) == [*range(5), *range(100, 100 + regrown)]
-    assert [gap[1:] for gap in second.gaps] == [("tail lost", 10, 0)]
-    assert second.repeats == 0
+            second.until(lambda: new[-1] in second.values)
+    ((_, reason, stored, resumed),) = second.gaps
+    assert (reason, stored) == ("tail lost" if regrown >= 5 else "past the end", kept + 5)
+    assert second.values == [*range(resumed, kept), *new]
+    assert kept - resumed < 80 and second.repeats == 0
+
+
+def test_a_trail_stays_short_and_always_has_a_record_near_any_depth():
+    trail = ()
+    for offset in range(20_000):
+        trail = _extended(trail, Fingerprint(offset, 0, 0))
+        assert len(trail) <= 9
+        for lost in (1, 10, 100, 1000) if offset > 10_000 else ():
+            assert any(lost <= offset - each.offset < 16 * lost for each in trail)
 
 
 def test_a_new_feed_knows_the_records_that_a_lost_store_had_seen(bus, settings):

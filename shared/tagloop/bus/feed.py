@@ -108,7 +108,7 @@ class Feed:
         self._expected: dict[Partition, Position] = {}
         self._extents: dict[Partition, Extent] = {}
         self._unverified: dict[Partition, Fingerprint] = {}  # records that are being read again
-        self._tail_lost: dict[Partition, Position] = {}
+        self._vanished: set[Fingerprint] = set()
         self._unmirrored: dict[Partition, Position] = {}
         self._placed = False
         self._next_check = self._next_mirror = 0.0
@@ -188,33 +188,44 @@ class Feed:
         self._placed = True
         self._next_check = time.monotonic() + CHECK_INTERVAL
         self._queue_all_mirrors()
-        return [self._cross(gap) for _, gap in starts.values() if gap]
+        return [
+            self._advance(gap.partition, [], gap.resumed, (), gap)
+            for _, gap in starts.values()
+            if gap
+        ]
 
     def _start(self, partition: Partition) -> tuple[int | None, Gap | None]:
-        """The offset to fetch from. Where it can be, that is the last record read, to check it."""
+        """The offset to fetch from. Where it can be, that is a record read before, to check it."""
         stored, extent = self._expected.get(partition), self._extents[partition]
         if extent.is_offline:
             return None, None
         offset, gap = resume(partition, stored, extent)
-        if gap or stored is None:
+        if stored is None or (gap and gap.reason != "past the end"):
             return offset, gap
-        if self._tail_lost.get(partition) == stored:
-            return extent.begin, Gap(partition, "tail lost", stored.offset, extent.begin)
-        if stored.last and extent.begin <= stored.last.offset < offset:
-            self._unverified[partition] = stored.last
-            return stored.last.offset, None
+        trail = [each for each in stored.trail if extent.begin <= each.offset < stored.offset]
+        for record in trail:
+            if record.offset < extent.end and record not in self._vanished:
+                self._unverified[partition] = record
+                return record.offset, None
+        if trail or gap:
+            return extent.begin, self._lost_tail(partition, extent.begin)
         return offset, None
+
+    def _lost_tail(self, partition: Partition, resumed: int) -> Gap:
+        stored = self._expected[partition].offset
+        has_regrown = stored <= self._extents[partition].end
+        return Gap(partition, "tail lost" if has_regrown else "past the end", stored, resumed)
 
     def _tails_hold(self, fetched: Sequence[Fetched]) -> bool:
         """Whether each partition that was read again began with the record that it had before."""
-        lost = {
-            partition: self._expected[partition]
+        vanished = {
+            known
             for partition, records, _ in fetched
-            if (last := self._unverified.get(partition))
-            and not (records and _matches(records[0], last))
+            if (known := self._unverified.get(partition))
+            and not (records and _matches(records[0], known))
         }
-        self._tail_lost |= lost
-        return not lost
+        self._vanished |= vanished
+        return not vanished
 
     def _still_placed(self) -> bool:
         """Check that the stored positions and the topics are unchanged. A fetch cannot tell."""
@@ -255,32 +266,44 @@ class Feed:
             self._consumer.mirror(self._progress.mirrors(self._store_name, self._unmirrored))
             self._unmirrored = {}
 
-    def _cross(self, gap: Gap) -> Batch:
-        log.warning("%s", gap)
-        if gap.reason != "aged out":
-            self._progress.forget(gap.partition)
-        position = Position(self._extents[gap.partition].topic_id, gap.resumed)
-        return Batch(gap.partition, [], self._advance(gap.partition, position), position, gap)
-
     def _batch(self, fetched: Fetched) -> Batch | None:
         partition, records, offset = fetched
-        stored = self._expected.get(partition)
-        if self._unverified.pop(partition, None):
-            records = records[1:]
-        if stored and not records and offset <= stored.offset:
+        stored = self._expected.get(partition, Position("", 0))
+        trail, gap = stored.trail, None
+        if verified := self._unverified.pop(partition, None):
+            records, trail = records[1:], trail[trail.index(verified) :]
+            if trail != stored.trail or stored.offset > self._extents[partition].end:
+                gap = self._lost_tail(partition, verified.offset + 1)
+        if not (records or gap or offset > stored.offset):
             return None
-        last = _fingerprint(records[-1]) if records else stored.last if stored else None
-        position = Position(self._extents[partition].topic_id, offset, last)
-        repeats = self._progress.repeats(partition, position.topic_id, records)
-        return Batch(
-            partition, records, self._advance(partition, position), position, None, repeats
-        )
+        return self._advance(partition, records, offset, trail, gap)
 
-    def _advance(self, partition: Partition, position: Position) -> Position | None:
-        """Expect the caller to store this position, and return the one that it replaces."""
+    def _advance(
+        self,
+        partition: Partition,
+        records: Sequence[Record],
+        offset: int,
+        trail: tuple[Fingerprint, ...],
+        gap: Gap | None,
+    ) -> Batch:
+        """Make a batch, and expect the caller to store its position."""
+        if gap:
+            log.warning("%s", gap)
+        if gap and gap.reason != "aged out":
+            self._progress.forget(partition)
+        if records:
+            trail = _extended(trail, _fingerprint(records[-1]))
+        position = Position(self._extents[partition].topic_id, offset, trail)
         before = self._expected.get(partition)
         self._expected[partition] = self._unmirrored[partition] = position
-        return before
+        repeats = self._progress.repeats(partition, position.topic_id, records)
+        return Batch(partition, records, before, position, gap, repeats)
+
+
+def _extended(trail: tuple[Fingerprint, ...], last: Fingerprint) -> tuple[Fingerprint, ...]:
+    """Put `last` first. Of the earlier records, keep the oldest for each power of 4 in distance."""
+    oldest = {((last.offset - each.offset).bit_length() + 1) // 2: each for each in trail}
+    return last, *oldest.values()
 
 
 def _matches(record: Record, last: Fingerprint) -> bool:

@@ -34,13 +34,13 @@ class Fingerprint(NamedTuple):
 class Position(NamedTuple):
     """The next offset to read. The topic's id tells a recreated topic from its predecessor.
 
-    `last` is the last record that was read. If the partition has another at its offset later, then
-    it has lost its tail and grown again.
+    `trail` has the last record that was read, and then a few earlier ones at growing distances. If
+    the partition no longer has the first, it has lost its tail, and the others show how much.
     """
 
     topic_id: str
     offset: int
-    last: Fingerprint | None = None
+    trail: tuple[Fingerprint, ...] = ()
 
 
 class Mirror(NamedTuple):

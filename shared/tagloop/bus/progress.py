@@ -53,7 +53,7 @@ class Progress:
         """Note positions that have been stored."""
         now = int(1000 * time.time())
         for partition, position in positions.items():
-            at = max(now, position.last.timestamp if position.last else 0)  # clocks differ
+            at = max(now, position.trail[0].timestamp if position.trail else 0)  # clocks differ
             self._extend(partition, _Furthest(position.topic_id, position.offset, at))
 
     def recall(self, mirrors: Mapping[Partition, Mirror]) -> None:

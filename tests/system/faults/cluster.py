@@ -14,7 +14,7 @@ from testbed.ports import free_port
 from testbed.redis_server import RedisServer
 
 # Short, so that a fault is over soon; otherwise the defaults.
-TIMING = {"lease": 1, "group_timeout": 1.5, "send_timeout": 2}
+TIMING = {"lease": 2, "group_timeout": 2, "send_timeout": 3}
 LAYOUT = {"partitions": 2, "replicas": 1}
 
 

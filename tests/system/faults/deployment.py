@@ -224,7 +224,7 @@ class Deployment:
                 row.get("body"),
                 None if row.get("never_confirmed") else tuple(row["tags"]),
             )
-            for row in map(json.loads, lines.splitlines())
+            for row in map(json.loads, lines.splitlines()[:-1])  # the last closes the backup
         }
 
     def _stored_counts(self, site):

@@ -108,7 +108,7 @@ def flush_redis(cluster):
     assert [each for each in cluster.collect() if each["model"] is None] == []
     assert cluster.status()["store_lost_at"]
     for site, backup in backups.items():
-        cluster.run("import", backup, "--site", site)
+        cluster.run("restore", backup, "--site", site, "--yes")
     cluster.run("pair")
     assert not cluster.status()["store_lost_at"]
 
@@ -116,12 +116,12 @@ def flush_redis(cluster):
 FAULTS = {
     restart_redis: 3,
     restore_redis_from_an_older_copy: 2,
-    redis_runs_out_of_memory: 5,
-    lost_replies("redis_loses_replies_to_workers", b":offsets"): 5,
-    lost_replies("redis_loses_replies_to_trainers", b":model-parts"): 4,
-    failover_demotes_the_old_primary: 2,
+    redis_runs_out_of_memory: 10,
+    lost_replies("redis_loses_replies_to_workers", b":offsets"): 12,
+    lost_replies("redis_loses_replies_to_trainers", b":model-parts"): 8,
+    failover_demotes_the_old_primary: 3,
     failover_leaves_the_old_primary_writable: 1,
-    failover_after_a_crash: 2,
-    an_evicting_policy_is_set: 4,
+    failover_after_a_crash: 3,
+    an_evicting_policy_is_set: 8,
     flush_redis: 1,
 }

@@ -3,12 +3,16 @@
 import time
 from collections import Counter
 
-from system.faults import event_faults, kafka_faults, redis_faults, role_faults
+from system.faults import event_faults, kafka_faults, operator_faults, redis_faults, role_faults
 from system.faults.deployment import BURST
 from system.faults.traffic import Traffic, read_questions
 
 # Each kind with its weight: how often it strikes in a round. Those that are over soon weigh more.
-FAULTS = role_faults.FAULTS | kafka_faults.FAULTS | redis_faults.FAULTS | event_faults.FAULTS
+FAULTS = {
+    fault: weight
+    for module in (role_faults, kafka_faults, redis_faults, event_faults, operator_faults)
+    for fault, weight in module.FAULTS.items()
+}
 SITES = {"cooking": None, "crypto": None, "devops": 600}  # with how many questions to take
 FAULTS_BETWEEN_EXPIRIES = 25
 
