@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 
 from support.training_site import made_up
@@ -9,6 +10,8 @@ from tagloop.errors import InputError
 from tagloop.questions import Question
 from tagloop.rules import AT_MOST_ONE, EXACTLY_ONE, NO_RULES
 from tagloop.rules.model import RuledModel
+from tagloop.suggestions import SuggestionBatch
+from tagloop.tags import Spellings
 
 RNG = random.Random(0)
 PRIORITIES = ["P-Low", "P-Low", "P-High"]
@@ -79,6 +82,28 @@ def test_every_question_gets_one_tag_of_each_required_group(model, max_tags):
         assert list(probabilities) == sorted(probabilities, reverse=True)
     for prediction in model.predict(ASKED, 5, Ask(chosen=("P-urgent",), exclude=("Y-*",))):
         assert not any(tag[:2] in ("P-", "Y-") for tag in prediction.ranked)
+
+
+def test_a_required_group_s_members_are_scored_even_if_they_are_no_candidates():
+    def batch(**scores):
+        ranked = np.arange(len(scores))[None]
+        return SuggestionBatch(
+            list(scores), ranked, np.array([[*scores.values()]]), np.ones(1, int)
+        )
+
+    class Model:
+        def predict(self, questions, max_tags):
+            return batch(bug=0.9, t1=0.01)
+
+        def predict_including(self, questions, tags):
+            assert set(tags) == {"t1", "t2"}
+            return batch(bug=0.7, t3=0.3, t2=0.02, t1=0.005)
+
+    spellings = Spellings.of([["bug", "T1"], ["T1", "T2", "T3"]])
+    model = RuledModel(Model(), spellings, NO_RULES.group("t*", EXACTLY_ONE))
+    (prediction,) = model.predict(BREAD, 5, Ask(exclude=("t3",)))
+    assert prediction.tags == ["bug", "T2"]
+    assert prediction.suggestions == [("bug", 0.9), ("T2", 0.02), ("T1", 0.01)]
 
 
 def test_at_most_one_keeps_the_best_member(model):

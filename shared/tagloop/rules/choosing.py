@@ -34,11 +34,26 @@ class Chooser:
         self._commonest: dict[str | None, list[str]] = {}
         self._room = max(max_tags - len(self._picked), 0)
 
-    def choose(self, ranking: Prediction) -> Prediction:
-        """`ranking` holds all of a question's candidates, and how many the model would choose."""
+    def required_members(self) -> Iterator[list[str]]:
+        """For each exactly-one group that still needs a tag, those that it could get."""
+        for pattern, members in self._known.required.items():
+            allowed = [key for key in members if key not in self._excluded]
+            if allowed and pattern not in self._filled:
+                yield allowed
+
+    def choose(self, ranking: Prediction, *for_groups: Prediction) -> Prediction:
+        """`ranking` holds all of a question's candidates, and how many the model would choose.
+
+        The rankings `for_groups` add the scores of groups' members that are not among those.
+        """
         scores, count = self._allowed(ranking)
         wanted = [key for key in islice(scores, count) if self._is_open(key)]
-        scores = {key: score for key, score in scores.items() if self._is_open(key)}
+        for other in for_groups:
+            for key, score in zip(other.ranked, other.probabilities, strict=True):
+                if key not in scores and self._known.groups_of(key) and self._is_allowed(key):
+                    scores[key] = score
+        best_first = sorted(scores, key=scores.__getitem__, reverse=True)
+        scores = {key: scores[key] for key in best_first if self._is_open(key)}
         floor = min(ranking.probabilities, default=0.0)
         chosen = self._within_groups(wanted, scores)
         for key in chosen:
@@ -71,6 +86,9 @@ class Chooser:
             # Never more than the model chose, which keeps a site of one tag each to one tag.
             count = int(count_by_expected_f1(np.array([list(scores.values())]), count)[0])
         return scores, min(count, self._max_tags)
+
+    def _is_allowed(self, key: str) -> bool:
+        return key in self._known.suggestible and key not in self._excluded
 
     def _is_open(self, key: str) -> bool:
         """Whether the author could still add the tag to those that they picked."""

@@ -10,7 +10,7 @@ from tagloop.questions import Tagged, Text
 from tagloop.rules.choosing import Chooser
 from tagloop.rules.known import KnownTags
 from tagloop.rules.rules import Rules
-from tagloop.suggestions import Evidence, Prediction
+from tagloop.suggestions import Evidence, Prediction, SuggestionBatch
 from tagloop.tags import Spellings, tag_key
 from tagloop.tags.spellings import Tally
 
@@ -20,6 +20,13 @@ CANDIDATES = 16  # how many tags a model is asked for when some may be left out
 @runtime_checkable
 class _TakesRules(Protocol):
     def use_rules(self, blocked: Collection[str], declared: Collection[str]) -> None: ...
+
+
+@runtime_checkable
+class _ScoresAnyTags(Protocol):
+    def predict_including(
+        self, questions: Sequence[Text], tags: Collection[str]
+    ) -> SuggestionBatch: ...
 
 
 class RuledModel:
@@ -71,7 +78,12 @@ class RuledModel:
             return self.model.predict(questions, max_tags).predictions(self.known.spelling)
         chooser = Chooser(self.known, self._hidden, self._renamed, max_tags, ask)
         wide = self.model.predict(questions, max(max_tags, ask.limit, CANDIDATES))
-        return list(map(chooser.choose, wide.predictions()))
+        rankings = [wide.predictions()]
+        if isinstance(self.model, _ScoresAnyTags):
+            # A group's best member is often no candidate, so each group has a pass of its own.
+            for members in chooser.required_members():
+                rankings.append(self.model.predict_including(questions, members).predictions())
+        return list(map(chooser.choose, *rankings))
 
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
         old_names: Mapping[str, str] = {
