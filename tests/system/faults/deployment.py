@@ -25,6 +25,7 @@ from testbed.ports import free_port
 from testbed.waiting import wait_for
 
 BURST = 80
+PATIENCE_SECONDS = 400  # only there to end a hang
 SECONDS_BETWEEN_BURSTS = 0.4
 
 
@@ -101,7 +102,7 @@ class Deployment:
                 assert process.is_running(), f"a role ended by itself:\n{process.log()[-3000:]}"
             return condition()
 
-        return wait_for(check, what, interval=interval)
+        return wait_for(check, what, PATIENCE_SECONDS, interval)
 
     def send_until(self, condition, what):
         """Keep traffic coming until the condition holds."""
@@ -162,14 +163,22 @@ class Deployment:
         return patiently(lambda: lag(self.bus, self.topics.inputs, Offsets(self.store).stored))
 
     def drain(self):
-        self.until(lambda: set(self.lag().values()) <= {0}, "the workers to catch up")
+        """Asking the bus costs far more than asking the store, so it waits for offsets to rest."""
+        before = None
+
+        def has_drained():
+            nonlocal before
+            before, earlier = patiently(Offsets(self.store).bookmark), before
+            return before == earlier and set(self.lag().values()) <= {0}
+
+        self.until(has_drained, "the workers to catch up", interval=0.1)
 
     def settle(self):
         def is_folded(site):
             return not patiently(lambda: site_status(self.settings, self.store, site))["unfolded"]
 
         self.drain()
-        self.until(lambda: all(map(is_folded, self.traffic.sites)), "the trainers to catch up")
+        self.until(lambda: all(map(is_folded, self.traffic.sites)), "the trainers to catch up", 0.2)
 
     def collect(self):
         """Read the outputs so far, and return the new predictions."""

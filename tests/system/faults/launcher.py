@@ -21,7 +21,7 @@ from testbed.waiting import wait_for
 
 PRELOADED = (
     *("tagloop.bus.kafka.bus", "tagloop.store.redis", "tagloop.roles.monitor"),
-    *("tagloop_trainer.service", "tagloop_worker.service"),
+    *("tagloop_trainer.service", "tagloop_worker.service", "tagloop_trainer.admin.restore"),
 )
 
 
