@@ -6,12 +6,13 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 VENV := .venv
 INSTALL := $(VENV)/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PORT ?= 8000
+QUICK := not (accuracy or browser or corpora or kafka or process or redis or slow or system)
 
 # The demo never touches a live site, whatever the environment or tagloop.toml says.
 DEMO := TAGLOOP_KAFKA= TAGLOOP_REDIS= TAGLOOP_DATA= TAGLOOP_CONFIG=examples/demo.toml \
 	$(VENV)/bin/tagloop
 
-.PHONY: demo console quick test lint faults speed programs constraints
+.PHONY: demo console quick lowest test lint faults speed programs constraints
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -26,7 +27,16 @@ console: $(VENV)/installed
 	@$(DEMO) up --port $(PORT)
 
 quick: $(VENV)/installed-dev
-	$(VENV)/bin/pytest -q -m "not (accuracy or browser or corpora or kafka or process or redis or slow or system)" $(ARGS)
+	$(VENV)/bin/pytest -q -m "$(QUICK)" $(ARGS)
+
+# Tests the lowest version of each dependency that pyproject.toml allows, in a venv of its own.
+lowest: programs
+	$(PYTHON) -m venv --clear $(VENV)/lowest
+	grep -oE '"[A-Za-z0-9_-]+(\[[a-z]+\])?>=[0-9.]+' pyproject.toml \
+		| sed -E 's/"//; s/\[.*\]//; s/>=/==/' > $(VENV)/lowest/constraints.txt
+	$(VENV)/lowest/bin/pip install --quiet --constraint $(VENV)/lowest/constraints.txt --editable '.[dev]'
+	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" $(VENV)/lowest/bin/pytest -q \
+		-m "not (accuracy or browser or corpora or kafka or system)" $(ARGS)
 
 test: $(VENV)/installed-dev programs
 	PATH="$(CURDIR)/$(VENV)/bin:$$PATH:$(CURDIR)/$(VENV)/programs/bin" pytest $(ARGS)
