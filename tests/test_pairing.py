@@ -75,13 +75,17 @@ def test_a_worker_that_lacks_one_server_is_refused_and_harms_nothing(
         assert role.status()["gaps"] == []
 
 
-def test_a_move_needs_pair_and_then_the_old_store_is_the_stranger(redis_url, tagloop, tmp_path):
+@pytest.mark.parametrize("flags", [(), ("--resume",)])
+def test_a_move_needs_pair_and_then_the_old_store_is_the_stranger(
+    redis_url, tagloop, tmp_path, flags
+):
     old = used(Settings(data=tmp_path / "data"))
     new = changed(old, redis=redis_url)
     refused = tagloop.run("console", "--port", "0", settings=new, check=False)
     assert refused.returncode == 1 and "tagloop pair" in refused.stderr
-    tagloop.run("pair", settings=new)
+    tagloop.run("pair", *flags, settings=new)
     with Role(new) as role:
+        assert role.status()["lag"] == (0 if flags else 1)
         role.handle("questions", [{"id": 2, "title": "How?"}])
         assert role.predictions() == [("1", []), ("2", [])]
         assert role.status()["store_lost_at"] is None
@@ -133,5 +137,7 @@ def test_a_flushed_store_is_reported_and_replaces_no_prediction(
         assert caplog.text.count("THE STORE WAS LOST") == 1
         status = role.status()
         assert status["store_lost_at"] and status["sites"]["default"]["confirmed"] == 40
+        role.handle("confirmations", [{"id": 101, "tags": ["bread"]}])
+        assert role.status()["sites"]["default"]["quality"]["scored"] == 0
         role.pairing.force()
         assert role.status()["store_lost_at"] is None

@@ -14,8 +14,13 @@ if TYPE_CHECKING:
 
 
 @click.command("pair")
+@click.option(
+    "--resume",
+    is_flag=True,
+    help="The new store holds all that the old one did, so go on from the old one's offsets.",
+)
 @with_settings()
-def command(settings: "Settings") -> None:
+def command(settings: "Settings", resume: bool) -> None:
     """Make this store and this bus belong together.
 
     Run it after moving either on purpose, or to end the report of a lost store. Workers that still
@@ -26,5 +31,7 @@ def command(settings: "Settings") -> None:
 
     with opened(settings) as store, closing(open_bus(settings)) as bus:
         pairing = Pairing(settings, store, bus)
+        if resume:
+            pairing.take_over_offsets()
         pairing.force()
     say(f"Paired the store ({pairing.store_address}) with the bus ({pairing.bus_address}).")

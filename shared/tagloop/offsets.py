@@ -1,6 +1,6 @@
 """How far the input topics have been read. Kept in the store, beside what the records caused."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import orjson
@@ -49,6 +49,12 @@ class Offsets:
                 report = {"topic": partition.topic, "partition": partition.number, "at": now}
                 report |= {"reason": gap.reason, "stored": gap.stored, "resumed": gap.resumed}
                 transaction.put(_GAPS, {key: orjson.dumps(report)})
+
+    def start_at(self, transaction: Transaction, positions: Mapping[Partition, Position]) -> None:
+        """Store first offsets, provided that these partitions have none."""
+        for partition, position in positions.items():
+            transaction.expect(_OFFSETS, {_key(partition): None})
+            transaction.put(_OFFSETS, _encode(_key(partition), position))
 
     def still_before(self, batches: Sequence[Batch]) -> bool:
         stored = self.stored([batch.partition for batch in batches])

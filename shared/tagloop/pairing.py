@@ -13,9 +13,9 @@ import time
 import msgspec
 from msgspec.structs import replace
 
-from tagloop.bus import Bus
+from tagloop.bus import Bus, Position
 from tagloop.bus.progress import StoreName, read_note
-from tagloop.errors import RefusedError
+from tagloop.errors import InputError, RefusedError
 from tagloop.offsets import Offsets
 from tagloop.settings import Settings
 from tagloop.store import META, Store, Transaction
@@ -80,6 +80,20 @@ class Pairing:
             pair = Pair(secrets.token_hex(8), self.bus_address, self._topic_ids(), others)
             if self._record(self._stored(), pair):
                 return
+
+    def take_over_offsets(self) -> None:
+        """Let a new store go on from where the old one was, rather than read the bus again."""
+        positions = {
+            partition: Position(note.topic_id, mirror.offset)
+            for partition, mirror in self._bus.mirrored(self._settings.topics.inputs).items()
+            if (note := read_note(mirror))
+        }
+        if not positions:
+            raise InputError("--resume: the bus does not know how far the old store had read")
+        transaction = Transaction()
+        Offsets(self._store).start_at(transaction, positions)
+        if not self._store.commit(transaction):
+            raise InputError("--resume: this store has offsets of its own, so leave it out")
 
     def _judge(self) -> tuple[bytes | None, Pair]:
         # The bus is read first, so that any name on it from this store is already in the record.

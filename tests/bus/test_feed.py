@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from support.following import Follower, keyed
-from tagloop.bus import open_bus
+from tagloop.bus import TopicReader, open_bus
 from tagloop.bus.feed import _extended
 from tagloop.bus.port import Fingerprint
 
@@ -42,6 +42,38 @@ def test_a_tail_that_was_lost_and_has_grown_again_is_read(
     assert (reason, stored) == ("tail lost" if regrown >= 5 else "past the end", kept + 5)
     assert second.values == [*range(resumed, kept), *new]
     assert kept - resumed < 80 and second.repeats == 0
+
+
+def test_a_cursor_notices_a_lost_tail_too(embedded_settings, tmp_path):
+    file, copy = embedded_settings.data / "bus.sqlite", tmp_path / "copy"
+    with closing(open_bus(embedded_settings)) as bus:
+        bus.publish({"topic": keyed([0])})
+        bus.close()
+        shutil.copy(file, copy)
+        bus.publish({"topic": keyed([1])})
+        with closing(TopicReader(bus, "topic")) as first:
+            assert len(first.read(10)) == 2
+        bus.close()
+        shutil.copy(copy, file)
+        bus.publish({"topic": keyed([2, 3])})
+        with closing(TopicReader(bus, "topic")) as second:
+            second.seek(first.cursor)
+            assert [record.value for record in second.read(10)] == [b"0", b"2", b"3"]
+
+
+def test_a_store_that_went_back_is_reported(embedded_settings, caplog):
+    with closing(open_bus(embedded_settings)) as bus, Follower(bus, ["topic"]) as follower:
+        bus.publish({"topic": keyed(range(3))})
+        follower.read(3)
+        older = dict(follower.stored)
+        bus.publish({"topic": keyed(range(3, 5))})
+        follower.read(5)
+        follower.step()
+        assert caplog.messages == []
+        follower.stored.update(older)
+        follower.feed.rewind()
+        assert (follower.read(7), follower.repeats) == ([0, 1, 2, 3, 3, 4, 4], 2)
+    assert "gone back to an older state" in caplog.text
 
 
 def test_a_trail_stays_short_and_always_has_a_record_near_any_depth():

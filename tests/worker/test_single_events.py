@@ -141,10 +141,11 @@ def test_change_data_capture_as_questions(loop):
         change("c", after={"id": 2, "title": "Removed"}),
         change("d", before={"id": 2, "title": None, "at": -1}),
         change("t"),
+        change("d", before={"id": 1, "site": None, "title": None}),  # of a site unknown
     )
     assert [event["id"] for event in loop.read("predictions")] == ["1", "2"]
     assert (stored(loop, "1").question().title, stored(loop, "2").deleted) == ("Kept", True)
-    assert [event["offset"] for event in loop.read("rejected")] == [3]
+    assert [event["offset"] for event in loop.read("rejected")] == [3, 4]
 
 
 def test_change_data_capture_as_a_history():

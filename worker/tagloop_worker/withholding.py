@@ -39,5 +39,7 @@ class Withholding:
             is_edit_without_model = change.id in known and answer.event["model"] is None
             if not (is_repeat or (self._store_is_lost and is_edit_without_model)):
                 kept.append(answer)
+            elif answer.event["model"] is None:
+                answer.event["error"] = "the store had lost its model"  # so it is not scored
             known.add(change.id)
         return kept

@@ -181,6 +181,7 @@ def _count(
     for reason in decoded.reasons:
         metrics.REJECTIONS.labels(reason).inc()
     for batch in batches:
+        metrics.REREAD.inc(batch.repeats)
         if batch.gap:
             metrics.GAPS.labels(batch.gap.reason).inc()
     if timestamps := [batch.records[0].timestamp for batch in batches if batch.records]:

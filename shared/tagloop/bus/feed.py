@@ -182,6 +182,11 @@ class Feed:
         self._extents = {each: extents[each] for each in assigned if each in extents}
         for partition in set(self.offline) - set(was_offline):
             log.warning("%s partition %d has no leader; reading on from the others", *partition)
+        if any(self._progress.is_ahead_of(each, self._expected.get(each)) for each in assigned):
+            log.warning(
+                "the store has gone back to an older state; reading its lost events again. Repeat "
+                "any import, restore, change of rules, pin or deletion of a site made since then"
+            )
         self._unverified, self._unmirrored = {}, {}
         starts = {partition: self._start(partition) for partition in self._extents}
         self._consumer.seek({partition: offset for partition, (offset, _) in starts.items()})

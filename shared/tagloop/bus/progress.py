@@ -60,10 +60,16 @@ class Progress:
         """Take in what any worker has noted on the bus."""
         for partition, mirror in mirrors.items():
             if note := read_note(mirror):
+                if note.at > self._furthest.get(partition, _Furthest()).at:
+                    self.forget(partition)  # another worker may have gone back over a gap
                 self._extend(partition, _Furthest(note.topic_id, note.handled, note.at))
 
     def forget(self, partition: Partition) -> None:
         self._furthest.pop(partition, None)
+
+    def is_ahead_of(self, partition: Partition, stored: Position | None) -> bool:
+        known = self._furthest.get(partition, _Furthest())
+        return bool(stored and stored.topic_id == known.topic_id and stored.offset < known.handled)
 
     def repeats(self, partition: Partition, topic_id: str, records: Sequence[Record]) -> int:
         """How many of the first records were handled before."""

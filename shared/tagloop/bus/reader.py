@@ -5,10 +5,11 @@ import time
 from collections.abc import Sequence
 
 from tagloop.bus.feed import Feed, resume
-from tagloop.bus.port import Bus, Partition, Position, Record
+from tagloop.bus.port import Bus, Fingerprint, Partition, Position, Record
 from tagloop.errors import InputError, UnavailableError
 
-CURSOR = re.compile(r"[\w-]{1,64}(\.\d{1,18})+", re.ASCII)
+# The topic's id, and for each partition the next offset and perhaps the last record's fingerprint.
+CURSOR = re.compile(r"[\w-]{1,64}(\.\d{1,18}((_\d{1,18}){3})?)+", re.ASCII)
 
 
 class TopicReader:
@@ -29,20 +30,20 @@ class TopicReader:
         if not self._positions:
             return ""
         topic_id = next(iter(self._positions.values())).topic_id
-        offsets = {each.number: position.offset for each, position in self._positions.items()}
-        return ".".join([topic_id, *(str(offsets.get(n, 0)) for n in range(max(offsets) + 1))])
+        places = {each.number: _encode(position) for each, position in self._positions.items()}
+        return ".".join([topic_id, *(places.get(n, "0") for n in range(max(places) + 1))])
 
     def seek(self, cursor: str) -> None:
         """Go to a `cursor` that some reader of this topic gave. Raises InputError on any other."""
         if cursor and not CURSOR.fullmatch(cursor):
             raise InputError("not a cursor that tagloop gave")
         if cursor != self.cursor:
-            topic_id, *offsets = cursor.split(".")
+            topic_id, *places = cursor.split(".")
             self.seek_to(
                 {
-                    Partition(self._topic, number): Position(topic_id, int(offset))
-                    for number, offset in enumerate(offsets)
-                    if int(offset)
+                    Partition(self._topic, number): _decode(topic_id, place)
+                    for number, place in enumerate(places)
+                    if place != "0"
                 }
             )
 
@@ -100,3 +101,13 @@ class TopicReader:
     def _stored(self, partitions: Sequence[Partition]) -> dict[Partition, Position]:
         self._positions = {p: self._positions[p] for p in partitions if p in self._positions}
         return self._positions
+
+
+def _encode(position: Position) -> str:
+    last = position.trail[0] if position.trail and position.trail[0].timestamp >= 0 else ()
+    return "_".join(map(str, (position.offset, *last)))
+
+
+def _decode(topic_id: str, place: str) -> Position:
+    offset, *last = map(int, place.split("_"))
+    return Position(topic_id, offset, (Fingerprint(*last),) if last else ())

@@ -31,6 +31,9 @@ def plain_event(event: object) -> Mapping[str, Any]:
                 raise EventError("event", "its op is not c, r, u or d, so it changes no single row")
             row, is_deleted = _check_object(row.get(side)), side == "before"
     if is_deleted or ("__deleted" in row and row["__deleted"] in ("true", True)):
+        # A database that logs only a row's key leaves its other columns empty.
+        if not (row.get("site", "default") or row.get("title") or row.get("body")):
+            raise EventError("site", "the deleted row does not say which site it was in")
         return RowDeletion(id=row.get("id"), site=row.get("site"), deleted=True)
     if row.get("tags") in (_UNAVAILABLE, _UNAVAILABLE_LIST):
         row = {**row, "tags": [], "automatic": True}  # which keeps the stored tags

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import sys
 import tempfile
 from functools import partial
@@ -28,6 +29,7 @@ REAL = SHARED_DATA / "corpora"
 )
 @click.option("--only", multiple=True, type=click.Choice([each.__name__ for each in FAULTS]))
 def main(count, seed, corpora, only):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     folder = Path(tempfile.mkdtemp(prefix="tagloop-faults-"))
     click.echo(f"logs are in {folder}, and stay there if the run fails", err=True)
     corpora = corpora or write_corpora(folder / "corpora")

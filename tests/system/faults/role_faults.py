@@ -18,7 +18,7 @@ def trip(deployment, step, signal_number):
 
     path = deployment.send_until(lambda: next(deployment.folder.glob("tripped-*"), None), step)
     (process,) = [each for each in deployment.roles if path.name == f"tripped-{each.pid}"]
-    path.rename(deployment.folder / "disarmed")
+    path.unlink()
     return process
 
 

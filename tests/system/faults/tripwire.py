@@ -25,8 +25,9 @@ STEPS = {
 
 def trip(step):
     with suppress(FileNotFoundError):
-        tripped = Path(step).rename(f"tripped-{os.getpid()}")
-        os.kill(os.getpid(), int(tripped.read_text()))
+        number = int(Path(step).read_text())
+        Path(step).rename(f"tripped-{os.getpid()}")
+        os.kill(os.getpid(), number)
 
 
 def wire(step, owner, name, moment):
