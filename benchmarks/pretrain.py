@@ -9,20 +9,24 @@ history of some length, from 3 questions to all of them, and the questions that 
 import argparse
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from benchmarks.corpora import load
+from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.ranking.network import Network
 from tagloop.methods.default.ranking.ranker import SHIPPED_RANKER, Ranker
+from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
 from tagloop.methods.default.schema import HIDDEN_UNITS, STAGE_SIGNALS
 from tagloop.methods.default.training.backprop import train_network, untrained_network
 from tagloop.methods.default.training.examples import add_second_stage
-from tagloop.methods.default.training.train import Examples, train
+from tagloop.methods.default.training.holdback import Examples, Holdback
+from tagloop.methods.screening import screen
 from tagloop.questions import Question, Tagged
+from tagloop.text.words import word_keys
 
 EPOCHS = 12
 # A history's length, how many questions follow it, and how many such episodes a corpus gives.
@@ -37,10 +41,31 @@ SHORT_EPISODES = (
 NARROW_EPISODES = 150
 LONG_EPISODES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # shares of the corpus
 MAX_FOLLOWING = 4000
+# Off-topic questions are shown to sites that are old enough to tell, and whose tags are topics.
+FOREIGN_SHARE, MIN_FOR_FOREIGN, MIN_TAGS_FOR_FOREIGN = 0.12, 300, 60
+
+Episode = tuple[ServingIndex, Examples]
 
 
-def episodes(history: Sequence[Tagged], generator: random.Random) -> Iterator[Examples | None]:
+def episodes(
+    history: Sequence[Tagged], foreign: Sequence[Tagged], generator: random.Random
+) -> Iterator[Episode]:
+    """`foreign` has other sites' questions, on which every candidate is wrong."""
     every_tag = {tag for question in history for tag in question.tags}
+
+    def episode(
+        part: Sequence[Tagged], following: int, declared: Collection[str], unfitted_share: float
+    ) -> Iterator[Episode]:
+        labels = [question.tags for question in part]
+        holdback = Holdback(part, labels, following, "english", (), declared)
+        scored = holdback.score(holdback.held_words, unfitted_share)
+        yield holdback.earlier, holdback.examples(*scored)
+        if foreign and holdback.cut >= MIN_FOR_FOREIGN:
+            asked = generator.choices(foreign, k=int(FOREIGN_SHARE * following))
+            words = without_boilerplate(holdback.earlier.arrays, word_keys(asked, "english"))
+            candidates, signals = holdback.score(words, unfitted_share)
+            yield holdback.earlier, Examples(candidates, signals, np.zeros(candidates.shape, bool))
+
     for length, following, repeats in SHORT_EPISODES:
         for repeat in range(repeats if length + following <= len(history) else 0):
             start = generator.randint(0, len(history) - length - following)
@@ -48,22 +73,28 @@ def episodes(history: Sequence[Tagged], generator: random.Random) -> Iterator[Ex
             if repeat % 3 == 2:
                 part = with_fewer_tags(part, generator)
             declared = every_tag if repeat % 3 == 1 else ()
-            unfitted_share = 1.0 if length < 50 else 0.4
-            yield train(part, "english", following, declared, unfitted_share).examples
+            yield from episode(part, following, declared, 1.0 if length < 50 else 0.4)
     by_tag = defaultdict(list)
     for question in history:
         for tag in question.tags:
             by_tag[tag].append(question)
     for _ in range(NARROW_EPISODES):
         earlier, later = narrow_site(by_tag, generator)
-        unfitted_share = 1.0 if len(earlier) < 50 else 0.2
-        yield train(earlier + later, "english", len(later), (), unfitted_share).examples
+        if later:
+            yield from episode(earlier + later, len(later), (), 1.0 if len(earlier) < 50 else 0.2)
     for index, share in enumerate(LONG_EPISODES):
-        length = int(share * len(history))
-        following = min(len(history) // 5, MAX_FOLLOWING)
-        part = history[: length + following]
+        length, following = int(share * len(history)), min(len(history) // 5, MAX_FOLLOWING)
         declared = every_tag if index == 1 else ()
-        yield train(part, "english", following, declared, 0.1).examples
+        yield from episode(history[: length + following], following, declared, 0.1)
+
+
+def foreign_to(history: Sequence[Tagged], histories: Sequence[Sequence[Tagged]]) -> list[Tagged]:
+    """Return some questions of each other site, of those that share no tag with this one."""
+    own = {tag for question in history for tag in question.tags}
+    if len(own) < MIN_TAGS_FOR_FOREIGN:
+        return []
+    samples = [other[:: len(other) // 2000 + 1] for other in histories]
+    return [row for sample in samples for row in sample if own.isdisjoint(row.tags)]
 
 
 def with_fewer_tags(history: Sequence[Tagged], generator: random.Random) -> list[Question]:
@@ -101,21 +132,24 @@ def narrow_site(
 
 
 def fit_ranker(histories: Sequence[Sequence[Tagged]]) -> Ranker:
-    generator = random.Random(0)
-    found = [part for history in tqdm(histories) for part in episodes(history, generator) if part]
-    candidates = np.concatenate([part.candidates for part in found])
-    labels = np.concatenate([part.labels for part in found])
+    generator, found = random.Random(0), list[Episode]()
+    for whole in tqdm(histories):
+        history = [whole[at] for at in screen(whole, "english").order]
+        found += episodes(history, foreign_to(history, histories), generator)
+    candidates, signals, labels = map(
+        np.concatenate, zip(*(part for _, part in found), strict=True)
+    )
 
     def network(stage: str, seed: int) -> Network:
-        signals = np.concatenate([part.signals[:, : STAGE_SIGNALS[stage]] for part in found])
-        untrained = untrained_network(
-            signals.transpose(0, 2, 1)[candidates >= 0], HIDDEN_UNITS, seed
-        )
+        sample = signals[::5, : STAGE_SIGNALS[stage]].transpose(0, 2, 1)[candidates[::5] >= 0]
+        untrained = untrained_network(sample, HIDDEN_UNITS, seed)
         return train_network(untrained, signals, candidates, labels, EPOCHS, 0.004)
 
-    first = network("first", 1)
-    for part in found:
-        add_second_stage(part.earlier.arrays, first.layers(), part.candidates, part.signals)
+    first, start = network("first", 1), 0
+    for earlier, part in found:
+        end = start + len(part.candidates)
+        add_second_stage(earlier.arrays, first.layers(), part.candidates, signals[start:end])
+        start = end
     return Ranker(first, network("second", 2))
 
 

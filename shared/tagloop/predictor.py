@@ -108,7 +108,7 @@ class Predictor:
             event = prediction_event(site, id, prediction, version)
             probabilities = prediction.probabilities
             best = probabilities[0] if probabilities else 0.0
-            needs_review = best < review_threshold
+            needs_review = best < review_threshold or not prediction.chosen
             if auto_threshold is not None:
                 # Only chosen tags: a bot must not put two categories on a site that allows one.
                 confident = self._records.confident(event["tags"], probabilities, auto_threshold)

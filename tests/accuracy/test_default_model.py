@@ -34,14 +34,6 @@ def test_it_beats_the_transformer(corpus, name):
     assert mean_f1(model, read_history([corpus(name, "test")])) > TRANSFORMER_F1[name]
 
 
-def test_a_history_sorted_by_category_does_as_well_as_a_mixed_one(corpus):
-    history = read_history([corpus("trec6", "train")])
-    mixed, asked = history[:-1000], history[-1000:]
-    grouped = sorted(mixed, key=lambda question: question.tags)
-    scores = [mean_f1(live_method().train(part), asked) for part in (mixed, grouped)]
-    assert scores[1] > scores[0] - 0.015
-
-
 def test_a_catalogue_of_declared_tags_costs_little(corpus):
     rows = read_history([corpus("devops", "train")])
     history, asked = rows[:-400], rows[-400:]

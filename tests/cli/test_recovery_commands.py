@@ -13,7 +13,7 @@ from tagloop.errors import InputError
 from tagloop.offsets import Offsets
 from tagloop.registry.blobs import read_seen
 from tagloop.store import open_store
-from tagloop_trainer.refit.holdout import fingerprints
+from tagloop_trainer.refit.sample import fingerprints
 from tagloop_worker.worker import Worker
 
 

@@ -18,7 +18,7 @@ from tagloop.text.terms import distinct_terms
 from tagloop.text.words import Words
 
 PIECES = [
-    *'<>/="`&;#+ \n\0]([!-abp7é猫タ😀\u0301',
+    *'<>/="`&;#+ \n\0]([!-?abp7é배송猫タ😀\u0301',
     *["<p>", "</code>", "<a href=", "<!--", "-->", "```", "&lt;", "&amp", "](http", "c++", "𠀀"],
     *["bread ", "oven ", "knife "],
 ]
@@ -38,12 +38,14 @@ def fuzz_scanner(generator):
         ]
         text = np.frombuffer(b"".join([*texts, PADDING]), np.uint8)
         text_bounds = bounds_of(list(map(len, texts)))
-        spans, bounds = scan(text, np.diff(text_bounds), character_kinds())
+        spans, bounds = scan(
+            text, np.diff(text_bounds), character_kinds(), generator.random() < 0.5
+        )
         owners = np.repeat(np.arange(len(texts)), np.diff(bounds))
         assert (spans[:, 0] >= text_bounds[owners]).all()
         assert (spans[:, 1] <= text_bounds[owners + 1]).all()
         spell(text, spans)
-        distinct_terms(Words(form_keys(text, spans), bounds))
+        distinct_terms(Words(form_keys(text, spans, bounds), bounds))
 
 
 def fuzz_model(generator, size):
@@ -71,6 +73,7 @@ def fuzz_model(generator, size):
             model = method.load_model(counts.serve())
         batch = model.predict([question() for _ in range(40)], generator.choice([1, 5, 100]))
         assert np.isfinite(batch.probabilities).all()
+        model.predict_including([question() for _ in range(5)], tags[:30])
         model.explain(question(), generator.choices(tags, k=generator.randint(0, 2)))
 
 

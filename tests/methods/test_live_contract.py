@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from support.made_up import made_up_questions
 from tagloop import methods
 from tagloop.questions import Question
+from tagloop.suggestions import Prediction
 
 HISTORY = made_up_questions(200)
 UNSEEN = made_up_questions(40, seed=1)
@@ -75,6 +76,14 @@ def test_a_dump_stays_as_it_was_through_later_folds_and_dumps(live):
     assert counts.differences(counted(live, HISTORY[90:190])) == []
 
 
+def test_a_question_of_endless_words_adds_little_and_leaves_exactly(live):
+    huge = Question("Words", " ".join(f"w{n}x" for n in range(100_000)), tuple("abcdefghij"))
+    counts = counted(live, [huge, *HISTORY])
+    assert sum(array.nbytes for array in counts.dump().values()) < 1_500_000
+    counts.fold([huge], [])
+    assert counts.differences(counted(live, HISTORY)) == []
+
+
 def test_a_retag_is_a_difference(live):
     first, second = Question("Rye", "", ("a",)), Question("Oolong", "", ("b",))
     swapped = [replace(first, tags=("b",)), replace(second, tags=("a",))]
@@ -105,7 +114,7 @@ def test_no_questions_give_no_tags(live):
     emptied = counted(live, HISTORY)
     emptied.fold(HISTORY, [])
     for counts in (live.load_counts(None), emptied):
-        assert predict(served(live, counts), UNSEEN[:1]) == [([], [], 0)]
+        assert predict(served(live, counts), UNSEEN[:1]) == [Prediction([], [], 0)]
     assert live.fit([]) is None
 
 

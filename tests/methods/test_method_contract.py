@@ -50,13 +50,14 @@ def test_probabilities_mean_what_they_say(name):
 def test_predictions_are_well_formed(name, max_tags):
     batch = trained(name).predict(UNSEEN + ODD, max_tags)
     assert batch.ranked.shape == (len(UNSEEN + ODD), max(5, max_tags))
-    for ranked, probabilities, chosen in batch.predictions():
+    for ranked, probabilities, chosen, _ in batch.predictions():
         assert len(set(ranked)) == len(ranked) == len(probabilities)
         assert set(ranked) <= set(TOPICS)
         assert probabilities == sorted(probabilities, reverse=True)
         assert all(0 <= probability <= 1 for probability in probabilities)
         assert probabilities == [round(probability, 4) for probability in probabilities]
-        assert 1 <= chosen <= min(max_tags, len(ranked))
+        assert chosen <= min(max_tags, len(ranked))
+    assert batch.chosen[: len(UNSEEN)].all()
 
 
 @every_method

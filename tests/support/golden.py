@@ -14,6 +14,7 @@ from support.paths import ROOT
 from tagloop.methods import live_method
 from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
+from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
 from tagloop.methods.default.schema import CANDIDATES, RANKER, SVMS, Signal
 from tagloop.methods.default.signals.svm import SvmWeights
 from tagloop.methods.default.training.examples import add_second_stage, ranker_examples
@@ -32,6 +33,12 @@ TEXTS = [
     Question("", "Only a body.\n- [ ] On two lines, with [a link](https://example.org/a)"),
 ]
 _WORDS = ["".join(letters) for letters in product("bdkmpt", "aiou", "lnrv", ("om", "uk", "ukat"))]
+_ENDINGS = [
+    "",
+    "?",
+    "\nThanks",
+    f"<ul><li>{_WORDS[0]}</li><li>{_WORDS[3]}</li><li>or else?</li></ul>",
+]
 _NAMES = [*_WORDS[:36:3], *map("-".join, product(_WORDS[:12:3], _WORDS[40:55:3])), "++"]
 
 
@@ -52,18 +59,21 @@ def varied_questions(count, seed, names=_NAMES):
         first = int(generator.triangular(0, len(names), 0))
         tags = sorted({names[first], names[(first + generator.choice([0, 1, 1, 5])) % len(names)]})
         lengths = generator.choice([0, 3, 6, 9]), generator.choice([2, 12, 70])
-        return Question(text(tags, lengths[0]), text(tags, lengths[1]), tuple(tags))
+        ending = generator.choice(_ENDINGS)
+        return Question(text(tags, lengths[0]), text(tags, lengths[1]) + ending, tuple(tags))
 
     return [question() for _ in range(count)]
 
 
-def served_and_fit():
+def served_and_fit(phrasing=0):
     """The fit has not seen some of the tags. Its ranker is the shipped one."""
     method = live_method()
     history = varied_questions(600, 0, _NAMES[:-6]) + varied_questions(200, 1)
     counts = method.load_counts(None)
     counts.fold((), history)
-    return counts.serve(), method.fit(history[:600]) | shipped_ranker().arrays()
+    return counts.serve(), method.fit(history[:600]) | shipped_ranker().arrays() | {
+        "phrasing": np.float32([phrasing])
+    }
 
 
 def kernel_signals(served, fit, questions):
@@ -71,6 +81,7 @@ def kernel_signals(served, fit, questions):
     index = ServingIndex("english", served)
     svms = SvmWeights.of({name: fit[name] for name in SVMS}).beside(index)
     words, shown = word_keys(questions, "english"), np.full((len(questions), CANDIDATES), -1)
+    words = without_boilerplate(index.arrays, words)
     candidates, signals = ranker_examples(index.arrays, svms, words, shown.astype(np.int32))
     first = Ranker.of({name: fit[name] for name in RANKER}).first
     add_second_stage(index.arrays, first.layers(), candidates, signals)

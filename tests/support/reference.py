@@ -4,6 +4,7 @@ It reads the same stored arrays as the kernels, and shares no arithmetic with th
 """
 
 from collections import Counter, defaultdict
+from itertools import groupby, pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +15,8 @@ from tagloop.methods.default.schema import Signal
 from tagloop.text.words import word_keys
 
 WORD = 2**64 - 1
+TRENDS = ("SHORT_TREND", "MEDIUM_TREND", "LONG_TREND")
+LINE, MARK = 0, 1  # families
 
 
 def mix(key):
@@ -22,7 +25,7 @@ def mix(key):
 
 
 def pair(first, second):
-    return mix(mix(first) + second & WORD)
+    return mix(mix(first) + second & WORD) | 2 << 50
 
 
 def family(key):
@@ -79,9 +82,19 @@ class ReferenceScorer:
             for at, number in enumerate(served["tags"].tolist())
         }
 
+    def without_boilerplate(self, body):
+        ends = [at + 1 for at, key in enumerate(body) if family(key) == LINE]
+        lines, kept = [body[start:end] for start, end in pairwise([0, *ends])], []
+        for is_common, run in groupby(lines, lambda line: self.rows.get(line[-1], [0])[0] >= 10):
+            keys = [key for line in run for key in line]
+            is_boilerplate = is_common and sum(family(key) != LINE for key in keys) >= 3
+            kept += [key for key in keys if (family(key) == LINE) == is_boilerplate]
+        return kept
+
     def query(self, question):
         words = word_keys([question], "english")
         title, body = (part.tolist() for part in np.split(words.keys, words.bounds[1:2]))
+        body = self.without_boilerplate(body)
         pairs = list(map(pair, [1, *title], [*title, 1])) if title else []
         terms = {}
         for kind, keys, start in (
@@ -125,6 +138,7 @@ class ReferenceScorer:
         return {
             number: named[number]
             + self.tags[number].prior
+            + self.tags[number].key * 1e-4 / 2**64
             + sum(part[number] / max([*part.values(), 1e-6]) for part in (cosines, votes))
             for number in {*votes, *named}
         }
@@ -190,7 +204,13 @@ class ReferenceScorer:
         }
 
     def context(self, query, tag):
+        words = [t for t in query.terms.values() if t.kind != "pair" and family(t.key) != MARK]
+        title = [term for term in words if term.kind == "word"]
+        uncommon = sum(term.doc_freq < max(self.questions // 20, 10) for term in words)
         return {
+            "UNKNOWN_SHARE": sum(not term.doc_freq for term in words) / max(len(words), 1),
+            "TITLE_UNKNOWN_SHARE": sum(not term.doc_freq for term in title) / max(len(title), 1),
+            "COMMON_SHARE": 1 - uncommon / max(len(words), 1),
             "LOG_PRIOR": np.log((tag.size + 0.5) / (self.questions + 1)),
             "YOUTH": (tag.size + 1) ** -0.5,
             "TITLE_LENGTH": np.log(min(len(query.title), 30) + 1),
@@ -201,11 +221,13 @@ class ReferenceScorer:
 
     def svm_features(self, query):
         """Return the features' places in the table of weights, and their values in each view."""
-        features, head = [], []
+        features, head, phrasing = [], [], self.fit["phrasing"][0]
         for term in query.terms.values():
             value = term.freq * np.sqrt(term.idf)
             wording = value * (1.5 if term.kind == "pair" else 1) * (1 + 9 / (3 + term.place))
-            if term.doc_freq and not term.is_filler:
+            if phrasing and term.kind == "body":
+                wording = phrasing * (3 if family(term.key) == LINE else term.freq)
+            if term.doc_freq and (phrasing or not term.is_filler):
                 features.append([term.key, wording, value * term.idf * (term.kind != "pair")])
         title = [term for term in query.terms.values() if term.kind == "word"]
         for term in title:
@@ -220,6 +242,9 @@ class ReferenceScorer:
         if title:
             features += [[mix(query.title[0] + min(len(query.title), 8) & WORD), 8, 0], *head]
         size = len(self.fit["weights"]) - len(self.fit["tag_keys"])
+        if phrasing:
+            places = {pair(*words) % size for words in pairwise(query.body[:501])}
+            features += [[place, phrasing, 0] for place in places]
         values = np.reshape([feature[1:] for feature in features], (-1, 2))
         values = values / np.sqrt((values**2).sum(axis=0) + 1e-10)
         return np.array([*(key % size for key, _, _ in features), size]), np.vstack(
@@ -238,15 +263,14 @@ class ReferenceScorer:
                 found["IS_FITTED"][lane] = 1
                 found["WORDING_MARGIN"][lane] = values[:, 0] @ (stored - 256 * subject) / 32
                 found["SUBJECT_MARGIN"][lane] = values[:, 1] @ subject / 32
-                found["SHORT_TREND"][lane], found["LONG_TREND"][lane] = self.fit["trends"][
-                    :, number
-                ]
+                for name, trend in zip(TRENDS, self.fit["trends"][:, number], strict=True):
+                    found[name][lane] = trend
         for view in ("WORDING", "SUBJECT"):
             margins = found[f"{view}_MARGIN"]
             *_, second, best = sorted([0, 0, *margins])
             found[f"{view}_BEHIND"] = found["IS_FITTED"] * (best - margins)
             found[f"{view}_AHEAD"] = np.maximum(margins - second, 0)
-        return {name: found[name] for name in [*found, "SHORT_TREND", "LONG_TREND"]}
+        return {name: found[name] for name in [*found, *TRENDS]}
 
     def cooccurrence(self, tag, probability, others):
         """`others` has each other candidate, with its first probability."""
@@ -286,7 +310,10 @@ class ReferenceScorer:
         found |= by_name(
             [self.cooccurrence(*own, pairs[:at] + pairs[at + 1 :]) for at, own in enumerate(pairs)]
         )
-        return found, 0.35 * first + 0.65 * network(self.fit, "second", table(found, len(Signal)))
+        blend = 0.35 * first + 0.65 * network(self.fit, "second", table(found, len(Signal)))
+        if found["UNKNOWN_SHARE"][0] + found["TITLE_UNKNOWN_SHARE"][0] > self.fit["novelty_limit"]:
+            blend *= min(1, 0.8 / blend.max())
+        return found, blend
 
 
 def by_name(candidates):

@@ -8,13 +8,19 @@ import numpy as np
 import pytest
 
 from tagloop.errors import InputError
-from tagloop.kernels import inline
+from tagloop.kernels import bounds_of, inline
 from tagloop.kernels.key_index import KeyIndex
 from tagloop.questions import Question
 from tagloop.text import normalize as normalize_module
 from tagloop.text import stems as stems_module
-from tagloop.text.terms import distinct_terms, terms_buffer, terms_of
-from tagloop.text.words import word_keys, words
+from tagloop.text.keys import FIRST_MARK, FIRST_WORD
+from tagloop.text.terms import MAX_COUNTED, distinct_terms, terms_buffer, terms_of
+from tagloop.text.words import Words, word_keys, words
+
+
+def stem_keys(questions):
+    keys = word_keys(questions, "english").keys
+    return keys[keys >= FIRST_WORD].tolist()
 
 
 def body_words(body, language=None):
@@ -40,7 +46,7 @@ def body_words(body, language=None):
         ("C++17, C#, F# and page#anchor, a+b", "c++ 17 c# f# and page anchor a b"),
         (".NET or Node.js, mod_rewrite", "net or node js mod rewrite"),
         ("東京タワー 猫 PyTorch模型", "東京 京タ タワ ワー 猫 pytorch 模型"),
-        ("हिन्दी भाषा, 한국어 질문 😀", "हिन्दी भाषा 한국어 질문"),
+        ("हिन्दी भाषा, 한국어 질문 😀", "हिन्दी भाषा 한 한국 국어 질 질문"),
         ("half \ud800pair\x00here", "half pair here"),
     ],
 )
@@ -61,11 +67,14 @@ def test_a_title_has_no_markup():
 @pytest.mark.parametrize(
     "spellings",
     [
-        ("café", "CAFÉ", "cafe\u0301", "caf&eacute;", "caf&#233;", "caf&#xE9;"),
+        ("café", "cafe", "CAFÉ", "cafe\u0301", "caf&eacute;", "caf&#233;", "caf&#xE9;"),
         ('don\'t say "no"', "don’t say “no”", "don&#39;t say &quot;no&quot;", "don&rsquo;t say no"),
         ("ice cream", "ice\xa0cream", "ice&nbsp;cream", "ice\u200bcream", "ｉｃｅ　ｃｒｅａｍ"),
         ("database", "data\xadbase", "\ufeffDATABASE", "Database™"),
-        ("вопрос", "ВОПРОС"),
+        ("вопрос ещё", "ВОПРОС ЕЩЕ"),
+        ("ışık izin", "Işık İzin", "ISIK IZIN"),
+        ("contraseña łódź việt", "contrasena lodz viet"),
+        ("كَتَبَ", "كتب"),
         ("καφές προϊόν", "ΚΑΦΕΣ ΠΡΟΪΟΝ", "Καφές Προϊόν"),
         ("istanbul straße", "İSTANBUL STRASSE"),
         ("c++17 c#", "C++17 C#", "c&#43;&#43;17 c&#35;", "c++ 17 c#"),
@@ -75,6 +84,44 @@ def test_a_title_has_no_markup():
 def test_equivalent_spellings_give_the_same_keys(spellings):
     keys = [word_keys([Question(text, text)], "english").keys.tolist() for text in spellings]
     assert keys[0] and all(other == keys[0] for other in keys)
+
+
+@pytest.mark.parametrize("spellings", [("мой", "мои"), ("かき", "がき"), ("कम", "काम")])
+def test_marks_that_make_another_letter_count(spellings):
+    assert len({body_words(text) for text in spellings}) == 2
+
+
+def structure(title, body):
+    keys, bounds = word_keys([Question(title, body)], "english")
+    kinds = "".join("w" if key >= FIRST_WORD else "?" if key >= FIRST_MARK else "/" for key in keys)
+    return kinds[: bounds[1]], kinds[bounds[1] :]
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "expected"),
+    [
+        ("Why not?", "a != b?\r\n\r\nc", ("ww?", "ww?/w/")),
+        ("x", "<p>a <b>b</b></p><ul><li>c<br>d</li></ul>", ("w", "ww/w/w/")),
+        ("???", "", ("", "")),
+        ("", "\nWhy not?\nMore here", ("ww?", "ww/")),
+        ("", "word " * 102, ("w" * 100, "ww/")),
+    ],
+)
+def test_marks_and_lines_follow_their_words(title, body, expected):
+    assert structure(title, body) == expected
+
+
+def test_a_line_has_one_key_wherever_it_stands():
+    bodies = ["- [ ] Some line", "Other\nsome LINE\n", "<p>Other</p><li>some line</li>"]
+    assert (
+        len({word_keys([Question(body[:3] + "x", body)], "none").keys[-1] for body in bodies}) == 1
+    )
+
+
+def test_one_question_has_a_bounded_number_of_counted_terms():
+    body = " ".join(f"w{number}" for number in range(3 * MAX_COUNTED))
+    keys, in_title, _ = distinct_terms(word_keys([Question("A title", body)], "none"))
+    assert (len(keys), in_title.sum()) == (MAX_COUNTED, 5)
 
 
 def test_the_stemmer_follows_the_language():
@@ -94,7 +141,7 @@ def random_text(generator):
 def test_plain_words_match_a_regular_expression(seed):
     generator = random.Random(seed)
     for text in (random_text(generator) for _ in range(200)):
-        expected = re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+        expected = re.findall(r"\w+", text.casefold().replace("é", "e"))
         assert body_words(text).split() == expected
 
 
@@ -105,7 +152,7 @@ def test_keys_are_equal_exactly_when_stems_are_also_when_the_memory_of_stems_res
     for _ in range(50):
         batch = [Question(random_text(generator), random_text(generator)) for _ in range(5)]
         stems = [stem for title, body in words(batch, "english") for stem in title + body]
-        pairs |= set(zip(stems, word_keys(batch, "english").keys.tolist(), strict=True))
+        pairs |= set(zip(stems, stem_keys(batch), strict=True))
     assert len(pairs) == len(dict(pairs)) == len({key for _, key in pairs}) > 100
 
 
@@ -139,8 +186,9 @@ def uses_of_terms(found, question):
 
 def test_terms_match_counters():
     generator = random.Random(1)
-    batch = [Question(random_text(generator), random_text(generator)) for _ in range(100)]
-    found = word_keys(batch, "english")
+    batch = [Question(f"x {random_text(generator)}", random_text(generator)) for _ in range(100)]
+    keys, bounds = word_keys(batch, "english")
+    found = Words(keys[keys >= FIRST_WORD], bounds_of(keys >= FIRST_WORD)[bounds])
     keys, in_title, bounds = distinct_terms(found)
     for index, (title, body) in enumerate(words(batch, "english")):
         pairs = Counter(zip(["^", *title], [*title, "$"], strict=True)) if title else {}
@@ -155,7 +203,7 @@ def test_terms_match_counters():
 def test_words_are_the_same_wherever_a_window_of_the_scanner_ends():
     text = "<p>Use C++17, c# or page#top &amp; naïve `a<b>` [x](http://y.z) " + "long" * 40 + " end"
     expected = body_words(text)
-    assert expected.startswith("use c++ 17 c# or page top naïve a x long")
+    assert expected.startswith("use c++ 17 c# or page top naive a x long")
     for blanks in range(130):
         for at in (3, 24, 43):
             assert body_words(text[:at] + " " * blanks + text[at:]) == expected
@@ -163,7 +211,7 @@ def test_words_are_the_same_wherever_a_window_of_the_scanner_ends():
 
 def test_long_words_that_differ_in_one_letter_have_other_keys():
     spellings = [f"{'x' * at}y{'x' * (size - at)}" for size in range(40) for at in range(size + 1)]
-    keys = word_keys([Question(" ".join(spellings), " ".join(spellings).upper())], "none").keys
+    keys = word_keys([Question(" ".join(spellings), " ".join(spellings).upper())], "none").keys[:-1]
     assert len(set(keys)) == len(spellings)
     assert (keys[: len(spellings)] == keys[len(spellings) :]).all()
 
@@ -211,5 +259,4 @@ def test_a_key_index_numbers_keys_like_a_dictionary():
 def test_a_megabyte_of_openers_ends(piece, words_in_piece):
     """Looking ahead from each opener to the end would take hours."""
     repeats = 1_000_000 // len(piece)
-    keys = word_keys([Question("", piece * repeats)], "english").keys
-    assert len(keys) == words_in_piece * repeats
+    assert len(stem_keys([Question("", piece * repeats)])) == words_in_piece * repeats

@@ -33,6 +33,11 @@ class Scripted:
         self.fitted_on.append(list(history))
         return {"is_good": np.array([self.is_good])}
 
+    def train_parts(self, history):
+        counts, served, _ = self.real.train_parts(history)
+        self.tried_on, self.scored_on = list(history), []
+        return counts, served, {"is_good": np.array([self.is_good])}
+
     def load_model(self, served):
         return ScriptedModel(self, self.real.load_model(served))
 
@@ -48,7 +53,7 @@ class ScriptedModel:
         self.fit = fit
 
     def predict(self, questions, max_tags):
-        self.method.scored_on = list(questions)
+        self.method.scored_on.append([question.title for question in questions])
         self.method.scored_counts = self.real.tag_counts()
         batch = self.real.predict(questions, max_tags)
         batch.chosen[:] *= self.fit is None or self.fit["is_good"][0]
@@ -64,6 +69,10 @@ def method(monkeypatch):
     return scripted
 
 
+def titles(questions):
+    return [question.title for question in questions]
+
+
 def grow(site, trainer, seed):
     questions = made_up(100, seed)
     site.confirm(questions)
@@ -77,9 +86,12 @@ def test_a_first_fit_sees_all_and_a_refit_is_judged_on_what_neither_has_seen(met
     assert (first.state, first.held_out) == ("accepted", 0)
 
     later, second = grow(site, trainer, 2)
-    assert method.scored_on == later[-20:]
-    assert method.fitted_on[-1] == first_questions + later[:-20]
-    assert sum(method.scored_counts.values()) == sum(len(q.tags) for q in method.fitted_on[-1])
+    newest, _, older, _ = method.scored_on
+    assert newest == titles(later[-39::2])
+    assert len(older) == 20 and {*older} <= {*titles(first_questions)}
+    assert {*titles(method.tried_on)} == {*titles(first_questions + later)} - {*newest, *older}
+    assert sum(method.scored_counts.values()) == sum(len(q.tags) for q in method.tried_on)
+    assert method.fitted_on[-1] == first_questions + later
     assert (second.state, second.held_out) == ("accepted", 20)
     assert second.f1 == second.rival_f1 > 0.5
     assert site.manifest.fit_history.live == second.id
@@ -100,7 +112,7 @@ def test_an_edited_question_is_not_taken_for_unseen(method, site, trainer):
     site.confirm(later)
     site.change("5", title="Reworded", tags=("new",))
     trainer.step(wait_for_refits=True)
-    assert method.scored_on == later[-20:]
+    assert method.scored_on[0] == titles(later[-39::2])
 
 
 def refit_now(site, trainer):
@@ -137,8 +149,8 @@ def test_a_deleted_question_leaves_older_pinned_and_rejected_fits(method, site, 
     site.change("0", deleted=True)
     last, _ = grow(site, trainer, 4)
 
-    assert method.fitted_on[:2] == [first[1:], first[1:] + second[:-20]]
-    assert method.scored_on == last[-20:]
+    assert method.fitted_on[:2] == [first[1:], first[1:] + second]
+    assert method.scored_on[0] == titles(last[-39::2])
     fitting = site.manifest.fit_history
     assert [fit.id[:2] for fit in fitting.fits] == ["1-", "2-", "4-"]
     assert fitting.pinned == fitting.fits[0].id

@@ -21,6 +21,7 @@ from tagloop_trainer.metrics import show_model_age, start_site_counters
 from tagloop_trainer.publisher import OvertakenError, Publisher
 from tagloop_trainer.refit.history import has_lost_questions, is_due
 from tagloop_trainer.refit.job import RefitJob
+from tagloop_trainer.refit.tag_use import TagUse
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class SiteTrainer:
         self._ledger = ledger
         self._publisher = Publisher(ledger.store, ledger.site, fence)
         self._updater = CountUpdater(ledger, settings, self._publisher, progress, is_service)
-        self._job = RefitJob(ledger, self._updater.method, self._publisher, settings.max_tags)
+        self._job = RefitJob(ledger, self._updater.method, self._publisher, settings)
         self._held_back = HeldBackJob(
             ledger, self._updater.method, settings, self._publisher, is_service
         )
@@ -123,10 +124,15 @@ class SiteTrainer:
             is_routine = self._is_service and not _is_importing(slots)
             history = manifest.fit_history
             is_wanted = not (history.fits and history.tried_at) or has_lost_questions(manifest)
-            if (request and is_wanted) or ((request or is_routine) and is_due(manifest)):
+            counts = self._updater.counts
+            if (request and is_wanted) or (
+                (request or is_routine) and (is_due(manifest) or job.has_use_changed(counts))
+            ):
+                use = TagUse(counts.questions, counts.tag_counts())
+                del counts
                 if not self._is_service:  # It folds no more, and the fit needs the memory.
                     self._updater.unload()
-                job.start(manifest, self._rules, request)
+                job.start(manifest, use, self._rules, request)
             else:
                 self._publisher.answer(keys.WANT_REFIT, request)
         return job.finish(manifest) if wait and job.is_running else manifest

@@ -1,14 +1,14 @@
 """A trainer's counts and a worker's model in one process, with the questions behind them."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, cast
 
 from tagloop.errors import DamagedError, InputError
 from tagloop.methods.interface import Arrays, Counts, LiveMethod, LiveModel, Method
-from tagloop.questions import Question, Tagged
+from tagloop.questions import Question
 from tagloop.registry.serialization import size_of
 from tagloop.rules import Rules
 from tagloop.rules.model import RuledModel
@@ -92,7 +92,7 @@ class LiveLearner(Learner):
         return self._parts
 
     def train(self, questions: list[Question]) -> None:
-        counts, snapshot, fit = _train_parts(self.live, self.rules.counted(questions))
+        counts, snapshot, fit = self.live.train_parts(self.rules.counted(questions))
         self._adopt(questions, Parts(counts, snapshot, [], fit))
 
     def restore(self, questions: list[Question], parts: Parts) -> None:
@@ -163,15 +163,6 @@ class LiveLearner(Learner):
         self._parts, self._model = parts, RuledModel(model, self._spellings, self.rules)
         self._delta_bytes = sum(map(size_of, parts.deltas))
         self._max_delta_bytes = max(MIN_DELTA_BYTES, size_of(parts.snapshot))
-
-
-def _train_parts(
-    method: LiveMethod, history: Sequence[Tagged]
-) -> tuple[Counts, Arrays, Arrays | None]:
-    counts = method.load_counts(None)
-    for start in range(0, len(history), BATCH):
-        counts.fold((), history[start : start + BATCH])
-    return counts, counts.serve(), method.fit(history) if history else None
 
 
 def _identity(question: Question) -> Hashable:

@@ -51,6 +51,9 @@ class Counts(Protocol):
     @property
     def questions(self) -> int: ...
 
+    def tag_counts(self) -> dict[str, int]:
+        """The tags in use, each with its number of questions."""
+
     def fold(self, removed: Sequence[Tagged], added: Sequence[Tagged]) -> Arrays:
         """Put questions in, take counted ones out, and return the delta of the counts."""
 
@@ -92,6 +95,9 @@ class LiveMethod(Method, Protocol):
 
         Shares no state with counts or models, and may run in another thread.
         """
+
+    def train_parts(self, history: Sequence[Tagged]) -> tuple[Counts, Arrays, Arrays | None]:
+        """Return the history's counts, what they serve, and a fit, in one pass where it can."""
 
 
 FIT_WINDOW = 200_000

@@ -10,6 +10,7 @@ from tagloop.store import Store, Table, Transaction
 MANIFEST = "head"
 RULES_REVISION = "rules-revision"  # changes whenever the tag rules do
 HOLDER = "holder"  # the trainer that has the site's lease
+USE_AT_REFIT = "use-at-refit"  # how often each tag had been used at the latest refit
 IMPORTING_UNTIL = "importing-until"  # no routine refit starts before this time
 
 # The trainer removes each request once it is done. A report of damage holds the damaged id.

@@ -7,7 +7,7 @@ import numpy as np
 
 from tagloop.kernels import Bytes, inline
 
-SPACE, LETTER, UNSPACED, MARK = range(4)
+SPACE, LETTER, UNSPACED, MARK, HANGUL = range(5)
 
 # Scripts that do not put spaces between words.
 _UNSPACED_RANGES = (
@@ -19,6 +19,8 @@ _UNSPACED_RANGES = (
     (0x3400, 0x9FFF),  # Han
     (0xF900, 0xFAFF),
 )
+# Korean has spaces, but its particles and endings are joined to the word before them.
+_HANGUL_SYLLABLES = slice(0xAC00, 0xD7A4)
 _TABLED = 0x20000
 _LAST_HAN = 0x3FFFF
 
@@ -31,6 +33,7 @@ def character_kinds() -> Bytes:
     for first, last in _UNSPACED_RANGES:
         block = kinds[first : last + 1]
         block[block != SPACE] = UNSPACED
+    kinds[_HANGUL_SYLLABLES] = HANGUL
     return kinds
 
 

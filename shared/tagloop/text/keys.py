@@ -1,19 +1,27 @@
-"""Words as 64-bit keys: a form is a word as it is written, and a stem is what models know."""
+"""Words as 64-bit keys: a form is a word as it is written, and a stem is what models know.
+
+A line of a body, and a mark that ends a sentence, have keys too. Their top bits tell them apart.
+"""
 
 import numpy as np
 
-from tagloop.kernels import Bytes, Keys, inline, kernel
+from tagloop.kernels import Bounds, Bytes, Keys, inline, kernel
 from tagloop.kernels.intrinsics import eight_bytes
-from tagloop.text.scan import Spans
+from tagloop.text.scan import EXCLAMATION_MARK, QUESTION_MARK, Spans
 
 _NEWLINE = ord("\n")
 _LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 _SEED = np.uint64(0xCBF29CE484222325)
 _PRIME = np.uint64(0x9E3779B97F4A7C15)
-_TOP_BIT, _TOP_BITS = np.uint64(1 << 63), np.uint64(0x8080808080808080)
+TOP_BIT, _TOP_BITS = np.uint64(1 << 63), np.uint64(0x8080808080808080)
 _FAMILY_LETTERS = 4
 _FAMILY_SHIFT = np.uint64(50)
 FAMILIES = 1 << 14
+_LINES, _MARKS = np.uint64(0), np.uint64(1)  # These two families hold no words.
+FIRST_MARK, FIRST_WORD = (
+    _MARKS << _FAMILY_SHIFT,
+    (_MARKS + _MARKS) << _FAMILY_SHIFT,
+)  # the least keys
 
 
 @inline
@@ -21,6 +29,11 @@ def mix(key: np.uint64) -> np.uint64:
     """Spread every bit of a key over all the others."""
     key = (key ^ (key >> np.uint64(32))) * _PRIME
     return key ^ (key >> np.uint64(29))
+
+
+@inline
+def _in_family(number: np.uint64, key: np.uint64) -> np.uint64:
+    return (number << _FAMILY_SHIFT) | (mix(key) >> (np.uint64(64) - _FAMILY_SHIFT))
 
 
 @inline
@@ -32,16 +45,25 @@ def _lower_chunk(text: Bytes, at: int, end: int) -> np.uint64:
 
 
 @kernel
-def form_keys(text: Bytes, spans: Spans) -> Keys:
-    """Never zero, and blind to ASCII case. They are not stored, so the recipe may change."""
-    keys = np.empty(len(spans), np.uint64)
+def form_keys(text: Bytes, spans: Spans, bounds: Bounds) -> Keys:
+    """Return a key for each span, blind to ASCII case. Only a word's key has its top bit set."""
+    keys, line, edge = np.empty(len(spans), np.uint64), _SEED, 0
     for word in range(len(spans)):
+        while bounds[edge] <= word:  # A text begins here.
+            line, edge = _SEED, edge + 1
         start, end = spans[word, 0], spans[word, 1]
+        if start == end:
+            keys[word], line = _in_family(_LINES, line), _SEED
+            continue
+        if text[start] in (QUESTION_MARK, EXCLAMATION_MARK):
+            keys[word] = _in_family(_MARKS, np.uint64(text[start]))
+            continue
         key = mix(_lower_chunk(text, start, end)) + np.uint64(end - start)
         at = start + 8
         while at + 8 < end:
             key, at = mix(mix(key) ^ _lower_chunk(text, at, end)), at + 8
-        keys[word] = mix(mix(key) ^ _lower_chunk(text, max(start, end - 8), end)) | _TOP_BIT
+        keys[word] = mix(mix(key) ^ _lower_chunk(text, max(start, end - 8), end)) | TOP_BIT
+        line = line * _PRIME + keys[word]
     return keys
 
 
@@ -72,7 +94,7 @@ def stem_key(lines: Bytes, at: int) -> tuple[np.uint64, int]:
         letters += lines[at] & 0xC0 != 0x80
         start = key if letters <= _FAMILY_LETTERS else start
         at += 1
-    return (mix(start) << _FAMILY_SHIFT) | (mix(key) >> (np.uint64(64) - _FAMILY_SHIFT)), at + 1
+    return _in_family(max(family(mix(start) << _FAMILY_SHIFT), _MARKS + _MARKS), key), at + 1
 
 
 @inline

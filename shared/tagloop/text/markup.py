@@ -18,6 +18,7 @@ _ELEMENT_CODES = np.array(
 )
 _LT, _GT, _SLASH, _EQUALS, _QUOTE, _BACKTICK, _NEWLINE, _BLANK, _CLOSE_ROUND = b'<>/="`\n )'
 _COMMENT_OPEN, _COMMENT_CLOSE, _LINK_OPEN = tuple(b"<!--"), tuple(b"-->"), tuple(b"](http")
+_BLOCK_INITIALS, _BREAK = tuple(b"dhlpt"), tuple(b"brl")  # The latter is for br and blockquote.
 _ESCAPED_LT, _ESCAPED_GT = tuple(b"&lt;"), tuple(b"&gt;")
 _ESCAPED_AMP, _ESCAPED_QUOTE = tuple(b"&amp;"), tuple(b"&quot;")
 
@@ -60,6 +61,14 @@ def element_end(text: Bytes, at: int, end: int) -> int:
         has_value |= byte == _EQUALS
         has_words |= byte > _BLANK and byte != _SLASH
     return at
+
+
+@inline
+def is_block(text: Bytes, at: int) -> bool:
+    """Whether the element that `element_end` found at `at` begins or ends a line."""
+    at += 1 + (text[at + 1] == _SLASH)
+    first, second = text[at] | 32, text[at + 1] | 32
+    return bool(first in _BLOCK_INITIALS or (first == _BREAK[0] and second in _BREAK[1:]))
 
 
 @inline

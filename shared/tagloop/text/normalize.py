@@ -7,11 +7,13 @@ import unicodedata
 
 # The scanner reads the four commonest entities itself, as spaces.
 _ENTITY = re.compile(r"&(?!lt;|gt;|quot;|amp;)(?:#\d{1,8}|#[xX][0-9a-fA-F]{1,8}|\w{2,32});")
-# Invisible characters, and the accents that a change of case adds or drops (Greek, Turkish İ).
 _IGNORED = re.compile(
-    "[\xad\u200c-\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff\ud800-\udfff\u0301\u0307\u0308]"
-    "(?:(?<![\u0301\u0307\u0308])|(?<=[α-ω][\u0301\u0308])\u0301?|(?<=i\u0307))"
+    "[\xad\u200c-\u200f\u202a-\u202e\u2060\ufe00-\ufe0f\ufeff\ud800-\udfff]"  # invisible
+    "|(?<=[a-zα-ωе])[\u0300-\u036f]+"  # accents, which people leave out in these scripts
+    "|[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0652]"  # vowel points of Hebrew and Arabic
 )
+# These letters have a stroke or no dot, which Unicode does not treat as an accent.
+_PLAIN_LETTERS = str.maketrans({"ı": "i", "ø": "o", "ł": "l", "đ": "d", "œ": "oe", "æ": "ae"})
 # Normalization sorts a run of combining marks in quadratic time; no script stacks this many.
 _MARK = r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f])"
 _STACKED_MARKS = re.compile(f"({_MARK}{{30}}){_MARK}+")
@@ -21,7 +23,7 @@ _FEW_BYTES = 400  # beyond ASCII; up to it, folding each character once is quick
 
 
 def normalize(text: str) -> bytes:
-    """UTF-8 with entities decoded, and with case and Unicode forms folded beyond ASCII."""
+    """UTF-8 with entities decoded, and with case, accents and Unicode forms folded beyond ASCII."""
     if "&" in text:
         text = _ENTITY.sub(_decode_entity, text)
     if text.isascii():
@@ -60,7 +62,7 @@ def _fold(line: str) -> str:
     if len(line) > _LONG_LINE:
         line = _STACKED_MARKS.sub(r"\1 ", line)
     line = unicodedata.normalize("NFKD", line.replace("™", " ")).casefold()
-    return unicodedata.normalize("NFC", _IGNORED.sub("", line))
+    return unicodedata.normalize("NFC", _IGNORED.sub("", line.translate(_PLAIN_LETTERS)))
 
 
 def _decode_entity(match: re.Match[str]) -> str:

@@ -1,4 +1,8 @@
-"""One pass over UTF-8 bytes that skips markup and finds words."""
+"""One pass over UTF-8 bytes that skips markup and finds words.
+
+It can also note a text's structure: a `?` or `!` that ends a sentence gets a span like a word, and
+each line of a body is followed by an empty span.
+"""
 
 from typing import TypeAlias
 
@@ -7,14 +11,23 @@ from numpy.typing import NDArray
 
 from tagloop.kernels import Bounds, Bytes, inline, kernel
 from tagloop.kernels.intrinsics import WINDOW, between, lowest_bit
-from tagloop.text.characters import LETTER, MARK, UNSPACED, read_character
-from tagloop.text.markup import code_end, comment_end, element_end, entity_end, link_target_end
+from tagloop.text.characters import HANGUL, LETTER, MARK, UNSPACED, read_character
+from tagloop.text.markup import (
+    code_end,
+    comment_end,
+    element_end,
+    entity_end,
+    is_block,
+    link_target_end,
+)
 
 Spans: TypeAlias = NDArray[np.int64]  # a row for each word: its first byte, and the one after
 
 # Must follow the last text, since bytes are read many at a time.
 PADDING = bytes(WINDOW)
 _AMPERSAND, _LT, _BACKTICK, _CLOSE_SQUARE, _PLUS, _HASH = b"&<`]+#"
+_NEWLINE, _BLANK, QUESTION_MARK, EXCLAMATION_MARK = b"\n ?!"
+_MAX_TITLE_WORDS = 100  # in a line that stands in for a missing title
 _ONE = np.uint64(1)
 
 
@@ -54,6 +67,8 @@ def _plain_words(text: Bytes, at: int, end: int, spans: Spans, count: int) -> tu
         joining = between(text, at, 0x80, 0xFF) | suffixes
         markup = _where(text, at, _AMPERSAND) | _where(text, at, _LT)
         markup |= _where(text, at, _CLOSE_SQUARE) | _where(text, at, _BACKTICK)
+        markup |= _where(text, at, _NEWLINE) | _where(text, at, QUESTION_MARK)
+        markup |= _where(text, at, EXCLAMATION_MARK)
         stop = min(lowest_bit(joining | markup), end - at)
         ends &= _below(stop + 1) & ~joining
         while ends:
@@ -67,12 +82,26 @@ def _plain_words(text: Bytes, at: int, end: int, spans: Spans, count: int) -> tu
 
 
 @inline
+def _add(spans: Spans, count: int, start: int, end: int) -> int:
+    spans[count, 0], spans[count, 1] = start, end
+    return count + 1
+
+
+@inline
 def _scan_text(
-    text: Bytes, at: int, end: int, is_body: bool, kinds: Bytes, spans: Spans, count: int
+    text: Bytes,
+    at: int,
+    end: int,
+    is_body: bool,
+    with_structure: bool,
+    kinds: Bytes,
+    spans: Spans,
+    count: int,
 ) -> int:
+    """Add the spans of one text to the first `count`, and return the new count."""
     is_markdown = is_body and at < end and element_end(text, at, end) == at
-    literal_until = at if is_body else end
-    paired_until = at
+    literal_until, paired_until = at if is_body else end, at
+    has_lines, line_start = with_structure and is_body, count
     while at < end:
         if text[np.uint64(at)] < 0x80:
             at, count = _plain_words(text, at, end, spans, count)
@@ -80,40 +109,64 @@ def _scan_text(
                 break
         byte = text[np.uint64(at)]
         kind, after = read_character(text, at, end, kinds)
+        ends_line = byte == _NEWLINE
         if kind == LETTER:
             after = _word_end(text, after, end, kinds)
-            spans[count, 0], spans[count, 1] = at, after
-            count += 1
-        elif kind == UNSPACED:
+            count = _add(spans, count, at, after)
+        elif kind in (UNSPACED, HANGUL):
             stop = after
             if after < end:
                 next_kind, next_after = read_character(text, after, end, kinds)
-                stop = next_after if next_kind == UNSPACED else after
+                stop = next_after if next_kind == kind else after
+            if kind == HANGUL and paired_until <= at and stop > after:
+                count = _add(spans, count, at, after)  # Many Korean stems have one syllable.
             if stop > paired_until:
-                spans[count, 0], spans[count, 1] = at, stop
-                count += 1
-                paired_until = stop
+                count, paired_until = _add(spans, count, at, stop), stop
+        elif byte in (QUESTION_MARK, EXCLAMATION_MARK):
+            is_last = after == end or text[after] <= _BLANK or text[after] == _LT
+            if with_structure and is_last and count > line_start:
+                count = _add(spans, count, at, after)
         elif byte == _AMPERSAND:
             after = max(after, entity_end(text, at, end))
         elif byte == _LT and at >= literal_until:
-            after = max(after, element_end(text, at, end), comment_end(text, at, end))
+            after = max(after, element_end(text, at, end))
+            ends_line = after > at + 1 and is_block(text, at)
+            after = max(after, comment_end(text, at, end))
         elif byte == _CLOSE_SQUARE and at >= literal_until:
             after = max(after, link_target_end(text, at, end))
         elif byte == _BACKTICK and is_markdown and at >= literal_until:
             literal_until = code_end(text, at, end)
+        if ends_line and has_lines and count > line_start:
+            line_start = count = _add(spans, count, at, at)
         at = after
-    return count
+    return _add(spans, count, end, end) if has_lines and count > line_start else count
+
+
+@inline
+def _take_title(spans: Spans, start: int, count: int) -> tuple[int, int]:
+    """Make a title of a body's first line. Return where the title ends, and the new count."""
+    for cut in range(start, min(count, start + _MAX_TITLE_WORDS + 1)):
+        if spans[cut, 0] == spans[cut, 1]:
+            for row in range(cut, count - 1):
+                _add(spans, row, spans[row + 1, 0], spans[row + 1, 1])
+            return cut, count - 1
+    return min(count, start + _MAX_TITLE_WORDS), count
 
 
 @kernel
-def scan(text: Bytes, lengths: Bounds, kinds: Bytes) -> tuple[Spans, Bounds]:
-    """Every word of the texts, which have those lengths and alternate: a title, then its body."""
-    # Two words take at least three bytes, unless a text ends between them.
-    spans = np.empty((2 * len(text) // 3 + len(lengths), 2), np.int64)
+def scan(text: Bytes, lengths: Bounds, kinds: Bytes, with_structure: bool) -> tuple[Spans, Bounds]:
+    """Return the spans of the texts, and each text's bounds in them.
+
+    The texts have those lengths, and alternate: a title, then its body. With structure, a question
+    that has no title gets its body's first line as one.
+    """
+    spans = np.empty((len(text) + len(lengths), 2), np.int64)
     bounds = np.zeros(len(lengths) + 1, np.int64)
     start = bounds[0]
     for index, length in enumerate(lengths):
-        is_body = index % 2 == 1
-        count = _scan_text(text, start, start + length, is_body, kinds, spans, bounds[index])
-        bounds[index + 1], start = count, start + length
+        is_body, first, end = index % 2 == 1, bounds[index], start + length
+        count = _scan_text(text, start, end, is_body, with_structure, kinds, spans, first)
+        if with_structure and is_body and first == bounds[index - 1]:
+            bounds[index], count = _take_title(spans, first, count)
+        bounds[index + 1], start = count, end
     return spans[: bounds[-1]], bounds

@@ -7,7 +7,7 @@ from tagloop.errors import InputError
 from tagloop.kernels import Bounds, Bytes, Keys, inline, kernel
 from tagloop.kernels.intrinsics import prefetch
 from tagloop.kernels.key_index import empty_slots, linear_probe, probe
-from tagloop.text.keys import form_keys, spell, stem_key
+from tagloop.text.keys import TOP_BIT, form_keys, spell, stem_key
 from tagloop.text.scan import scan
 
 NO_STEMMING = "none"
@@ -72,15 +72,15 @@ def _look_up(
 ) -> tuple[Keys, Bounds, Bounds, Bytes]:
     """A word that the table lacks keeps its form's key. Also lists those, and spells each once."""
     text = np.frombuffer(joined, np.uint8)
-    spans, bounds = scan(text, lengths, kinds)
-    keys = form_keys(text, spans)
+    spans, bounds = scan(text, lengths, kinds, True)
+    keys = form_keys(text, spans, bounds)
     new, count = np.empty(len(keys), np.int64), 0
     for word in range(len(keys)):
         prefetch(table, keys[min(word + _WORDS_AHEAD, len(keys) - 1)] & np.uint64(len(table) - 1))
         row = _row(table, _FORM, keys[word])
         if table[row, _FORM] != 0:
             keys[word] = table[row, _STEM]
-        else:
+        elif keys[word] >= TOP_BIT:
             new[count], count = word, count + 1
     slots, distinct = empty_slots(count), 0
     for word in new[:count]:

@@ -1,4 +1,4 @@
-"""Terms: the distinct words of a question, and the word pairs of its title."""
+"""Terms: the distinct words and lines of a question, and the word pairs of its title."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,11 @@ import numpy as np
 from tagloop.kernels import Bounds, Flags, Ints, Keys, allocating, inline, kernel
 from tagloop.kernels.key_index import empty_slots, linear_probe
 from tagloop.kernels.simd import LANES
-from tagloop.text.keys import mix
+from tagloop.text.keys import FIRST_WORD, mix
 from tagloop.text.words import Words
 
 _EDGE = np.uint64(1)  # stands before a title's first word and after its last
+MAX_COUNTED = 2000  # terms of one question, which bounds what it can add to the counts
 _SLOTS_EACH = 8  # at most; so many that a term seldom finds its slot taken
 
 
@@ -30,7 +31,7 @@ class Terms(NamedTuple):
 
 @inline
 def pair_key(first: np.uint64, second: np.uint64) -> np.uint64:
-    return mix(mix(first) + second)
+    return mix(mix(first) + second) | FIRST_WORD  # The bit keeps it from looking like a line.
 
 
 @inline
@@ -103,11 +104,11 @@ def terms_of(words: Words, question: int, buffer: Terms) -> Terms:
 
 @kernel
 def distinct_terms(words: Words) -> tuple[Keys, Flags, Bounds]:
-    """Return the terms of all the questions, whether each is in a title, and their bounds."""
+    """Return the first terms of each question, whether each is in a title, and their bounds."""
     bounds = np.zeros(len(words.bounds) // 2 + 1, np.int64)
     capacity = 0
     for question in range(len(bounds) - 1):
-        capacity += max_terms(words, question)
+        capacity += min(max_terms(words, question), MAX_COUNTED)
     keys, in_title = np.empty(capacity, np.uint64), np.empty(capacity, np.bool_)
     _list_terms(words, terms_buffer(words), keys, in_title, bounds)
     return keys[: bounds[-1]], in_title[: bounds[-1]], bounds
@@ -117,6 +118,7 @@ def distinct_terms(words: Words) -> tuple[Keys, Flags, Bounds]:
 def _list_terms(words: Words, buffer: Terms, keys: Keys, in_title: Flags, bounds: Bounds) -> None:
     for question in range(len(bounds) - 1):
         terms, start = terms_of(words, question, buffer), np.uint64(bounds[question])
-        for term in range(np.uint64(len(terms.keys))):
+        count = min(len(terms.keys), MAX_COUNTED)
+        for term in range(np.uint64(count)):
             keys[start + term], in_title[start + term] = terms.keys[term], terms.in_title[term] > 0
-        bounds[question + 1] = bounds[question] + len(terms.keys)
+        bounds[question + 1] = bounds[question] + count

@@ -18,11 +18,14 @@ from tagloop.text.scan import PADDING, scan
 from tagloop.text.stems import NO_STEMMING, Stems
 
 # Stored counts are rebuilt when this changes. Raise the number if any text would give other terms.
-ANALYZER = f"2+stemmer-{Stemmer.version()}"
+ANALYZER = f"3+stemmer-{Stemmer.version()}"
 
 
 class Words(NamedTuple):
-    """The keys of stems in reading order. Texts alternate: a title, then its body."""
+    """The keys of stems, marks and lines, in reading order. A line's key follows its words.
+
+    Texts alternate in `bounds`: a title, then its body.
+    """
 
     keys: Keys
     bounds: Bounds
@@ -56,8 +59,10 @@ def words(questions: Sequence[Text], language: str | None) -> list[tuple[list[st
     """
     joined, lengths = _joined(questions)
     text = np.frombuffer(joined, np.uint8)
-    spans, bounds = scan(text, lengths, character_kinds())
-    _, examples, rows = np.unique(form_keys(text, spans), return_index=True, return_inverse=True)
+    spans, bounds = scan(text, lengths, character_kinds(), False)
+    _, examples, rows = np.unique(
+        form_keys(text, spans, bounds), return_index=True, return_inverse=True
+    )
     spellings = _stems.of(language or NO_STEMMING).spellings(spell(text, spans[examples]))
     flat = [spellings[row] for row in rows.tolist()]
     texts = [flat[start:end] for start, end in pairwise(bounds.tolist())]

@@ -7,13 +7,16 @@ import numpy as np
 import orjson
 import pytest
 
+from support.golden import varied_questions
 from support.reference import decode_postings
+from tagloop.methods import live_method
 from tagloop.methods.default.index import postings
 from tagloop.methods.default.index.counts import TermCounts
 from tagloop.methods.default.index.postings import BEST, MAX_POSTINGS
 from tagloop.methods.default.index.tag_names import tag_keys
 from tagloop.methods.default.schema import DOC_FREQ, LENGTH, START, TITLE_FREQ
 from tagloop.questions import Question
+from tagloop.text.keys import FIRST_MARK
 from tagloop.text.terms import distinct_terms
 from tagloop.text.words import word_keys
 
@@ -76,7 +79,7 @@ def test_postings_are_each_terms_best_cells():
     (exact, _), (served, _) = recount(history), read(counts.serve())
     sizes = counts.tag_counts()
     crowded = 0
-    for key in {key for key, _ in exact}:
+    for key in {key for key, _ in exact if key >= FIRST_MARK}:
         lifts = {
             tag: exact[key, tag] / exact[key, None] / (size / len(history))
             for tag, size in sizes.items()
@@ -94,6 +97,16 @@ def test_postings_are_each_terms_best_cells():
         assert all(merits[tag] >= cut - 1e-6 or sizes[tag] <= 20 for tag in kept)
         assert len(kept) <= MAX_POSTINGS
     assert crowded > 20
+
+
+def test_the_order_of_folding_changes_no_answer():
+    history, method = varied_questions(400, 0) + crowded_questions(1500, 0), live_method()
+    answers = []
+    for questions in (history, history[::-1]):
+        counts = method.load_counts(None)
+        counts.fold((), questions)
+        answers.append(method.load_model(counts.serve()).predict(history[::5], 5).predictions())
+    assert answers[0] == answers[1]
 
 
 def test_a_large_site_serves_fewer_rare_terms_but_counts_them_all(monkeypatch):

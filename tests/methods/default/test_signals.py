@@ -14,9 +14,9 @@ from tagloop.methods.default.schema import CANDIDATES, Signal
 ASKED = [*golden.varied_questions(60, seed=3), *golden.TEXTS]
 
 
-@pytest.fixture(scope="module")
-def site():
-    served, fit = golden.served_and_fit()
+@pytest.fixture(scope="module", params=[0, 4], ids=["many tags", "phrasing"])
+def site(request):
+    served, fit = golden.served_and_fit(request.param)
     reference = ReferenceScorer(served, fit)
     candidates, signals = golden.kernel_signals(served, fit, ASKED)
     model = live_method().load_model(served)
@@ -49,6 +49,17 @@ def test_the_probabilities_equal_the_references(site):
         found = dict(zip(prediction.ranked, prediction.probabilities, strict=True))
         names = [reference.tags[tag].name for tag in tags]
         assert found == pytest.approx(dict(zip(names, expected, strict=True)), abs=1e-3)
+
+
+def test_the_best_of_some_given_tags_can_be_made_candidates(site):
+    reference, model, _, _, _ = site
+    wanted = {tag.name: number for number, tag in reference.tags.items() if "-" in tag.name}
+    predictions = model.predict_including(ASKED, [*wanted, "unknown"]).predictions()
+    for question, prediction in zip(ASKED, predictions, strict=True):
+        scores = reference.retrieval_scores(reference.query(question))
+        best = sorted(wanted, key=lambda name: -scores.get(wanted[name], 0))[:4]
+        assert len({*wanted} & {*prediction.ranked}) >= 8
+        assert {name for name in best if wanted[name] in scores} <= {*prediction.ranked}
 
 
 def test_terms_and_signals_change_only_with_the_signature():

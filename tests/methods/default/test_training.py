@@ -27,7 +27,7 @@ def test_descent_reaches_scikit_learns_svm():
     weights, duals = np.zeros((9, 2), np.float32), np.zeros((200, 1, 2), np.float32)
     for _ in range(100):
         order = generator.permutation(200).astype(np.int32)
-        descend(*examples, order, weights, duals)
+        descend(*examples, np.float32([0.4, 5]), order, weights, duals)
     expected = (
         LinearSVC(C=1.25, intercept_scaling=0.3).fit(values, labels).decision_function(values)
     )

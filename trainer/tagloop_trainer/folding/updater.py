@@ -6,7 +6,7 @@ import time
 from tagloop.errors import DamagedError
 from tagloop.ledger import START, Ledger, LogGapError
 from tagloop.methods import live_method
-from tagloop.methods.interface import Arrays
+from tagloop.methods.interface import Arrays, Counts
 from tagloop.registry.blobs import COUNTS, SERVED, serialize_delta
 from tagloop.registry.keys import WANT_REFIT, WANT_SNAPSHOT, ask
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, FitHistory, Manifest, read_manifest
@@ -47,6 +47,10 @@ class CountUpdater:
         self._is_service = is_service
         self._snapshot: NewSnapshot | None = None
         self.unload()
+
+    @property
+    def counts(self) -> Counts:
+        return self._working.counts
 
     @property
     def has_snapshot_to_publish(self) -> bool:

@@ -1,38 +1,47 @@
-"""Fitting again, and the trial against the live fit that a challenger must pass to go live."""
+"""Fitting again: renewing the kept fits, and making a challenger to the live one."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from statistics import fmean
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tagloop.ledger import Ledger
-from tagloop.methods.interface import Arrays, LiveMethod, LiveModel
-from tagloop.metrics import f1
-from tagloop.questions import Tagged
+from tagloop.methods.interface import Arrays, LiveMethod
+from tagloop.methods.screening import screen
 from tagloop.registry.blobs import read_fit, read_seen
-from tagloop.registry.manifest import ACCEPTED, REJECTED, FitHistory, FitRecord, next_id, sibling_id
+from tagloop.registry.manifest import (
+    ACCEPTED,
+    REJECTED,
+    FitHistory,
+    FitRecord,
+    Flood,
+    next_id,
+    sibling_id,
+)
 from tagloop.rules import Rules
-from tagloop_trainer.folding.recount import count_questions
+from tagloop.settings import SiteSettings
 from tagloop_trainer.refit.history import with_renewed
-from tagloop_trainer.refit.holdout import MIN_HELD_OUT, Sample, counted, latest_sample
+from tagloop_trainer.refit.sample import Sample, counted, latest_sample
+from tagloop_trainer.refit.tag_use import TagUse, recent_use
+from tagloop_trainer.refit.trial import MIN_HELD_OUT, hold_trial
 
 
-@dataclass(frozen=True)
-class NewFit:
+class NewFit(NamedTuple):
     record: FitRecord
     arrays: Arrays
     seen: NDArray[np.uint64]  # the fingerprints of the questions that it learned from
 
 
-@dataclass(frozen=True)
-class RefitResult:
+class RefitResult(NamedTuple):
     # For each fit that learned from a removed question, what takes its place, if anything does.
-    renewed: Mapping[str, NewFit | None] = field(default_factory=dict)
+    renewed: Mapping[str, NewFit | None] = MappingProxyType({})
     challenger: NewFit | None = None  # None if the history is too short to make or to judge one
+    floods: tuple[Flood, ...] = ()
+    recent_use: TagUse | None = None  # None if the refit failed
 
     def renew(self, history: FitHistory) -> FitHistory:
         records = {id: fit.record if fit else None for id, fit in self.renewed.items()}
@@ -40,35 +49,32 @@ class RefitResult:
 
 
 def refit(
-    method: LiveMethod, ledger: Ledger, history: FitHistory, rules: Rules, max_tags: int
+    method: LiveMethod, ledger: Ledger, history: FitHistory, rules: Rules, settings: SiteSettings
 ) -> RefitResult:
     """Rid the kept fits of removed questions, then make a challenger and put it on trial."""
     store, site = ledger.store, ledger.site
     sample = latest_sample(ledger, rules)
+    screened = screen(sample.questions, settings.language)
+    floods = tuple(Flood(tag, count) for tag, count in screened.floods.items())
+    result = RefitResult(floods=floods, recent_use=recent_use(sample.questions))
     if not history.fits:
-        return RefitResult({}, _fit(method, sample, next_id(None)))
-    result = RefitResult(_renew(method, ledger, history, sample))
+        return result._replace(challenger=_fit(method, sample, next_id(None)))
+    result = result._replace(renewed=_renew(method, ledger, history, sample))
     live = result.renew(history).live
-    rival = next((fit for fit in result.renewed.values() if fit and fit.record.id == live), None)
-
-    kept, held_out = sample.hold_out(rival.seen if rival else read_seen(store, site, live))
-    can_judge = len(held_out.questions) >= MIN_HELD_OUT
-    new = _fit(method, kept, next_id(history.ids[-1])) if can_judge else None
-    if new is None:
+    renewed = next((fit for fit in result.renewed.values() if fit and fit.record.id == live), None)
+    is_unseen = ~np.isin(
+        sample.fingerprints, renewed.seen if renewed else read_seen(store, site, live)
+    )
+    if is_unseen.sum() < MIN_HELD_OUT:
         return result
-    model = method.load_model(count_questions(method, kept.questions).serve())
-    rival_f1, own_f1 = (
-        _score(model, arrays, held_out.questions, max_tags)
-        for arrays in (rival.arrays if rival else read_fit(store, site, live), new.arrays)
-    )
-    record = replace(
-        new.record,
-        state=ACCEPTED if own_f1 >= rival_f1 else REJECTED,
-        held_out=len(held_out.questions),
-        f1=own_f1,
-        rival_f1=rival_f1,
-    )
-    return RefitResult(result.renewed, NewFit(record, new.arrays, new.seen))
+    rival = renewed.arrays if renewed else read_fit(store, site, live)
+    verdict = hold_trial(method, sample.questions, screened, is_unseen, rival, settings.max_tags)
+    # The newest questions say most about a change, so the fit that goes live learns them all.
+    if new := _fit(method, sample, next_id(history.ids[-1])):
+        scores = verdict._asdict()
+        state = ACCEPTED if scores.pop("has_passed") else REJECTED
+        new = new._replace(record=replace(new.record, state=state, **scores))
+    return result._replace(challenger=new)
 
 
 def _renew(
@@ -93,12 +99,3 @@ def _fit(method: LiveMethod, sample: Sample, fit_id: str) -> NewFit | None:
         return None
     record = FitRecord(fit_id, ACCEPTED, time.time(), len(sample.questions))
     return NewFit(record, arrays, sample.fingerprints)
-
-
-def _score(
-    model: LiveModel, fit: Arrays | None, questions: Sequence[Tagged], max_tags: int
-) -> float:
-    model.use_fit(fit)
-    predictions = model.predict(questions, max_tags).predictions()
-    pairs = zip(predictions, questions, strict=True)
-    return fmean(f1(prediction.tags, question.tags) for prediction, question in pairs)

@@ -5,38 +5,44 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 
+import msgspec
 from msgspec.structs import replace
 
 from tagloop.background import in_background
 from tagloop.errors import DamagedError, UnavailableError
 from tagloop.ledger import Ledger
-from tagloop.methods.interface import LiveMethod
+from tagloop.methods.interface import Counts, LiveMethod
 from tagloop.registry.blobs import FIT, SEEN, check_fit
-from tagloop.registry.keys import WANT_REFIT, ask
+from tagloop.registry.keys import USE_AT_REFIT, WANT_REFIT, ask, model_table
 from tagloop.registry.manifest import FitHistory, Manifest
 from tagloop.rules import Rules
+from tagloop.settings import SiteSettings
 from tagloop_trainer.metrics import REFIT_SECONDS, REFITS
 from tagloop_trainer.publisher import Publisher
 from tagloop_trainer.refit.challenge import RefitResult, refit
 from tagloop_trainer.refit.history import with_fit, without_fits
+from tagloop_trainer.refit.tag_use import TagUse, UseAtRefit
 
 log = logging.getLogger(__name__)
 
+LOOK_EVERY = 10  # questions
 ONE_AT_A_TIME = threading.Lock()  # However many sites there are, the folds keep a core.
 
 
 class RefitJob:
     def __init__(
-        self, ledger: Ledger, method: LiveMethod, publisher: Publisher, max_tags: int
+        self, ledger: Ledger, method: LiveMethod, publisher: Publisher, settings: SiteSettings
     ) -> None:
         self._ledger = ledger
         self._method = method
         self._publisher = publisher
-        self._max_tags = max_tags
-        # The running refit, with the manifest and the time at its start.
-        self._running: tuple[Future[RefitResult], Manifest, float] | None = None
+        self._settings = settings
+        # The running refit, with the manifest, the tags' use and the time at its start.
+        self._running: tuple[Future[RefitResult], Manifest, TagUse, float] | None = None
         self.request: bytes | None = None  # the request that the latest refit answers
+        self._looked_at = 0  # the number of questions when the tags' use was last compared
 
     @property
     def is_running(self) -> bool:
@@ -46,18 +52,29 @@ class RefitJob:
     def has_result(self) -> bool:
         return self._running is not None and self._running[0].done()
 
-    def start(self, manifest: Manifest, rules: Rules, request: bytes | None) -> None:
+    def has_use_changed(self, counts: Counts) -> bool:
+        """Whether people tag differently since the latest refit. It looks only now and then."""
+        if abs(counts.questions - self._looked_at) < LOOK_EVERY:
+            return False
+        self._looked_at = counts.questions
+        (stored,) = self._ledger.store.get(model_table(self._ledger.site), [USE_AT_REFIT])
+        with suppress(msgspec.DecodeError):  # The next regular refit replaces a damaged value.
+            before = msgspec.msgpack.decode(stored or b"", type=UseAtRefit)
+            return before.is_outdated(counts.questions, counts.tag_counts())
+        return False
+
+    def start(self, manifest: Manifest, use: TagUse, rules: Rules, request: bytes | None) -> None:
         def work() -> RefitResult:
             history = manifest.fit_history
             with ONE_AT_A_TIME, REFIT_SECONDS.time():
-                return refit(self._method, self._ledger, history, rules, self._max_tags)
+                return refit(self._method, self._ledger, history, rules, self._settings)
 
-        self._running, self.request = (in_background(work), manifest, time.time()), request
+        self._running, self.request = (in_background(work), manifest, use, time.time()), request
 
     def finish(self, manifest: Manifest) -> Manifest:
         """Wait for the running refit, and publish its result."""
         assert self._running is not None
-        (running, before, started_at), self._running = self._running, None
+        (running, before, use, started_at), self._running = self._running, None
         site = self._ledger.site
         try:
             result = running.result()
@@ -68,7 +85,7 @@ class RefitJob:
                 return mended
             log.exception("site %r: the refit failed; the live fit stays", site)
             REFITS.labels("failed").inc()
-            result = RefitResult()
+            result = RefitResult(floods=before.fit_history.floods)
         new = result.challenger
         for made in filter(None, (*result.renewed.values(), new)):
             self._publisher.write_blob(made.record.id, FIT, made.arrays)
@@ -81,10 +98,21 @@ class RefitJob:
             history = result.renew(history)
             if is_overruled:
                 return history
-            history = replace(history, tried_at=started_at, tried_updates=before.position.updates)
+            history = replace(
+                history,
+                tried_at=started_at,
+                tried_updates=before.position.updates,
+                floods=result.floods,
+            )
             return with_fit(history, new.record) if new else history
 
         manifest = self._publish(manifest, record)
+        transaction, at_refit = (
+            self._publisher.transaction(),
+            UseAtRefit(use, result.recent_use or use),
+        )
+        transaction.put(model_table(site), {USE_AT_REFIT: msgspec.msgpack.encode(at_refit)})
+        self._ledger.store.commit(transaction)
         self._publisher.answer(WANT_REFIT, self.request)
         if result.renewed:
             log.info("site %r: %d fits forgot removed questions", site, len(result.renewed))

@@ -84,6 +84,9 @@ class BagCounts:
     def tag_totals(self) -> Whole:
         return self._tag_totals[self._columns]
 
+    def tag_counts(self) -> dict[str, int]:
+        return dict(zip(self.names, self.tag_totals[:, 1].tolist(), strict=True))
+
     def look_up(self, terms: Keys) -> tuple[sparse.csr_array, Whole]:
         """For the given terms: their counts under each of `names`, and their totals."""
         rows = self._terms.find(terms)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from tagloop.text.stems import check_language
 from tagloop.text.words import words
 
 TITLE_BOOST = 3
+MAX_TERMS = 5000  # different ones in a question, which bounds what it can add to the counts
 # Stop words in prose, but in a question they say what kind of answer is wanted.
 QUESTION_WORDS = {"how", "many", "much", "what", "when", "where", "which", "who", "whose", "why"}
 _TITLE_MARK = "title "  # no word has a space
@@ -70,7 +71,9 @@ class Analyzer:
             self._stop_words = frozenset(words([stop_words], self.stemmer)[0][0])
 
     def bags(self, questions: Sequence[Text]) -> Bags:
-        texts = [self._terms(title, body) for title, body in words(questions, self.stemmer)]
+        texts = [
+            _bounded(self._terms(title, body)) for title, body in words(questions, self.stemmer)
+        ]
         distinct = set(chain.from_iterable(texts))
         kept = sorted((term_key(term), term) for term in distinct if self._keeps(term))
         column_of = dict.fromkeys(distinct, len(kept))  # one past the end: cut off below
@@ -93,6 +96,13 @@ class Analyzer:
         return word not in self._stop_words and (
             not self.options.purify or any(map(str.isalpha, word))
         )
+
+
+def _bounded(terms: list[str]) -> list[str]:
+    if len(terms) <= MAX_TERMS:
+        return terms
+    kept = set(islice(dict.fromkeys(terms), MAX_TERMS))
+    return [term for term in terms if term in kept]
 
 
 def term_key(term: str) -> int:

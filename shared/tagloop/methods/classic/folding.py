@@ -42,6 +42,11 @@ class FoldingMethod(ClassicMethod):
     def load_model(self, served: Arrays) -> LiveCountModel:
         return LiveCountModel(CountScorer(self.analyzer, self.load_counts(served), self.weigh))
 
+    def train_parts(self, history: Sequence[Tagged]) -> tuple[BagCounts, Arrays, Arrays | None]:
+        counts = self.load_counts(None)
+        counts.fold((), history)
+        return counts, counts.serve(), self.fit(history)
+
     def fit(self, history: Sequence[Tagged]) -> Arrays | None:
         weights = calibrate(self.learn, history[-FIT_WINDOW:])
         return None if weights is None else {"calibration": weights}

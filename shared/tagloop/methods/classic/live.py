@@ -43,8 +43,7 @@ class LiveCountModel:
         self._declared = TagNames(set(declared) - self._blocked, self._scorer.analyzer.stemmer)
 
     def tag_counts(self) -> dict[str, int]:
-        counts = self._scorer.counts
-        return dict(zip(counts.names, counts.tag_totals[:, 1].tolist(), strict=True))
+        return self._scorer.counts.tag_counts()
 
     def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
         counts = self._scorer.counts

@@ -10,10 +10,12 @@ from tagloop.kernels.structref import Box
 from tagloop.methods.default.index.serving import Index, ServingIndex
 from tagloop.methods.default.index.tag_names import name_terms, tag_keys
 from tagloop.methods.default.ranking.score import ModelArrays, rank_tags
+from tagloop.methods.default.retrieval.boilerplate import remove_boilerplate
 from tagloop.methods.default.retrieval.query import Query, make_query, query_buffer
 from tagloop.methods.default.schema import CANDIDATES, JOINED_NAME, NAME_WORDS
 from tagloop.questions import Text
 from tagloop.suggestions import Evidence
+from tagloop.text.keys import FIRST_WORD
 from tagloop.text.spellings import spelt_words
 from tagloop.text.words import Words, word_keys
 
@@ -31,7 +33,8 @@ def explain(
     text = word_keys([question], index.language)
     keys, weights, doc_freq = weighed_terms(model, *text)
     names = name_terms(tags, index.language)
-    in_name, is_word = np.isin(keys, names), np.isin(keys, text.keys)
+    stems = text.keys[text.keys >= FIRST_WORD]
+    in_name, is_word = np.isin(keys, names), np.isin(keys, stems)
     is_vague = (doc_freq == 0) | (doc_freq > max(_COMMON * index.tags.questions, 30))
     most = min(_MAX_TRIED, _MAX_SCORED // (len(text.keys) + 1) + 1)
     tried = keys[is_word][np.argsort(-(weights + in_name)[is_word], kind="stable")[:most]]
@@ -59,18 +62,19 @@ def explain(
             words if held else words[:1] for words, held in zip(strongest, holds, strict=True)
         ]
     spellings = defaultdict(list)
-    for word, key in dict(zip(spelt_words(question), text.keys.tolist(), strict=True)).items():
+    for word, key in dict(zip(spelt_words(question), stems.tolist(), strict=True)).items():
         spellings[key].append(word)
     return [
         Evidence([word for key in keys.tolist() for word in spellings[key]], bool(named))
-        for keys, named in zip(strongest, _named(names, text.keys), strict=True)
+        for keys, named in zip(strongest, _named(names, keys), strict=True)
     ]
 
 
 @kernel
 def weighed_terms(model: Box[ModelArrays], keys: Keys, bounds: Bounds) -> tuple[Keys, Floats, Ints]:
     """Return the terms of one question, their weights, and their document frequencies."""
-    words = Words(keys, bounds)
+    words = Words(keys.copy(), bounds.copy())
+    remove_boilerplate(model.content.site, words)
     buffer = query_buffer(words)
     count = _count_terms(model.content.site, words, buffer)
     return buffer.terms.keys[:count], buffer.weights[:count], buffer.doc_freq[:count]

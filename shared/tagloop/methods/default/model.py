@@ -7,7 +7,8 @@ import numpy as np
 from tagloop.kernels.structref import Box, boxed
 from tagloop.methods.default import schema
 from tagloop.methods.default.explain import explain
-from tagloop.methods.default.index.serving import ServingIndex
+from tagloop.methods.default.index.serving import Index, ServingIndex
+from tagloop.methods.default.ranking.corrections import NO_CORRECTIONS, StoredCorrections
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
 from tagloop.methods.default.ranking.score import ModelArrays, rank_tags
 from tagloop.methods.default.signals.svm import NO_SVMS, SvmWeights
@@ -34,12 +35,13 @@ class DefaultModel:
         self._index.apply(delta)
 
     def use_fit(self, fit: Arrays | None) -> None:
-        svms, ranker = NO_SVMS, shipped_ranker()
+        svms, corrections, ranker = NO_SVMS, NO_CORRECTIONS, shipped_ranker()
         if fit is not None:
-            svms = SvmWeights.of({name: fit[name] for name in fit.keys() - schema.RANKER})
-            if own := {name: fit[name] for name in fit.keys() & schema.RANKER}:
+            svms = SvmWeights.of(_part(fit, fit.keys() - schema.CORRECTIONS - schema.RANKER.keys()))
+            corrections = StoredCorrections.of(_part(fit, schema.CORRECTIONS))
+            if own := _part(fit, schema.RANKER):
                 ranker = Ranker.of(own)
-        self._boxed, self._svms = None, svms
+        self._boxed, self._svms, self._corrections = None, svms, corrections
         self._layers = ranker.first.layers(), ranker.second.layers()
 
     def use_rules(self, blocked: Collection[str], declared: Collection[str]) -> None:
@@ -51,21 +53,40 @@ class DefaultModel:
         return {name: size for name, size in sizes if size}
 
     def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
+        return self._predict(self._usual_box(), questions, max_tags)
+
+    def predict_including(
+        self, questions: Sequence[Text], tags: Collection[str]
+    ) -> SuggestionBatch:
+        """Rank all the candidates, up to half of which are the best of `tags`, however unlikely."""
+        return self._predict(self._box(self._index.favouring(tags)), questions, schema.CANDIDATES)
+
+    def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
+        return explain(question, tags, self._index, self._usual_box())
+
+    def _predict(
+        self, box: Box[ModelArrays], questions: Sequence[Text], max_tags: int
+    ) -> SuggestionBatch:
         index = self._index
         if len(questions) > _BATCH:
             starts = range(0, len(questions), _BATCH)
-            parts = [self.predict(questions[at : at + _BATCH], max_tags)[1:] for at in starts]
+            parts = [self._predict(box, questions[at : at + _BATCH], max_tags)[1:] for at in starts]
             return SuggestionBatch(index.names, *map(np.concatenate, zip(*parts, strict=True)))
         most, shown = 1 if index.one_tag_each else max_tags, max(SUGGESTIONS, max_tags)
         words = word_keys(questions, index.language)
-        return SuggestionBatch(index.names, *rank_tags(self._box(), *words, most, shown, PLACES))
+        return SuggestionBatch(index.names, *rank_tags(box, *words, most, shown, PLACES))
 
-    def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
-        return explain(question, tags, self._index, self._box())
-
-    def _box(self) -> Box[ModelArrays]:
+    def _usual_box(self) -> Box[ModelArrays]:
         if self._boxed is None:
-            index, svms = self._index, self._svms.beside(self._index)
-            rules = index.blocked, index.trust_in_names
-            self._boxed = boxed(ModelArrays(index.arrays, svms, *self._layers, *rules))
+            self._boxed = self._box(self._index.arrays)
         return self._boxed
+
+    def _box(self, arrays: Index) -> Box[ModelArrays]:
+        index = self._index
+        svms, corrections = self._svms.beside(index), self._corrections.beside(index)
+        rules = index.blocked, index.trust_in_names
+        return boxed(ModelArrays(arrays, svms, *self._layers, corrections, *rules))
+
+
+def _part(arrays: Arrays, names: Collection[str]) -> Arrays:
+    return {name: array for name, array in arrays.items() if name in names}

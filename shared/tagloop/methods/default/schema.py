@@ -77,9 +77,13 @@ class Signal(IntEnum):
     BODY_LENGTH = "the logarithm of the number of words in the body"
     SITE_SIZE = "the logarithm of the number of confirmed questions"
     TAGS_EACH = "how many tags a question of the site has, on average"
+    UNKNOWN_SHARE = "the share of the question's words that no confirmed question has"
+    TITLE_UNKNOWN_SHARE = "the same share among the words of the title"
+    COMMON_SHARE = "the share of the question's words that a twentieth of all questions have"
     # signals/svm.py
     IS_FITTED = "whether the fit knows the tag; if not, the other signals of the fit are zero"
-    SHORT_TREND = "the tag's use in the last twentieth of the history, against its use in all"
+    SHORT_TREND = "the tag's use in the last few hundred questions, against its use in all"
+    MEDIUM_TREND = "the tag's use in the last twentieth of the history, against its use in all"
     LONG_TREND = "the tag's use in the last quarter of the history, against its use in all"
     WORDING_MARGIN = "the margin of the SVM that reads how the question is worded"
     SUBJECT_MARGIN = "the margin of the SVM that reads the question's rare words"
@@ -113,7 +117,8 @@ POSTING_WIDTH = 2  # See `index/posting_codec.py`.
 NAME_WORDS = 4
 JOINED_NAME = 2 * NAME_WORDS - 1
 NAME_TERMS = JOINED_NAME + 1
-TRENDS = 2
+TRENDS = 3
+SUCCESSORS = 3  # of one faded tag, at most
 
 _COUNTED = (0, MAX_COUNT)
 _SHARED = {
@@ -141,12 +146,22 @@ SERVED = {
         np.int32, ("tags", NAME_TERMS, 2), "the tag's questions and titles with each", _COUNTED
     ),
 }
-# A fit is the SVMs and, on a site with enough questions, a ranker of its own.
+# A fit is the SVMs, the corrections and, on a site with enough questions, a ranker of its own.
 SVMS = {
     "tag_keys": ArraySpec(np.uint64, ("tags",), "the fitted tags' keys", distinct=True),
     "tag_sizes": ArraySpec(np.int32, ("tags",), "their questions at the time", _COUNTED),
-    "trends": ArraySpec(np.float32, (TRENDS, "tags"), "their short and long trends"),
+    "trends": ArraySpec(np.float32, (TRENDS, "tags"), "their trends, shortest first"),
     "weights": ArraySpec(np.int16, ("weights",), "a table of 2ⁿ weights, and one for each tag"),
+    "phrasing": ArraySpec(np.float32, (1,), "the weight of the body's phrasing", (0, 100)),
+}
+CORRECTIONS = {
+    "novelty_limit": ArraySpec(np.float32, (1,), "the novelty that few own questions pass", (0, 2)),
+    "faded_keys": ArraySpec(np.uint64, ("faded",), "the faded tags' keys", distinct=True),
+    "faded_kept": ArraySpec(
+        np.float32, ("faded",), "the share of its probability it keeps", (0, 1)
+    ),
+    "successor_keys": ArraySpec(np.uint64, ("faded", SUCCESSORS), "the tags that took its place"),
+    "successor_shares": ArraySpec(np.float32, ("faded", SUCCESSORS), "their shares of it", (0, 1)),
 }
 RANKER = {
     f"{stage}_{part}": spec
@@ -163,7 +178,7 @@ RANKER = {
 def _digest() -> str:
     arrays = [
         (name, np.dtype(spec.dtype).str, spec.shape)
-        for group in (COUNTS, SERVED, SVMS, RANKER)
+        for group in (COUNTS, SERVED, SVMS, CORRECTIONS, RANKER)
         for name, spec in group.items()
     ]
     return hashlib.sha256(repr((REVISION, [*Signal.__members__], arrays)).encode()).hexdigest()[:8]

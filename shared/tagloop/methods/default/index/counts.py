@@ -45,15 +45,15 @@ class TermCounts:
         questions = [*removed, *added]
         signs = np.repeat(np.array([-1, 1], np.int32), [len(removed), len(added)])
         words = word_keys(questions, self.language)
-        return self.fold_words(words, *self.number_tags(questions), signs)
+        return self.fold_words(words, *self.number_tags([each.tags for each in questions]), signs)
 
-    def number_tags(self, questions: Sequence[Tagged]) -> tuple[Ints, Bounds]:
+    def number_tags(self, tags: Sequence[Sequence[str]]) -> tuple[Ints, Bounds]:
         """Return the numbers of all the questions' tags, and each question's bounds in them."""
-        names = [name for question in questions for name in question.tags]
+        names = [name for own in tags for name in own]
         new = [name for name in dict.fromkeys(names) if name not in self._numbers]
         self._learn_names(dict(enumerate(new, len(self.names))))
         numbers = np.array(list(map(self._numbers.__getitem__, names)), np.int32)
-        return numbers, bounds_of([len(question.tags) for question in questions])
+        return numbers, bounds_of(list(map(len, tags)))
 
     def fold_words(self, words: Words, tags: Ints, tag_bounds: Bounds, signs: Ints) -> Arrays:
         """As `fold`, for questions that are already analyzed. `signs` has 1 or -1 for each."""

@@ -11,11 +11,14 @@ from tagloop.methods.default import schema
 from tagloop.methods.default.index.posting_codec import put_posting, tag_of, weight_of
 from tagloop.methods.default.index.sparse_table import SparseRows, cells_of
 from tagloop.methods.default.schema import COUNT, DOC_FREQ, LENGTH, TAG
+from tagloop.text.keys import FIRST_MARK
 
+BOILERPLATE = 10  # questions that hold the same line
 BEST = 20
 MAX_POSTINGS = BEST + 8  # The rest are for young tags, whose counts are too low to compete.
 _YOUNG = 20  # questions
 _MIN_LIFT = 1.2
+_MIN_YOUNG_MERIT = 3.0
 _MAX_SERVED_CELLS = 20_000_000  # at 8 bytes each
 # Weights are whole numbers, so that a centroid's length is kept exactly as rows are replaced.
 _WEIGHT_UNIT = 64
@@ -29,14 +32,17 @@ def idf(doc_freq: Lanes, questions: int) -> Lanes:
 
 def served_rows(counts: SparseRows, tag_sizes: Ints) -> Flags:
     """Return which rows fit a worker's memory. A large site leaves out its rarest terms."""
+    # A line is of use only once it is boilerplate. A delta brings it when that happens.
     doc_freq = counts.rows[:, DOC_FREQ]
+    doc_freq = doc_freq * ((counts.keys >= FIRST_MARK) | (doc_freq >= BOILERPLATE))
     # A row and its key take as much memory as five postings.
     costs = np.bincount(doc_freq.clip(0, 100), np.minimum(counts.rows[:, LENGTH], BEST) + 5, 101)
     least = max(1, int((np.cumsum(costs[::-1]) > _MAX_SERVED_CELLS).sum()))
     is_served: Flags = doc_freq >= least
     # A tag with fewer questions than that would lose all its own words.
-    _mark_rows_with(counts, tag_sizes < least, is_served)
-    return is_served
+    if least > 1:
+        _mark_rows_with(counts, tag_sizes < least, is_served)
+    return is_served & (doc_freq > 0)
 
 
 @kernel
@@ -69,6 +75,7 @@ def select_postings(
     for count in range(len(logs)):
         logs[count] = math.log(max(count, 1))
     merits, best = np.empty(len(tag_sizes)), np.empty(BEST)
+    best_young = np.empty(MAX_POSTINGS - BEST)
     for index, row in enumerate(numbers):
         doc_freq = max(counts.rows[row, DOC_FREQ], 1)
         log_doc_freq, least = math.log(doc_freq), -math.inf
@@ -83,15 +90,19 @@ def select_postings(
                 merits[offset] = count * log_lift if log_lift > math.log(_MIN_LIFT) else 0.0
                 _keep_best(best, merits[offset])
             least = max(best[BEST - 1], 1e-9)
-        start, spare = size, MAX_POSTINGS - BEST
+            best_young.fill(_MIN_YOUNG_MERIT)
+            for offset, cell in enumerate(cells_of(counts.rows, row)):
+                if merits[offset] < least and _is_young(counts, cell, tag_sizes):
+                    _keep_best(best_young, merits[offset])
+        start = size
         term_idf = largest(idf(spread(doc_freq), questions))
         for offset, cell in enumerate(cells_of(counts.rows, row)):
             tag, count = counts.cells[cell, TAG], counts.cells[cell, COUNT]
-            if is_crowded and merits[offset] < least:
-                is_young = tag_sizes[tag] <= _YOUNG and count * 2 > tag_sizes[tag]
-                if not (is_young and spare and merits[offset] > 3):
-                    continue
-                spare -= 1
+            is_weak = is_crowded and merits[offset] < least
+            if is_weak and (
+                merits[offset] < best_young[-1] or not _is_young(counts, cell, tag_sizes)
+            ):
+                continue
             if size - start == MAX_POSTINGS:
                 break
             title_count = counts.cells[cell, schema.TITLE_COUNT]
@@ -104,6 +115,13 @@ def select_postings(
         for column in (DOC_FREQ, schema.TITLE_FREQ):
             rows[index, column] = counts.rows[row, column]
     return SparseRows(keys, rows, postings[:size])
+
+
+@inline
+def _is_young(counts: SparseRows, cell: int, tag_sizes: Ints) -> bool:
+    """Whether the cell's tag has few questions, most of which hold the term."""
+    size = tag_sizes[counts.cells[cell, TAG]]
+    return bool(size <= _YOUNG and counts.cells[cell, COUNT] * 2 > size)
 
 
 @inline

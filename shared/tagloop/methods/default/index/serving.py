@@ -22,7 +22,7 @@ _BY_TAG = ("sizes", "tag_keys", "name_terms", "name_counts")
 
 
 class TagStats(NamedTuple):
-    """What kernels know of the tags. A tag's number indexes each array but `commonest`."""
+    """What kernels know of the tags. A tag's number indexes each array but `considered`."""
 
     questions: int
     tags_each: float  # how many tags a question has, on average
@@ -30,7 +30,9 @@ class TagStats(NamedTuple):
     priors: Floats  # and what share of them
     centroid_scales: Floats  # one over the length of the tag's centroid
     rows: Ints  # of the tag's own postings, which count the tags that go with it; or -1
-    commonest: Ints
+    base_scores: Floats  # the priors, with a trace of each tag's key that breaks ties
+    considered: Ints  # the tags that retrieval scores for every question
+    favoured: int  # The best of this many, from the start of `considered`, are always candidates.
     name_terms: Keys  # (tags, NAME_TERMS)
     name_counts: Ints  # (tags, NAME_TERMS, 2)
 
@@ -73,6 +75,14 @@ class ServingIndex:
         """The result is valid until the next change."""
         postings = self._postings
         return Index(postings.index.slots, *postings.arrays, self.tags, self._name_index)
+
+    def favouring(self, names: Collection[str]) -> Index:
+        """Return `arrays` in which the best of those tags are candidates for every question."""
+        is_favoured = np.isin(self.keys, tag_keys(list(names))) & (self.tags.sizes > 0)
+        favoured, usual = np.flatnonzero(is_favoured & ~self.blocked), self.tags.considered
+        considered = np.append(favoured, np.setdiff1d(usual, favoured)).astype(np.int32)
+        tags = self.tags._replace(considered=considered, favoured=len(favoured))
+        return self.arrays._replace(tags=tags)
 
     def apply(self, delta: Arrays) -> None:
         names_changed = self._take_tags(delta)
@@ -142,7 +152,9 @@ class ServingIndex:
             (sizes / max(self._questions, 1)).astype(np.float32),
             (1 / np.sqrt(parts["squares"] + 1.0)).astype(np.float32),
             self._postings.index.find(self.keys),
+            (sizes / max(self._questions, 1) + self.keys * (1e-4 / 2.0**64)).astype(np.float32),
             commonest[sizes[commonest] > 0].astype(np.int32),
+            0,
             parts["name_terms"],
             parts["name_counts"],
         )

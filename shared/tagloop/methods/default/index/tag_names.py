@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagloop.kernels import Bounds, Ints, Keys, kernel
+from tagloop.kernels import Bounds, Ints, Keys, bounds_of, kernel
 from tagloop.methods.default.index.sparse_table import SparseRows, cells_of
 from tagloop.methods.default.schema import (
     COUNT,
@@ -17,6 +17,7 @@ from tagloop.methods.default.schema import (
     TITLE_COUNT,
 )
 from tagloop.questions import Question
+from tagloop.text.keys import FIRST_WORD
 from tagloop.text.terms import pair_key
 from tagloop.text.words import word_keys
 
@@ -33,7 +34,9 @@ def tag_keys(names: Sequence[str]) -> Keys:
 def name_terms(names: Sequence[str], language: str) -> Keys:
     """Return the terms of each name, (names, NAME_TERMS)."""
     spellings = [Question(name, _JOINTS.sub("", name)) for name in names]
-    return _name_terms(*word_keys(spellings, language))
+    keys, bounds = word_keys(spellings, language)
+    is_word = keys >= FIRST_WORD
+    return _name_terms(keys[is_word], bounds_of(is_word)[bounds])
 
 
 @kernel

@@ -11,7 +11,9 @@ from tagloop.kernels.simd import Lanes, first_lanes, maximum, spread, store
 from tagloop.kernels.structref import Box
 from tagloop.methods.choice import best_count
 from tagloop.methods.default.index.serving import Index
+from tagloop.methods.default.ranking.corrections import Corrections, correct, least_to_tag
 from tagloop.methods.default.ranking.network import Layers, forward
+from tagloop.methods.default.retrieval.boilerplate import remove_boilerplate
 from tagloop.methods.default.retrieval.candidate_set import CandidateSet
 from tagloop.methods.default.retrieval.name_match import probability_by_name
 from tagloop.methods.default.schema import CANDIDATES, HIDDEN_UNITS, SIGNALS
@@ -34,6 +36,7 @@ class ModelArrays(NamedTuple):
     svms: Svms
     first: Layers
     second: Layers
+    corrections: Corrections
     blocked: Flags  # (tags,)
     trust_in_names: float
 
@@ -50,11 +53,15 @@ class Ranking(NamedTuple):
 def rank_tags(
     boxed: Box[ModelArrays], keys: Keys, bounds: Bounds, max_tags: int, shown: int, places: int
 ) -> tuple[Ints, NDArray[np.float64], Ints]:
-    """Return the `Ranking` for the `Words` in `keys` and `bounds`, rounded to `places`."""
+    """Return the `Ranking` for the `Words` in `keys` and `bounds`, rounded to `places`.
+
+    It changes the two arrays.
+    """
     model, words, questions = boxed.content, Words(keys, bounds), len(bounds) // 2
     tags, probabilities = np.full((questions, shown), -1, np.int32), np.zeros((questions, shown))
     ranking = Ranking(tags, probabilities, np.zeros(questions, np.int32))
     rows = np.empty((SIGNALS + HIDDEN_UNITS + 1, CANDIDATES), np.float32)
+    remove_boilerplate(model.site, words)
     best, space = np.empty(CANDIDATES, np.int32), workspace_for(model.site, words)
     _rank_all(model, words, space, rows, best, max_tags, 10.0**places, ranking)
     return tags, probabilities, ranking.chosen
@@ -91,16 +98,17 @@ def _rank_all(
         first = run_first_stage(model.site, model.first, candidates, signals, units)
         blend = first + SECOND_SHARE * (forward(model.second, signals, units) - first)
         store(space.scores, 0, maximum(blend, 1e-6))
-        _apply_rules(model, candidates, signals, space.scores)
+        _adjust(model, candidates, signals, space.scores)
         count = sort_greatest(candidates.tags, space.scores, candidates.size, best, ordered)
-        ranking.chosen[question] = best_count(ordered[:count], max_tags)
+        if ordered[0] >= least_to_tag(model.corrections, signals):
+            ranking.chosen[question] = best_count(ordered[:count], max_tags)
         for place in range(min(count, ranking.tags.shape[1])):
             ranking.tags[question, place] = best[place]
             ranking.probabilities[question, place] = np.rint(ordered[place] * steps) / steps
 
 
 @inline
-def _apply_rules(
+def _adjust(
     model: ModelArrays, candidates: CandidateSet, signals: Floats, probabilities: Floats
 ) -> None:
     for lane in range(candidates.size):
@@ -108,6 +116,8 @@ def _apply_rules(
         if model.site.tags.sizes[tag] == 0:
             least = probability_by_name(signals, lane)
             probabilities[lane] = model.trust_in_names * max(probabilities[lane], least)
-        # Blocked tags go only now: without such rivals, a poor second would look like a sure first.
-        if model.blocked[tag]:
+    correct(model.corrections, candidates, signals, probabilities)
+    # Blocked tags go only now: without such rivals, a poor second would look like a sure first.
+    for lane in range(candidates.size):
+        if model.blocked[np.uint32(candidates.tags[lane])]:
             probabilities[lane] = 0

@@ -12,9 +12,10 @@ from tagloop.methods.default.index.posting_codec import count_of, tag_of, weight
 from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.retrieval import name_match
 from tagloop.methods.default.retrieval.query import Query, is_filler, postings_of
-from tagloop.methods.default.schema import SIGNALS, Signal
+from tagloop.methods.default.schema import CANDIDATES, SIGNALS, Signal
 
 _CENTROID, _VOTES, _NAME = range(3)
+_FAVOUR = np.float32(32)  # No retrieval score is as great.
 _TINY = np.float32(1e-12)  # A vote that only marks a tag as touched.
 
 
@@ -46,7 +47,7 @@ def find_candidates(
     `scores` gets their retrieval scores. Both are (CANDIDATES,).
     """
     sums, touched, count = totals.sums, totals.touched, np.uint64(0)
-    for tag in index.tags.commonest:
+    for tag in index.tags.considered:
         touched[count], sums[tag, _VOTES] = tag, _TINY
         count += np.uint64(1)
     for heavy in query.heavy:
@@ -62,7 +63,28 @@ def find_candidates(
             sums[tag, _CENTROID] += weight * weight_of(index.cells, cell)
     found = int(np.int64(_add_names(index, query, totals, count)))
     _score(index, totals, found)
+    if index.tags.favoured:
+        found = _keep_favoured(index.tags.favoured, totals, found, best, scores)
     sort_greatest(touched, totals.scores, found, best, scores)
+
+
+@inline
+def _keep_favoured(
+    favoured: int, totals: Accumulator, count: int, best: Ints, scores: Floats
+) -> int:
+    """Cut the touched tags down to a set of candidates, up to half of them the best favoured."""
+    for at in range(count):
+        better = CANDIDATES
+        if at < favoured:
+            better = 0
+            for other in range(favoured):
+                better += totals.scores[other] > totals.scores[at]
+        totals.votes[at] = totals.scores[at] + _FAVOUR * (better < CANDIDATES // 2)
+    count = sort_greatest(totals.touched, totals.votes, count, best, scores)
+    for at in range(count):
+        totals.touched[at] = best[at]
+        totals.scores[at] = scores[at] - _FAVOUR * (scores[at] > _FAVOUR)
+    return count
 
 
 @inline
@@ -102,7 +124,7 @@ def _score(index: Index, totals: Accumulator, count: int) -> None:
         tag = np.uint32(totals.touched[at])
         totals.cosines[at] = sums[tag, _CENTROID] * index.tags.centroid_scales[tag]
         totals.votes[at] = sums[tag, _VOTES]
-        totals.scores[at] = sums[tag, _NAME] + index.tags.priors[tag]
+        totals.scores[at] = sums[tag, _NAME] + index.tags.base_scores[tag]
         sums[tag, _CENTROID] = sums[tag, _VOTES] = sums[tag, _NAME] = 0
     for values in (totals.cosines, totals.votes):
         store(values, count, 0)

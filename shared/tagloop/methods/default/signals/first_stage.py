@@ -68,7 +68,8 @@ def first_stage_signals(
     lane of `hidden_up_to` is treated as unknown to the fit, which training uses.
     """
     query = make_query(index, words, question, space.query)
-    features = make_features(query, index.tags.questions, svms.table_size, space.features)
+    questions = index.tags.questions
+    features = make_features(query, questions, svms.table_size, svms.phrasing, space.features)
     find_candidates(index, query, space.accumulator, best, space.scores[:CANDIDATES])
     candidates = candidate_set(best, space.candidates)
     signals.fill(0)

@@ -33,6 +33,7 @@ class Svms(NamedTuple):
     trends: Floats
     weights: NDArray[np.int16]
     table_size: int
+    phrasing: np.float32
 
 
 class SvmWeights(NamedTuple):
@@ -42,6 +43,7 @@ class SvmWeights(NamedTuple):
     tag_sizes: Ints
     trends: Floats
     weights: NDArray[np.int16]
+    phrasing: Floats
 
     @classmethod
     def of(cls, arrays: Arrays) -> "SvmWeights":
@@ -54,7 +56,8 @@ class SvmWeights(NamedTuple):
         numbers = KeyIndex(self.tag_keys).find(index.keys)
         # The fit says little of a tag if most of its questions came since.
         numbers[np.append(self.tag_sizes, 0)[numbers] <= index.tags.sizes / 2] = -1
-        return Svms(numbers, self.trends, self.weights, len(self.weights) - len(self.tag_keys))
+        table_size = len(self.weights) - len(self.tag_keys)
+        return Svms(numbers, self.trends, self.weights, table_size, self.phrasing[0])
 
 
 NO_SVMS = SvmWeights(*(spec.empty() for spec in schema.SVMS.values()))._replace(
@@ -97,7 +100,8 @@ def svm_signals(
         subject += features.subject[feature] * high
     store(signals, Signal.IS_FITTED, is_known)
     store(signals, Signal.SHORT_TREND, is_known * gather(svms.trends[0], numbers))
-    store(signals, Signal.LONG_TREND, is_known * gather(svms.trends[1], numbers))
+    store(signals, Signal.MEDIUM_TREND, is_known * gather(svms.trends[1], numbers))
+    store(signals, Signal.LONG_TREND, is_known * gather(svms.trends[2], numbers))
     wording_rows = Signal.WORDING_MARGIN, Signal.WORDING_BEHIND, Signal.WORDING_AHEAD
     subject_rows = Signal.SUBJECT_MARGIN, Signal.SUBJECT_BEHIND, Signal.SUBJECT_AHEAD
     _put_margins(signals, wording_rows, wording, is_known)

@@ -11,13 +11,15 @@ import numpy as np
 from tagloop.kernels import Floats, Indexes, allocating, inline
 from tagloop.kernels.simd import LANES, first_lanes, load, spread, sqrt, store, total
 from tagloop.methods.default.retrieval.query import Query, is_filler
-from tagloop.text.keys import family, mix
-from tagloop.text.terms import max_terms
+from tagloop.text.keys import FIRST_MARK, family, mix
+from tagloop.text.terms import max_terms, pair_key
 from tagloop.text.words import Words
 
 VIEWS = 2
 BIAS = np.float32(0.3)
 _HEAD_WORDS = 5
+_MAX_BODY_PAIRS = 500
+_LINE_WEIGHT = 3  # A line of boilerplate weighs about as much as its words and pairs would.
 _UNCOMMON = 0.02  # of the questions
 
 
@@ -42,14 +44,18 @@ def features_buffer(count: int) -> SvmFeatures:
 
 @inline
 def make_features(
-    query: Query, questions: int, table_size: int, buffer: SvmFeatures
+    query: Query, questions: int, table_size: int, phrasing: np.float32, buffer: SvmFeatures
 ) -> SvmFeatures:
     """Return the query's features, each view at unit length, and the bias after them.
 
-    `table_size` is a power of two, and the biases lie just past it.
+    `table_size` is a power of two, and the biases lie just past it. Unless `phrasing` is zero,
+    it is the weight of every word and word pair of the body in the wording view.
     """
     mask = np.uint64(table_size - 1)
-    end = _add_opening(query, questions, mask, buffer, _add_terms(query, questions, mask, buffer))
+    end = _add_terms(query, questions, phrasing, mask, buffer)
+    end = _add_opening(query, questions, mask, buffer, end)
+    if phrasing:
+        end = _add_body_pairs(query, phrasing, mask, buffer, end)
     for values in (buffer.wording, buffer.subject):
         store(values, end, 0)
         squares = spread(1e-10)
@@ -71,7 +77,9 @@ def _put(buffer: SvmFeatures, count: int, place: np.uint64, wording: Any, subjec
 
 
 @inline
-def _add_terms(query: Query, questions: int, mask: np.uint64, buffer: SvmFeatures) -> int:
+def _add_terms(
+    query: Query, questions: int, phrasing: np.float32, mask: np.uint64, buffer: SvmFeatures
+) -> int:
     terms = query.terms
     for at in range(0, len(terms.keys), LANES):
         idf = load(query.idf, at)
@@ -80,15 +88,32 @@ def _add_terms(query: Query, questions: int, mask: np.uint64, buffer: SvmFeature
         earliness = 9 / (3 + load(terms.places, at))
         store(buffer.subject, at, wording * idf * (1 - is_pair))
         store(buffer.wording, at, wording * (1 + is_pair * 0.5) * (1 + earliness))
+    for term in range(terms.first_of_body, len(terms.keys) if phrasing else 0):
+        times = _LINE_WEIGHT if terms.keys[term] < FIRST_MARK else query.term_freq[term]
+        buffer.wording[term] = phrasing * times
     count = 0
     for term, key in enumerate(terms.keys):
         source = np.uint64(term)
         _put(buffer, count, key & mask, buffer.wording[source], buffer.subject[source])
-        count += (query.doc_freq[term] > 0) & ~is_filler(query, term, questions)
+        count += (query.doc_freq[term] > 0) & ((phrasing > 0) | ~is_filler(query, term, questions))
     # Its family speaks for a word of the title that the site has not seen.
     for term in range(terms.first_pair):
         weight = np.float32(9) / np.float32(3 + terms.places[term]) + np.float32(2)
         count = _put(buffer, count, mix(family(terms.keys[term])) & mask, weight, weight + weight)
+    return count
+
+
+@inline
+def _add_body_pairs(
+    query: Query, weight: np.float32, mask: np.uint64, buffer: SvmFeatures, count: int
+) -> int:
+    body, start = query.terms.body[: _MAX_BODY_PAIRS + 1], count
+    for at in range(1, len(body)):
+        place, repeats = np.uint32(pair_key(body[at - 1], body[at]) & mask), 0
+        for earlier in buffer.places[start:count]:
+            repeats += earlier == place
+        _put(buffer, count, np.uint64(place), weight, np.float32(0))
+        count += repeats == 0
     return count
 
 

@@ -33,14 +33,18 @@ from tagloop.text.words import Words
 
 
 @kernel
-def svm_examples(index: Index, words: Words, table_size: int) -> tuple[SvmFeatures, Bounds, Ints]:
+def svm_examples(
+    index: Index, words: Words, table_size: int, phrasing: np.float32
+) -> tuple[SvmFeatures, Bounds, Ints]:
     """Return all the questions' features, their bounds, and (questions, CANDIDATES) candidates."""
     questions, capacity = len(words.bounds) // 2, 0
     for question in range(questions):
         capacity += max_features(words, question)
     found, bounds = features_buffer(capacity), np.zeros(questions + 1, np.int64)
     best = np.empty((questions, CANDIDATES), np.int32)
-    _add_features(index, words, table_size, workspace_for(index, words), found, bounds, best)
+    _add_features(
+        index, words, table_size, phrasing, workspace_for(index, words), found, bounds, best
+    )
     end = bounds[-1]
     return SvmFeatures(found.places[:end], found.wording[:end], found.subject[:end]), bounds, best
 
@@ -50,6 +54,7 @@ def _add_features(
     index: Index,
     words: Words,
     table_size: int,
+    phrasing: np.float32,
     space: Workspace,
     found: SvmFeatures,
     bounds: Bounds,
@@ -58,7 +63,7 @@ def _add_features(
     for question in range(len(best)):
         query, start = make_query(index, words, question, space.query), bounds[question]
         rest = SvmFeatures(found.places[start:], found.wording[start:], found.subject[start:])
-        features = make_features(query, index.tags.questions, table_size, rest)
+        features = make_features(query, index.tags.questions, table_size, phrasing, rest)
         bounds[question + 1] = start + len(features.places)
         find_candidates(index, query, space.accumulator, best[question], space.scores)
 

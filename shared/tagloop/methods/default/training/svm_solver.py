@@ -7,7 +7,6 @@ from tagloop.kernels.intrinsics import prefetch
 from tagloop.kernels.simd import LANES
 from tagloop.methods.default.signals.svm_features import BIAS, SvmFeatures
 
-_SLACK = (np.float32(0.4), np.float32(5.0))  # 1 / 2C, for each view
 _SHRUNK = np.float32(1.25)  # a margin past which a candidate is not looked at again
 
 
@@ -17,6 +16,7 @@ def descend(
     bounds: Bounds,
     candidates: Ints,
     labels: Flags,
+    slack: Floats,
     order: Ints,
     weights: Floats,
     duals: Floats,
@@ -24,7 +24,7 @@ def descend(
     """Make one pass over the questions in `order`, and update `weights`, which are (places, VIEWS).
 
     `candidates` and `labels` are (questions, CANDIDATES). `duals` has an axis more, for the views;
-    -1 there marks a candidate that is not looked at again.
+    -1 there marks a candidate that is not looked at again. `slack` is 1 / 2C for each view.
     """
     one = np.float32(1)
     for turn, question in enumerate(order):
@@ -41,7 +41,8 @@ def descend(
                 wording += features.wording[feature] * weights[cell, 0]
                 subject += features.subject[feature] * weights[cell, 1]
             wording, subject = sign * (wording - one), sign * (subject - one)
-            first, second = _move(wording, dual[0], _SLACK[0]), _move(subject, dual[1], _SLACK[1])
+            first = _move(wording, dual[0], slack[0])
+            second = _move(subject, dual[1], slack[1])
             if first != 0 or second != 0:
                 dual[0] += first
                 dual[1] += second

@@ -1,7 +1,6 @@
 """Trains the SVMs of all tags on a history, a stretch at a time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,61 +10,74 @@ from tagloop.methods.default.signals.svm import SvmWeights, quantize
 from tagloop.methods.default.signals.svm_features import VIEWS, SvmFeatures
 from tagloop.methods.default.training.examples import label, svm_examples
 from tagloop.methods.default.training.svm_solver import descend
+from tagloop.methods.default.training.trends import trends
 from tagloop.text.words import Words
 
 _MAX_TABLE_SIZE = 1 << 23
-_TREND_SPANS = (0.05, 0.25)  # of the history
-
-
-class TaggedWords(NamedTuple):
-    """A batch of analyzed questions, with their tags by number."""
-
-    words: Words
-    tags: Ints
-    tag_bounds: Bounds
+# A site with few tags sorts questions by kind, and that shows in the phrasing of their bodies.
+_FEW_TAGS, _PHRASING = 16, 4.0
+# Each view's 1 / 2C. Categories are given more consistently than tags, and so are fitted closer.
+_SLACK, _CATEGORY_SLACK = (0.4, 5.0), (0.4, 1.5)
+_MIN_MISSED_USES = 10  # A tag is new if, at its later rate, it would have had so many uses before.
 
 
 class SvmTrainer:
-    def __init__(self, index: ServingIndex, batches: Sequence[TaggedWords]) -> None:
+    def __init__(
+        self, index: ServingIndex, batches: Sequence[Words], tags: Ints, tag_bounds: Bounds
+    ) -> None:
         """`index` has counted all the batches, and gives each question's wrong candidates."""
         # A title has a term for every word and every pair, so short questions need more places.
-        places = sum(len(batch.words.keys) + 100 * len(batch.tag_bounds) for batch in batches)
-        table_size = min(1 << places.bit_length(), _MAX_TABLE_SIZE)
+        places = sum(words.bounds[-1] + 50 * len(words.bounds) for words in batches)
+        table_size = min(1 << int(places).bit_length(), _MAX_TABLE_SIZE)
+        self._phrasing = np.float32(_PHRASING * (len(index.keys) <= _FEW_TAGS))
+        self._slack = np.array(_CATEGORY_SLACK if index.one_tag_each else _SLACK, np.float32)
         # Common tags take neighbouring numbers, and so share cache lines.
-        order = np.lexsort((index.keys, -index.tags.sizes))
-        numbers = np.append(np.argsort(order), -1).astype(np.int32)
-        examples = [svm_examples(index.arrays, batch.words, table_size) for batch in batches]
+        self._order = np.lexsort((index.keys, -index.tags.sizes)).astype(np.int32)
+        self._numbers = np.append(np.argsort(self._order), -1).astype(np.int32)
+        arrays = index.arrays
+        examples = [svm_examples(arrays, words, table_size, self._phrasing) for words in batches]
         features, bounds, candidates = zip(*examples, strict=True)
-        self._keys = index.keys[order]
-        self._tags = numbers[np.concatenate([batch.tags for batch in batches])]
-        self._tag_bounds = _join_bounds([batch.tag_bounds for batch in batches])
+        self._index = index
         self._features = SvmFeatures(*map(np.concatenate, zip(*features, strict=True)))
-        self._bounds = _join_bounds(bounds)
-        self._candidates = numbers[np.concatenate(candidates)]
-        self._labels = label(self._candidates, self._tags, self._tag_bounds, True)
-        self._weights = np.zeros((table_size + len(order), VIEWS), np.float32)
-        self._duals = np.zeros((*self._candidates.shape, VIEWS), np.float32)
+        self._bounds = bounds_of(np.concatenate(list(map(np.diff, bounds))))
+        self._retrieved = np.concatenate(candidates)
+        self.relabel(tags, tag_bounds)
+        self._weights = np.zeros((table_size + len(self._order), VIEWS), np.float32)
+        self._duals = np.zeros((*self._retrieved.shape, VIEWS), np.float32)
         self._random = np.random.default_rng(0)
 
+    def relabel(self, tags: Ints, bounds: Bounds) -> None:
+        """Give the questions these tags. Those that have been trained on must keep theirs."""
+        self._tags, self._tag_bounds, best = tags, bounds, self._retrieved.copy()
+        self._labels = label(best, tags, bounds, True)
+        # A question is no evidence against a tag that did not exist yet.
+        is_unborn = np.arange(len(best))[:, None] < _births(tags, bounds, len(self._numbers))[best]
+        self._candidates = np.where(is_unborn, np.int32(-1), self._numbers[best])
+
     def train(self, start: int, end: int, epochs: int) -> None:
-        examples = self._features, self._bounds, self._candidates, self._labels
+        examples = self._features, self._bounds, self._candidates, self._labels, self._slack
         for _ in range(epochs):
             order = self._random.permutation(np.arange(start, end, dtype=np.int32))
             descend(*examples, order, self._weights, self._duals)
 
     def weights(self, end: int) -> SvmWeights:
         """Return the SVMs as they stand, with the tags' use in the first `end` questions."""
-        tags, tag_count = self._tags[: self._tag_bounds[end]], len(self._keys)
-        sizes, tags_each = np.bincount(tags, None, tag_count), np.diff(self._tag_bounds[: end + 1])
-        trends = []
-        for span in _TREND_SPANS:
-            freshness = np.exp(np.arange(-end, 0) / (span * end))
-            recent = np.bincount(tags, freshness.repeat(tags_each), tag_count)
-            trends.append(np.log((recent + 1) / (sizes * freshness.mean() + 1)))
-        # NumPy allocates on huge pages, which matters to a table that is read at random.
-        stored = quantize(self._weights, np.empty(len(self._weights), np.int16))
-        return SvmWeights(self._keys, sizes.astype(np.int32), np.array(trends, np.float32), stored)
+        order, now = self._order, np.array([end], np.int32)
+        sizes = np.bincount(self._tags[: self._tag_bounds[end]], minlength=len(order))[order]
+        return SvmWeights(
+            self._index.keys[order],
+            sizes.astype(np.int32),
+            trends(self._tags, self._tag_bounds, end, now, order[None], len(order))[0],
+            # NumPy allocates on huge pages, which matters to a table that is read at random.
+            quantize(self._weights, np.empty(len(self._weights), np.int16)),
+            np.array([self._phrasing]),
+        )
 
 
-def _join_bounds(parts: Sequence[Bounds]) -> Bounds:
-    return bounds_of(np.concatenate([np.diff(bounds) for bounds in parts]))
+def _births(tags: Ints, bounds: Bounds, tag_count: int) -> Ints:
+    """Return each tag's first question if it came too late for chance, and otherwise zero."""
+    questions = len(bounds) - 1
+    first = np.full(tag_count, questions, np.int32)
+    first[tags[::-1]] = np.arange(questions).repeat(np.diff(bounds))[::-1]
+    rate = (np.bincount(tags, minlength=tag_count) - 1) / (questions - first + 1)
+    return np.where(rate * first > _MIN_MISSED_USES, first, 0)

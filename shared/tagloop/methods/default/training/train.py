@@ -1,94 +1,86 @@
-"""One pass over a history that yields a serving index, SVMs, and examples for the ranker.
+"""Makes a fit from a history: screens it, trains the SVMs, finds faded tags, adapts the ranker."""
 
-The ranker must learn from signals that did not see the question. So the newest questions are held
-back while the rest are counted and the SVMs trained, and only then are they learned too.
-"""
-
-from collections.abc import Collection, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from tagloop.kernels import Flags, Floats, Ints
+from tagloop.kernels import Floats, Ints
 from tagloop.methods.default.index.counts import TermCounts
 from tagloop.methods.default.index.serving import ServingIndex
+from tagloop.methods.default.ranking.corrections import USUAL_NOVELTY_LIMIT
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
-from tagloop.methods.default.schema import CANDIDATES, MAX_COUNT
-from tagloop.methods.default.signals.svm import SvmWeights
+from tagloop.methods.default.schema import Signal
 from tagloop.methods.default.training.backprop import train_network
-from tagloop.methods.default.training.examples import add_second_stage, label, ranker_examples
-from tagloop.methods.default.training.svm_trainer import SvmTrainer, TaggedWords
+from tagloop.methods.default.training.examples import add_second_stage, label
+from tagloop.methods.default.training.fades import Fade, find_fades, pack_fades
+from tagloop.methods.default.training.holdback import Examples, Holdback
+from tagloop.methods.interface import Arrays
+from tagloop.methods.screening import screen
 from tagloop.questions import Tagged
-from tagloop.text.words import word_keys
 
-BATCH = 4000
-_SVM_EPOCHS = _RANKER_EPOCHS = 3
-_RANKER_RATE = 0.004
-_YOUNG = 10  # questions
-
-
-class Examples(NamedTuple):
-    """Held-back questions, as seen by a model of the questions before them."""
-
-    earlier: ServingIndex
-    candidates: Ints  # (questions, CANDIDATES)
-    signals: Floats  # (questions, SIGNALS, CANDIDATES)
-    labels: Flags  # (questions, CANDIDATES)
+_MIN_FOR_RANKER = 300  # questions
+_HELD_BACK, _MAX_HELD_BACK = 0.3, 10_000  # a share of the history, and a number
+_UNFITTED_SHARE = 0.05
+_FAMILIAR = 0.97  # This share of the held-back questions lies within the novelty limit.
+_MIN_NOVELTY_LIMIT = 0.2  # A single new word in a title is no sign of another topic.
+_EPOCHS, _RATE = 3, 0.004
+_FLOODED_KEPT = 0.5  # of the probability of a flood's tag, if it has other uses too
 
 
-class Trained(NamedTuple):
-    serving: ServingIndex
-    svms: SvmWeights
-    examples: Examples | None  # None if no question was held back
-
-
-def train(
-    history: Sequence[Tagged],
-    language: str,
-    held_back: int,
-    declared: Collection[str] = (),
-    unfitted_share: float = 0.05,
-) -> Trained:
-    """`unfitted_share` of the examples show the ranker a site that has no SVMs yet."""
-    counts, cut = TermCounts(language), len(history) - held_back
-    edges = [*range(0, cut, BATCH), cut, *([len(history)] if held_back else [])]
-    parts = [history[start:end] for start, end in pairwise(edges)]
-    batches = [TaggedWords(word_keys(part, language), *counts.number_tags(part)) for part in parts]
-    for start, batch in zip(edges, batches, strict=False):
-        if start == cut:
-            earlier = ServingIndex(language, counts.serve())
-            earlier.use_rules((), declared)
-        counts.fold_words(*batch, np.ones(len(batch.tag_bounds) - 1, np.int32))
-    serving, examples = ServingIndex(language, counts.serve()), None
-    svms = SvmTrainer(serving, batches)
-    svms.train(0, cut, _SVM_EPOCHS)
+def train(history: Sequence[Tagged], language: str) -> tuple[TermCounts, Arrays, Arrays]:
+    """Return the history's counts, what they serve, and a fit."""
+    order, tags, floods = screen(history, language)
+    examples, labels = [history[at] for at in order], [tags[at] for at in order]
+    # A flood stays in a site's counts, so the fit must learn to do well beside it.
+    flooded = [question for question, own in zip(history, tags, strict=True) if not own]
+    held_back = min(int(_HELD_BACK * len(order)), _MAX_HELD_BACK) * (len(order) >= _MIN_FOR_RANKER)
+    holdback = Holdback(examples, labels, held_back, language, flooded)
+    index, fades, ranker = holdback.index, {}, {}
+    novelty_limit = USUAL_NOVELTY_LIMIT
     if held_back:
-        examples = _examples(earlier, svms.weights(cut), batches[-1], serving.names, unfitted_share)
-        svms.train(cut, len(history), 1)
-        svms.train(0, len(history), 2)
-    return Trained(serving, svms.weights(len(history)), examples)
+        candidates, signals = holdback.score(holdback.held_words, _UNFITTED_SHARE)
+        fades = _find_fades(holdback, candidates, signals)
+        novelties = signals[:, [Signal.UNKNOWN_SHARE, Signal.TITLE_UNKNOWN_SHARE], 0].sum(axis=1)
+        novelty_limit = max(float(np.quantile(novelties, _FAMILIAR)), _MIN_NOVELTY_LIMIT)
+        if any(fade.successors for fade in fades.values()):
+            holdback.relabel(_with_faded_tags(labels, fades, holdback))
+        ranker = _adapt_ranker(holdback.earlier, holdback.examples(candidates, signals)).arrays()
+    for tag, flood in floods.items():
+        number = index.names.index(tag)
+        fades[number] = Fade(_FLOODED_KEPT * (index.tags.sizes[number] > flood), {})
+    corrections = pack_fades(fades, index.keys) | {
+        "novelty_limit": np.array([novelty_limit], np.float32)
+    }
+    return holdback.counts, holdback.served, holdback.finish()._asdict() | corrections | ranker
 
 
-def _examples(
-    earlier: ServingIndex, svms: SvmWeights, held: TaggedWords, names: list[str], unfitted: float
-) -> Examples:
-    # Tags that come after a fit, and sites without one, have no margins. Show the ranker both.
-    random, questions = np.random.default_rng(0), len(held.tag_bounds) - 1
-    hidden = np.where(random.random((questions, CANDIDATES)) < 0.15, _YOUNG, -1).astype(np.int32)
-    hidden[random.random(questions) < unfitted] = MAX_COUNT
-    candidates, signals = ranker_examples(earlier.arrays, svms.beside(earlier), held.words, hidden)
-    numbers = {name: tag for tag, name in enumerate(names)}
-    renumbered = np.array([*(numbers.get(name, -1) for name in earlier.names), -1], np.int32)
-    labels = label(renumbered[candidates], held.tags, held.tag_bounds, False)
-    return Examples(earlier, candidates, signals, labels)
+def _find_fades(holdback: Holdback, candidates: Ints, signals: Floats) -> dict[int, Fade]:
+    add_second_stage(holdback.earlier.arrays, shipped_ranker().first.layers(), candidates, signals)
+    numbers, tags = holdback.renumbered(candidates), holdback.held_tags
+    probabilities = signals[:, Signal.FIRST_PROBABILITY]
+    return dict(
+        find_fades(
+            numbers, probabilities, label(numbers, *tags, False), *tags, holdback.index.tags.priors
+        )
+    )
 
 
-def adapt_ranker(examples: Examples) -> Ranker:
+def _with_faded_tags(
+    labels: Sequence[Sequence[str]], fades: dict[int, Fade], holdback: Holdback
+) -> list[Sequence[str]]:
+    """Put a faded tag back wherever its successor is. The model then goes on learning its topic."""
+    names, relabelled = holdback.index.names, list(labels)
+    for tag, fade in fades.items():
+        successors = {names[other] for other in fade.successors}
+        for at in range(holdback.cut + fade.since, len(labels)):
+            if names[tag] not in labels[at] and not successors.isdisjoint(labels[at]):
+                relabelled[at] = (*relabelled[at], names[tag])
+    return relabelled
+
+
+def _adapt_ranker(earlier: ServingIndex, examples: Examples) -> Ranker:
     """Return the shipped ranker, moved gently towards one site."""
-    earlier, candidates, signals, labels = examples
-    first, second = shipped_ranker()
-    first = train_network(first, signals, candidates, labels, _RANKER_EPOCHS, _RANKER_RATE)
+    (first, second), (candidates, signals, labels) = shipped_ranker(), examples
+    first = train_network(first, signals, candidates, labels, _EPOCHS, _RATE)
     add_second_stage(earlier.arrays, first.layers(), candidates, signals)
-    second = train_network(second, signals, candidates, labels, _RANKER_EPOCHS, _RANKER_RATE)
-    return Ranker(first, second)
+    return Ranker(first, train_network(second, signals, candidates, labels, _EPOCHS, _RATE))

@@ -13,8 +13,6 @@ from tagloop.methods.interface import FIT_WINDOW
 from tagloop.questions import Tagged
 from tagloop.rules import Rules
 
-MIN_HELD_OUT, MAX_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -22,16 +20,7 @@ class Sample:
     fingerprints: NDArray[np.uint64]
 
     def among(self, seen: NDArray[np.uint64]) -> "Sample":
-        return self._where(np.isin(self.fingerprints, seen))
-
-    def hold_out(self, seen: NDArray[np.uint64]) -> tuple["Sample", "Sample"]:
-        """Split off the newest questions that are not among `seen`. Return the rest, then those."""
-        wanted = min(max(int(len(self.questions) * HELD_OUT_SHARE), MIN_HELD_OUT), MAX_HELD_OUT)
-        is_held = np.zeros(len(self.questions), bool)
-        is_held[np.flatnonzero(~np.isin(self.fingerprints, seen))[-wanted:]] = True
-        return self._where(~is_held), self._where(is_held)
-
-    def _where(self, is_kept: NDArray[np.bool_]) -> "Sample":
+        is_kept = np.isin(self.fingerprints, seen)
         return Sample(list(compress(self.questions, is_kept)), self.fingerprints[is_kept])
 
 
