@@ -102,7 +102,7 @@ def _leave_model(
 
 
 def _remaining_copies(ledger: Ledger, bus: Bus, settings: Settings) -> list[str]:
-    copies = []
+    copies = ["a stored audit or moderators' recent decisions (its id and tags, but no text)"]
     deadline = time.monotonic() + SECONDS_TO_SCRUB
     for files in (ledger.store, bus) if isinstance(bus, SqliteBus) else (ledger.store,):
         while not (is_scrubbed := files.scrub()) and time.monotonic() < deadline:
