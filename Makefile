@@ -12,7 +12,7 @@ QUICK := not (accuracy or browser or corpora or kafka or process or redis or slo
 DEMO := TAGLOOP_KAFKA= TAGLOOP_REDIS= TAGLOOP_DATA= TAGLOOP_CONFIG=examples/demo.toml \
 	$(VENV)/bin/tagloop
 
-.PHONY: demo console quick lowest test lint faults speed programs constraints
+.PHONY: demo console quick lowest test lint faults speed first-label programs constraints
 
 demo: $(VENV)/installed
 	@rm -rf .demo
@@ -47,6 +47,9 @@ faults: $(VENV)/installed-dev programs
 speed: $(VENV)/installed programs
 	$(INSTALL) --editable '.[benchmarks]'
 	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" $(VENV)/bin/python -m benchmarks.speed $(ARGS)
+
+first-label: $(VENV)/installed programs
+	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" $(VENV)/bin/python -m benchmarks.first_label $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check
