@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from support.browsing import confirm, open_id, press, ready, says
+from support.browsing import confirm, open_id, press, says
 from support.console import Console
 from tagloop.present_tags import write_present_tags
 from tagloop.store import Transaction
@@ -60,7 +60,6 @@ def test_two_moderators_get_different_questions_and_the_second_to_confirm_is_tol
 
     bo.get_by_role("button", name="Replace with mine").click()
     says(bo, "Confirmed kubernetes")
-    ready(ada)
     press(ada, "u")
     says(ada, "it has changed since, and now has kubernetes")
     assert sent(console) == [(id, ["first"]), (id, ["kubernetes"])]
@@ -127,6 +126,15 @@ def test_a_decision_in_doubt_is_called_so_until_the_truth_is_known(page, console
     page.unroute_all(behavior="ignoreErrors")
     says(page, "Confirmed two")
     assert sent(console) == [(first, ["one"]), (second, ["two"])]
+
+
+def test_a_double_enter_is_one_decision_and_an_undo_may_follow_at_once(page, console):
+    page.goto(console.url)
+    id = open_id(page)
+    press(page, "Enter", "Enter", "u")
+    says(page, "Undone")
+    expect(page.locator("#question-id")).to_have_text(f"Question {id}")
+    assert [(each, bool(tags)) for each, tags in sent(console)] == [(id, True), (id, False)]
 
 
 def test_a_decision_names_the_tags_on_the_site_that_were_shown(page, console):

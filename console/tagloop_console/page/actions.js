@@ -8,10 +8,15 @@ const DOUBLE_PRESS_MILLISECONDS = 600;
 const REDRAW_MILLISECONDS = 250;
 
 let restraints = 0;
+let waiting = null;
 
 function restrain(by) {
   restraints += by;
   for (const button of document.querySelectorAll(".action")) button.ariaDisabled = restraints > 0;
+  if (restraints || !waiting) return;
+  const work = waiting;
+  waiting = null;
+  act(work);
 }
 
 /** Ignores actions for a while, because what they would act on has just changed. */
@@ -31,6 +36,12 @@ export async function act(work) {
     pause(REDRAW_MILLISECONDS);
     restrain(-1);
   }
+}
+
+/** For a press that cannot be a slip, `work` waits its turn rather than being ignored. */
+export function actInTurn(work) {
+  if (restraints) waiting = work;
+  else act(work);
 }
 
 export const actionButton = (text, label, work, kind = "") =>

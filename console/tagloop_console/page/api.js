@@ -51,12 +51,13 @@ export const post = (path, fields, timeout) =>
 /** A last word from a page that is closing. */
 export const postOnLeaving = (path, fields) => navigator.sendBeacon(address(path), bodyOf(fields));
 
-/** Wraps a read so that its answer is dropped if a newer one has been asked for meanwhile. */
+/** Wraps a read so that its answer is dropped if a newer one has been asked for, or after `drop`. */
 export function newestOnly() {
   let turns = 0;
-  return async (reading, use) => {
+  async function newest(reading, use) {
     const turn = ++turns;
     const answer = await reading;
     if (turn === turns) return use(answer);
-  };
+  }
+  return Object.assign(newest, { drop: () => ++turns });
 }

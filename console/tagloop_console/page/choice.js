@@ -14,6 +14,7 @@ let question = null;
 let chosen = [];
 let isTouched = false;
 let isLocked = false;
+let hasNewChoice = false; // since the question was last drawn or sent
 
 const suggestions = () => question?.suggestions ?? [];
 const point = (tag) => light(byId("question"), suggestions(), chosen, tag);
@@ -28,7 +29,7 @@ export function setDraft(id, draft) {
 }
 
 function touch() {
-  isTouched = true;
+  isTouched = hasNewChoice = true;
   setDraft(question.id, { tags: chosen, typed: input.value, shown: tagsOnSite(question) });
 }
 
@@ -76,7 +77,7 @@ export const choice = {
       isTouched = false;
       input.value = draftOf(opened?.id)?.typed ?? "";
     }
-    question = opened;
+    [question, hasNewChoice] = [opened, false];
     if (!question) return;
     const draft = draftOf(question.id);
     if (draft) chosen = follow(draft);
@@ -87,12 +88,14 @@ export const choice = {
   read() {
     addTyped();
     touch();
+    hasNewChoice = false;
     return chosen;
   },
   lock(locked) {
     isLocked = input.readOnly = locked;
   },
   isInUse: () => isTouched || document.activeElement === input,
+  hasNewChoice: () => hasNewChoice,
   toggleSuggestion: (index) => toggle(suggestions()[index]?.tag),
   removeLast: () => toggle(chosen.at(-1)),
 };

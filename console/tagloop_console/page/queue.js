@@ -103,7 +103,7 @@ function mark(id) {
 function remove(id) {
   const at = place(id);
   if (id === currentId && at >= 0) lastPlace = at;
-  newest(null, () => {});
+  newest.drop();
   if (at >= 0) [rows, length] = [rows.toSpliced(at, 1), length - 1];
   draw();
 }

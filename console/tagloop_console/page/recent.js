@@ -1,6 +1,6 @@
 // The moderator's recent decisions: what became of each, and undoing them.
 
-import { act, actionButton, tell } from "./actions.js";
+import { actInTurn, actionButton, tell } from "./actions.js";
 import { get, newestOnly } from "./api.js";
 import { byId, element, listed, muted, nothing, quoted, show } from "./dom.js";
 import { browser, tabSlot } from "./memory.js";
@@ -68,8 +68,8 @@ onDecision((decision, error) => {
 function undoLast() {
   const [doubtful, last] = [unsettled().at(-1), made.get().at(-1)];
   if (doubtful) tell(`Nothing undone: ${quoted(doubtful.title)} is not known to be saved yet.`, { problem: true });
-  else if (last) act(() => undo(last));
+  else if (last) return undo(last);
   else tell("Nothing to undo from this tab.");
 }
 
-export const recent = { refresh, undoLast };
+export const recent = { refresh, undoLast: () => actInTurn(undoLast) };

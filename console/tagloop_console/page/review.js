@@ -1,6 +1,6 @@
 // Reviewing: which question is open, following it as it changes, and confirming it.
 
-import { act, actionButton, pause, tell } from "./actions.js";
+import { act, actInTurn, actionButton, pause, tell } from "./actions.js";
 import { address, newestOnly, post, postOnLeaving, shared } from "./api.js";
 import { choice, setDraft, tagsOnSite } from "./choice.js";
 import { byId, element, quoted, show } from "./dom.js";
@@ -87,18 +87,16 @@ function update(now) {
 }
 
 /** Asks for the first of these questions that no other moderator has open. */
-function ask(ids, use) {
-  return newest(post("review/open", { page, ids }), (answer) => {
-    isShared = answer.shared;
-    use(answer.question);
-  });
-}
+const open = (ids) => post("review/open", { page, ids });
 
 /** Moves take turns, so that three quick presses of a key go three questions on. */
 function move(idsOf, { evenIfSettled = false } = {}) {
   movesUnderWay += 1;
   const moved = moves.then(async () => {
-    await ask(await idsOf(), (next) => present(next?.state === "open" || evenIfSettled ? next : null));
+    const { question: next, shared: isAlsoOpen } = await open(await idsOf());
+    newest.drop(); // An answer about the question before is of no use now.
+    isShared = isAlsoOpen;
+    present(next?.state === "open" || evenIfSettled ? next : null);
   });
   moves = moved.catch(() => {}).finally(() => (movesUnderWay -= 1));
   return moved;
@@ -123,14 +121,15 @@ function send() {
 
 function confirm() {
   if (!question || pending() || movesUnderWay) return;
-  if (question.state === "open") return act(send);
+  // Someone who has just chosen tags has read the question, so their press is no slip.
+  if (question.state === "open") return choice.hasNewChoice() ? actInTurn(() => choice.hasNewChoice() && send()) : act(send);
   choice.read(); // The question now stays until the moderator leaves it.
   tell(`Not saved: ${quoted(titleOf(question))} ${fate(question)}. Skip goes on.`, { problem: true });
 }
 
 onDecision(async ({ action, id, tags, state }, error) => {
   const isOpen = id === question?.id;
-  if (isOpen) newest(null, () => {}); // An answer from before this is out of date.
+  if (isOpen) newest.drop(); // An answer from before this is out of date.
   if (isOpen && error?.answer.question) update(error.answer.question);
   if (isOpen && state === "refused" && error.answer.question && question.state !== "open") confirm();
   if (state !== "stored") return question && draw();
@@ -141,7 +140,7 @@ onDecision(async ({ action, id, tags, state }, error) => {
     if (isOpen) pause(REACTION_MILLISECONDS / 4);
   } else if (!byId("view-review").hidden) {
     setDraft(id, { tags });
-    await move(() => [id]);
+    await move(() => (question ? [id, question.id] : [id]));
   }
 });
 
@@ -151,7 +150,10 @@ async function follow() {
     if (!queue.ids().length) return draw();
     return move(queue.ids);
   }
-  await ask([question.id], (now) => (pending() ? draw() : update(now)));
+  await newest(open([question.id]), (answer) => {
+    isShared = answer.shared;
+    return pending() ? draw() : update(answer.question);
+  });
   if (settledAt && Date.now() - settledAt > NOTICE_MILLISECONDS && !choice.isInUse() && !pending() && !movesUnderWay) {
     tell(`${quoted(titleOf(question))} ${fate(question)}.`);
     await goOn();

@@ -1,6 +1,6 @@
 // Tag rules: a card for each kind, with a form to make a rule and a list to take one away.
 
-import { act, actionButton, change, tell } from "./actions.js";
+import { actInTurn, actionButton, change, tell } from "./actions.js";
 import { get, newestOnly } from "./api.js";
 import { complete } from "./completion.js";
 import { byId, element, nothing, show, whole } from "./dom.js";
@@ -82,7 +82,8 @@ function card(kind) {
   );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    act(async () => (await changeRule(list, Object.fromEntries(new FormData(form)))) && form.reset());
+    // After a double press, the second finds the form empty.
+    actInTurn(async () => form.checkValidity() && (await changeRule(list, Object.fromEntries(new FormData(form)))) && form.reset());
   });
   const lead = [element("h2", {}, heading), element("p", { class: "muted" }, about)];
   return element("div", { class: "card" }, lead, form, element("ul", { id: list, class: "rows" }));

@@ -11,9 +11,9 @@ from scipy.sparse import csr_array, eye_array, triu
 
 from tagloop.audit.unseen import Unseen
 
-_FLOOR = 0.005  # about the probability of a tag that is no candidate
-_RARITY_CREDIT = 0.3  # A model cannot know a tag from few uses, so this over its uses is added.
-_MIN_MISTAGGED_SCORE = 5
+_MIN_MISTAGGED_SCORE = 1
+_ABSENCE_WEIGHT = 0.7
+_MAX_PROBABILITY = 0.97  # so that no one absent tag decides
 
 _MIN_SYNONYM_USES = 3
 _MIN_SYNONYM_SCORE = 0.05
@@ -42,18 +42,28 @@ class Fade(NamedTuple):
 
 
 def mistagged(unseen: Unseen, pairs: list[Pair]) -> list[tuple[int, float]]:
-    """Questions, by how many times likelier their best absent tag is than all their own.
+    """Questions whose tags are likelier to be any other question's than their own.
 
-    A tag's clear synonym counts as the question's own, because one merge mends all such questions.
+    The score is roughly the logarithm of those odds. Each own tag speaks for the question by how
+    much more probable it is here than anywhere, and each probable tag that is absent speaks
+    against it. A tag's clear synonym counts as the tag, because one merge mends all such questions.
     """
+    has, questions = unseen.has, unseen.has.shape[0]
     same = eye_array(len(unseen.tags), format="lil")
     for first, second, score in pairs:
         if score >= _CLEAR_SYNONYM_SCORE:
             same[first, second] = same[second, first] = 1
-    own = unseen.probability * (unseen.has @ same.tocsr() > 0)
-    best_absent = (unseen.probability - own).max(axis=1).toarray().ravel()
-    commonest = (unseen.has * unseen.has.sum(axis=0)).max(axis=1).toarray().ravel()
-    scores = best_absent / (own.sum(axis=1) + _FLOOR + _RARITY_CREDIT / commonest)
+    same, uses = same.tocsr(), has.sum(axis=0)
+    rows, tags = has.nonzero()
+    probability = csr_array(unseen.probability @ same)[rows, tags]
+    # It says little that a tag is no candidate if the model often misses it, as it does a rare one.
+    missed = (np.bincount(tags, probability == 0, len(uses)) + 1) / (uses + 2)
+    lift = probability / ((uses @ same)[tags] / questions) + missed[tags]
+    # A question's tags go together, and so each further one tells less.
+    support = np.bincount(rows, np.log(lift), questions) / np.sqrt(has.sum(axis=1))
+    absent = unseen.probability - unseen.probability * (has @ same > 0)
+    surprise = -(-absent.minimum(_MAX_PROBABILITY)).log1p().sum(axis=1)
+    scores = _ABSENCE_WEIGHT * surprise - support
     order = np.argsort(-scores, kind="stable")
     return [(int(row), float(scores[row])) for row in order if scores[row] > _MIN_MISTAGGED_SCORE]
 
