@@ -18,7 +18,8 @@ _MAX_PROBABILITY = 0.97  # so that no one absent tag decides
 _MIN_SYNONYM_USES = 3
 _MIN_SYNONYM_SCORE = 0.05
 _CLEAR_SYNONYM_SCORE = 0.4
-_SHRINKAGE = 1.5  # of probability, so that a few questions prove little
+# A few questions prove little, so these are added to a tag's probability and to its uses.
+_ADDED_PROBABILITY, _ADDED_USES = 0.5, 4
 _TOGETHER_PENALTY = 8  # for each question that has both tags
 
 _MIN_FADED_USES = 10
@@ -80,11 +81,12 @@ def synonyms(unseen: Unseen) -> list[Pair]:
     if not mutual.nnz:
         return []
     one, other, overlap = mutual.row, mutual.col, np.sqrt(mutual.data)
-    on_own = own.sum(axis=0) + _SHRINKAGE
+    on_own = own.sum(axis=0) + _ADDED_PROBABILITY
     together = csr_array(has.T @ has)[one, other]
     scores = overlap / np.sqrt(on_own[one] * on_own[other])
     scores *= overlap / (overlap + _TOGETHER_PENALTY * together)
-    scores[np.minimum(uses[one], uses[other]) < _MIN_SYNONYM_USES] = 0
+    fewer = np.minimum(uses[one], uses[other])
+    scores *= fewer / (fewer + _ADDED_USES) * (fewer >= _MIN_SYNONYM_USES)
     first = np.where(uses[one] >= uses[other], one, other)
     return [
         Pair(int(first[at]), int(one[at] + other[at] - first[at]), float(scores[at]))
