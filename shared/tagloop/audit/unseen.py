@@ -45,10 +45,12 @@ def predict_unseen(
     rows: list[int] = []
     columns: list[int] = []
     probabilities: list[float] = []
-    parts = np.random.default_rng(0).permutation(len(history)) % PARTS
+    # Shuffled, so that the model leans to no period, and does not hide a tag that has faded.
+    order = np.random.default_rng(0).permutation(len(history))
+    parts = np.arange(len(history)) % PARTS
     for part in range(PARTS):
-        model = method.train([history[row] for row in np.flatnonzero(parts != part).tolist()])
-        held_out = np.flatnonzero(parts == part).tolist()
+        model = method.train([history[row] for row in order[parts != part].tolist()])
+        held_out = order[parts == part].tolist()
         for start in range(0, len(held_out), _BATCH):
             batch = held_out[start : start + _BATCH]
             predictions = model.predict([history[row] for row in batch], CANDIDATES).predictions()
