@@ -79,6 +79,13 @@ def test_a_fit_that_has_learned_wrong_tags_fails_on_older_questions(site, confir
     assert history.fits[-1].older_f1 < history.fits[-1].older_baseline
 
 
+def test_many_small_shifts_are_a_drift():
+    even = TagUse(500, {f"tag{number}": 20 for number in range(40)})
+    tilted = TagUse(500, {f"tag{number}": 10 + 20 * (number % 2) for number in range(40)})
+    assert (tilted.shifted_tags(even), tilted.has_drifted(even)) == (set(), True)
+    assert not even.has_drifted(even)
+
+
 def test_chance_alone_seldom_looks_like_a_change():
     generator = random.Random(0)
     shares = {f"tag{rank}": 0.3 / rank for rank in range(1, 30)}
@@ -88,4 +95,5 @@ def test_chance_alone_seldom_looks_like_a_change():
         return TagUse(count, uses)
 
     assert sum(bool(drawn(200).shifted_tags(drawn(500))) for _ in range(100)) <= 2
+    assert sum(drawn(200).has_drifted(drawn(500)) for _ in range(100)) <= 3
     assert TagUse(100, {"new": 15}).shifted_tags(TagUse(500, {"old": 75})) == {"old", "new"}

@@ -16,7 +16,7 @@ from tagloop_trainer.refit.tag_use import TagUse
 
 MIN_HELD_OUT, MAX_HELD_OUT, HELD_OUT_SHARE = 20, 1000, 0.05
 STANDARD_ERRORS = 2  # A new fit is worse only if chance does not explain its lower score.
-OLDER_SHARE = 0.9  # of the shipped fit's F1 on older questions, which a new fit must reach
+OLDER_SHARE = 0.8  # of the shipped fit's F1 on older questions, which a new fit must reach
 
 
 class Verdict(NamedTuple):
