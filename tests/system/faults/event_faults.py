@@ -102,8 +102,8 @@ def http_clients_go_silent(cluster):
 FAULTS = {
     a_huge_question_is_edited_often: 1,
     a_confirmation_has_endless_words: 1,
-    a_clock_is_hours_ahead: 16,
-    events_come_by_change_data_capture: 16,
+    a_clock_is_hours_ahead: 20,
+    events_come_by_change_data_capture: 20,
     a_model_is_from_another_release: 2,
-    http_clients_go_silent: 16,
+    http_clients_go_silent: 20,
 }

@@ -189,8 +189,8 @@ FAULTS = {
     stored_offsets_age_out: 3,
     recreate_an_input_topic: 2,
     add_partitions: 2,
-    transactional_producer: 10,
+    transactional_producer: 5,
     a_partition_loses_its_tail: 1,
     partitions_lose_their_leader: 1,
-    a_worker_lacks_one_server: 10,
+    a_worker_lacks_one_server: 4,
 }
