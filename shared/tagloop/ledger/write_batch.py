@@ -14,7 +14,7 @@ from tagloop.ledger.entry import (
 )
 from tagloop.ledger.ignored import IGNORED, IgnoredTags
 from tagloop.ledger.log import StoredUpdate, UpdateLog
-from tagloop.store import Table, Transaction
+from tagloop.store import FORMAT, META, Table, Transaction
 
 # The counters. `WRITES` grows with every commit, so a commit can require that no other came first.
 CONFIRMED, AFTER_DELETION, WRITES = "confirmed", "after-deletion", "writes"
@@ -92,6 +92,8 @@ class WriteBatch:
                     growth += is_in - was_in
         transaction.expect(self._tables.questions, expected)
         transaction.put(self._tables.questions, written)
+        if written:  # An older release must refuse the store, since it cannot read these entries.
+            transaction.put(META, {"format": b"%d" % FORMAT})
         transaction.remove(self._tables.questions, expected.keys() - written.keys())
         transaction.add(self._tables.counters, CONFIRMED, growth)
         transaction.add(self._tables.counters, AFTER_DELETION, self.after_deletion)

@@ -6,7 +6,7 @@ from tagloop.store.port import LAST, SHARED, Store, Table, Transaction
 
 __all__ = ["FORMAT", "LAST", "SHARED", "Store", "Table", "Transaction", "open_store"]
 
-FORMAT = 1
+FORMAT = 2  # It only adds to format 1, so an older store is read as it is.
 META = Table(SHARED, "meta")
 
 
