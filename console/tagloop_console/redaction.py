@@ -10,6 +10,7 @@ from tagloop.bus import Bus, Partition, Position, Record, TopicReader
 from tagloop.events import EventError
 from tagloop.events.subject import subjects
 from tagloop.ledger import Ledger, list_sites
+from tagloop.ledger.sites import last_site_deletion
 from tagloop.offsets import Offsets, positions_in
 from tagloop.records import decode_record
 from tagloop.store import Store
@@ -42,16 +43,18 @@ class Redactor:
         for site, own in ids.items():
             entries = zip(own, Ledger(self._store, site).get(own), strict=True)
             deleted.update((site, id) for id, entry in entries if entry.deleted)
-        sites = set(list_sites(self._store))
+        sites, site_deleted_at = set(list_sites(self._store)), last_site_deletion(self._store)
 
         def redacted(record: Record, event: Event, about: set[Subject]) -> Event:
+            # The markers of a deleted site have gone with it, so all its text is withheld.
+            has_no_site = bool(about) and sites.isdisjoint(site for site, _ in about)
             if record.topic == self._topics.rejected:
                 stub = {name: event[name] for name in event if name != "value_base64"}
-                return stub | {"value": "", "deleted": True} if about & deleted else event
+                is_gone = about & deleted or (has_no_site and record.timestamp <= site_deleted_at)
+                return stub | {"value": "", "deleted": True} if is_gone else event
             for site, id in about & deleted:
                 return {"site": site, "id": id, "deleted": True}
-            # The markers of a deleted site have gone with it, so all its text is withheld.
-            if _is_read(record, read) and about and sites.isdisjoint(site for site, _ in about):
+            if has_no_site and _is_read(record, read):
                 return dict(zip(("site", "id"), min(about), strict=True))
             return event
 

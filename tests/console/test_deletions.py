@@ -32,7 +32,7 @@ def test_event_pages_withhold_deleted_text(store, tmp_path):
             loop.drain()
         assert '{"site": "default", "id": "1", "deleted": true}' in served()
         delete_site(store, "default")
-        assert served().count("secret") == 1  # A rejection needs no site, and so stays readable.
+        assert "secret" not in served()
 
 
 def test_a_deletion_for_an_unknown_site_is_accepted_with_a_warning(console):

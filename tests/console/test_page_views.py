@@ -10,7 +10,7 @@ from support.untidy import untidy_history
 from tagloop.audit.run import audit_site
 from tagloop.ledger import delete_site
 from tagloop.registry import promotion
-from tagloop.registry.manifest import ACCEPTED, FitHistory, FitRecord
+from tagloop.registry.manifest import ACCEPTED, FitHistory, FitRecord, Flood
 from testbed.waiting import wait_for
 
 SITE = {"site": "cooking"}
@@ -44,6 +44,15 @@ def test_every_empty_view_says_what_to_do_and_has_no_form_that_cannot_work(page,
     expect(page.locator("#question-id")).to_have_text("Question <b>1</b>")
     press(page, "Enter")
     says(page, "Choose at least one tag")
+
+
+def test_an_alarm_shows_on_the_page_as_text(page, console):
+    history = FitHistory(floods=(Flood("<b>spam</b>", 2000),))
+    promotion._change(console.loop.store, "cooking", lambda _: history)
+    page.goto(f"{console.url}/?site=cooking")
+    expect(page.locator("#alarms")).to_contain_text(
+        "2,000 confirmations carry the tag '<b>spam</b>'"
+    )
 
 
 def test_the_page_its_address_and_its_actions_agree_on_one_site(page, console):

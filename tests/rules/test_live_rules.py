@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from support.console import lessons
-from support.stepped import SteppedLoop
+from support.stepped import SteppedLoop, in_review
 from tagloop.ledger import Change, Ledger, import_stamp
 from tagloop.registry.stored_rules import change_rules
 from tagloop_trainer.admin.verify import verify
@@ -45,7 +45,7 @@ def test_a_question_with_only_ignored_tags_is_still_unconfirmed(loop):
     loop.confirm({"id": 1, "tags": ["Needs-Triage"]})
     loop.fold()
     assert totals(loop) == (7, 1, 1, 0)
-    assert [id for id, _ in Ledger(loop.store, SITE).review_queue(9)] == ["1"]
+    assert list(in_review(Ledger(loop.store, SITE))) == ["1"]
     assert "needs-triage" not in loop.worker.models.get(SITE).model.tag_counts()
 
     edit(loop, lambda rules: rules.unignore("needs-*"))

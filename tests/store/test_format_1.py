@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.stepped import SteppedLoop
+from support.stepped import SteppedLoop, in_review
 from tagloop.bus import Partition
 from tagloop.histories import History
 from tagloop.ledger import Ledger, list_sites
@@ -16,7 +16,7 @@ from tagloop.questions import Question
 from tagloop.registry.blobs import SERVED, read_blob
 from tagloop.registry.manifest import read_manifest
 from tagloop.registry.stored_rules import read_rules
-from tagloop.store import open_store
+from tagloop.store import META, open_store
 from tagloop_trainer.admin.importing import Import
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -50,7 +50,7 @@ def test_everything_reads_as_it_was_written(old_store):
         Question("Searing a steak", "", ("steak",)),
     }
     assert ledger.totals() == (3, 1, 1, 1)
-    assert [id for id, _ in ledger.review_queue(9)] == ["2"]
+    assert list(in_review(ledger)) == ["2"]
     assert ledger.get(["4"])[0].deleted
     assert ledger.get(["1"])[0].tags_stamp[0] == 1_700_000_000_000_000
     assert read_rules(old_store, SITE).synonyms == {"loaf": "bread"}
@@ -70,6 +70,7 @@ def test_the_loop_goes_on_from_it(old_store, tmp_path):
         loop.ask(*({"site": SITE, "id": title, "title": title} for title in titles))
         assert [event["tags"][0] for event in loop.read("predictions")] == ["bread", "steak"]
         assert loop.status(SITE)["quality"]["scored"] == 1
+    assert old_store.get(META, ["format"]) == [b"2"]
 
 
 def test_its_backup_imports_whole(old_store):

@@ -12,6 +12,12 @@ from tagloop_trainer.trainer import Trainer
 from tagloop_worker.worker import Worker
 
 
+def in_review(ledger):
+    """The entries in the review index by id, least sure first."""
+    ids = [id for id, _ in ledger.store.lowest(ledger.tables.review, 1000)]
+    return dict(zip(ids, ledger.get(ids), strict=True))
+
+
 class SteppedLoop:
     def __init__(self, store, folder, **settings):
         self.settings = Settings(data=folder, **settings)

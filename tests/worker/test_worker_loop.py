@@ -8,7 +8,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from support.changes import change_of
-from support.stepped import SteppedLoop
+from support.stepped import SteppedLoop, in_review
 from tagloop.errors import UnavailableError
 from tagloop.ledger import START, Ledger, delete_site, list_sites
 from tagloop.questions import Question
@@ -121,7 +121,8 @@ def test_the_review_queue_is_least_sure_first_and_an_undo_returns_to_it(make_loo
 
     def queue():
         return [
-            (id, entry.review_score) for id, entry in Ledger(loop.store, "default").review_queue(9)
+            (id, entry.review_score)
+            for id, entry in in_review(Ledger(loop.store, "default")).items()
         ]
 
     assert queue() == [("vague", best["vague"]), ("clear", best["clear"])]

@@ -97,13 +97,6 @@ class Ledger:
         """How many events have come for ids that were already deleted, and so did nothing."""
         return int(self.store.get(self.tables.counters, [AFTER_DELETION])[0] or 0)
 
-    def review_queue(self, limit: int, skip: int = 0) -> Page:
-        """Unconfirmed questions that the model was unsure of, least sure first."""
-        ids = [id for id, _ in self.store.lowest(self.tables.review, limit, skip=skip)]
-        entries = zip(ids, self.get(ids), strict=True)
-        ignored = self.ignored()
-        return [(id, entry) for id, entry in entries if ignored.is_unconfirmed(entry)]
-
     def entries(self) -> Iterator[Page]:
         """Every entry once, in no order: also unconfirmed, waiting and deleted ones."""
         seen: set[str] = set()

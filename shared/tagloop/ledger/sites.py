@@ -1,12 +1,15 @@
 """The register of sites. A site appears with its first event, up to a limit."""
 
 import secrets
+import time
+from contextlib import suppress
 
-from tagloop.errors import InputError
+from tagloop.errors import InputError, UnavailableError
 from tagloop.store import FORMAT, META, SHARED, Store, Table, Transaction
 
 # Each site has a random token. A commit that expects it fails once the site is deleted.
 SITES = Table(SHARED, "sites")
+_LAST_DELETION = "site-deleted-at"
 
 
 class SiteLimitError(InputError):
@@ -52,5 +55,15 @@ def delete_site(store: Store, site: str) -> None:
         transaction.drop(site)
         transaction.remove(SITES, [site])
         if store.commit(transaction):
-            store.scrub()
-            return
+            break
+    # This is a commit of its own, since a full store accepts only those that add nothing.
+    with suppress(UnavailableError):
+        transaction = Transaction()
+        transaction.put(META, {_LAST_DELETION: b"%d" % (time.time() * 1000 + 1)})
+        store.commit(transaction)
+    store.scrub()
+
+
+def last_site_deletion(store: Store) -> int:
+    """When a site was last deleted, in epoch milliseconds. Its name is not kept."""
+    return int(store.get(META, [_LAST_DELETION])[0] or 0)
