@@ -1,6 +1,6 @@
 """Fit the shipped ranker on training splits, and write it into the library.
 
-    python -m benchmarks.pretrain CORPUS...
+    python -m benchmarks.pretrain [--encoder minilm] CORPUS...
 
 A site must be served well from its first confirmation on, so each corpus is cut into episodes: a
 history of some length, from 3 questions to all of them, and the questions that come next.
@@ -18,15 +18,15 @@ from tqdm import tqdm
 from benchmarks.corpora import load
 from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.ranking.network import Network
-from tagloop.methods.default.ranking.ranker import SHIPPED_RANKER, Ranker
-from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
-from tagloop.methods.default.schema import HIDDEN_UNITS, STAGE_SIGNALS
+from tagloop.methods.default.ranking.ranker import SHIPPED_ENCODER_RANKER, SHIPPED_RANKER, Ranker
+from tagloop.methods.default.meaning.method import EncoderMethod
+from tagloop.methods.default.method import DefaultMethod
+from tagloop.methods.default.schema import HIDDEN_UNITS, stage_signals
 from tagloop.methods.default.training.backprop import train_network, untrained_network
 from tagloop.methods.default.training.examples import add_second_stage
 from tagloop.methods.default.training.holdback import Examples, Holdback
 from tagloop.methods.screening import screen
 from tagloop.questions import Question, Tagged
-from tagloop.text.words import word_keys
 
 EPOCHS = 12
 # A history's length, how many questions follow it, and how many such episodes a corpus gives.
@@ -39,6 +39,7 @@ SHORT_EPISODES = (
     (1000, 400, 3),
 )
 NARROW_EPISODES = 150
+DAY_ONE_EPISODES = 40  # of sites with declared tags and no history, which need an encoder
 LONG_EPISODES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # shares of the corpus
 MAX_FOLLOWING = 4000
 # Off-topic questions are shown to sites that are old enough to tell, and whose tags are topics.
@@ -48,7 +49,7 @@ Episode = tuple[ServingIndex, Examples]
 
 
 def episodes(
-    history: Sequence[Tagged], foreign: Sequence[Tagged], generator: random.Random
+    history: Sequence[Tagged], foreign: Sequence[Tagged], generator: random.Random, method: DefaultMethod
 ) -> Iterator[Episode]:
     """`foreign` has other sites' questions, on which every candidate is wrong."""
     every_tag = {tag for question in history for tag in question.tags}
@@ -57,13 +58,12 @@ def episodes(
         part: Sequence[Tagged], following: int, declared: Collection[str], unfitted_share: float
     ) -> Iterator[Episode]:
         labels = [question.tags for question in part]
-        holdback = Holdback(part, labels, following, "english", (), declared)
-        scored = holdback.score(holdback.held_words, unfitted_share)
+        holdback = Holdback(part, labels, following, method.load_counts(None), (), declared)
+        scored = holdback.score(unfitted_share)
         yield holdback.earlier, holdback.examples(*scored)
         if foreign and holdback.cut >= MIN_FOR_FOREIGN:
             asked = generator.choices(foreign, k=int(FOREIGN_SHARE * following))
-            words = without_boilerplate(holdback.earlier.arrays, word_keys(asked, "english"))
-            candidates, signals = holdback.score(words, unfitted_share)
+            candidates, signals = holdback.score(unfitted_share, asked)
             yield holdback.earlier, Examples(candidates, signals, np.zeros(candidates.shape, bool))
 
     for length, following, repeats in SHORT_EPISODES:
@@ -82,6 +82,13 @@ def episodes(
         earlier, later = narrow_site(by_tag, generator)
         if later:
             yield from episode(earlier + later, len(later), (), 1.0 if len(earlier) < 50 else 0.2)
+    for repeat in range(DAY_ONE_EPISODES if method.has_encoder else 0):
+        part = generator.sample(history, 60)
+        if repeat % 2:
+            part = list(narrow_site(by_tag, generator)[1])
+        declared = {tag for question in part for tag in question.tags}
+        if part:
+            yield from episode(part, len(part), every_tag if repeat % 4 == 0 else declared, 1.0)
     for index, share in enumerate(LONG_EPISODES):
         length, following = int(share * len(history)), min(len(history) // 5, MAX_FOLLOWING)
         declared = every_tag if index == 1 else ()
@@ -131,17 +138,18 @@ def narrow_site(
     return earlier, [question for question in later if question not in earlier]
 
 
-def fit_ranker(histories: Sequence[Sequence[Tagged]]) -> Ranker:
+def fit_ranker(histories: Sequence[Sequence[Tagged]], method: DefaultMethod) -> Ranker:
     generator, found = random.Random(0), list[Episode]()
     for whole in tqdm(histories):
         history = [whole[at] for at in screen(whole, "english").order]
-        found += episodes(history, foreign_to(history, histories), generator)
+        found += episodes(history, foreign_to(history, histories), generator, method)
     candidates, signals, labels = map(
         np.concatenate, zip(*(part for _, part in found), strict=True)
     )
 
     def network(stage: str, seed: int) -> Network:
-        sample = signals[::5, : STAGE_SIGNALS[stage]].transpose(0, 2, 1)[candidates[::5] >= 0]
+        width = len(stage_signals(method.has_encoder)[stage])
+        sample = signals[::5, :width].transpose(0, 2, 1)[candidates[::5] >= 0]
         untrained = untrained_network(sample, HIDDEN_UNITS, seed)
         return train_network(untrained, signals, candidates, labels, EPOCHS, 0.004)
 
@@ -156,10 +164,15 @@ def fit_ranker(histories: Sequence[Sequence[Tagged]]) -> Ranker:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+", type=Path)
-    parser.add_argument("--out", type=Path, default=SHIPPED_RANKER)
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--encoder", help="Fit the ranker of sites that have an encoder.")
+    parser.add_argument("--latest", type=int, default=0, help="Use only so many of each corpus.")
     arguments = parser.parse_args()
-    ranker = fit_ranker([load(corpus).train for corpus in arguments.corpora])
-    arguments.out.write_bytes(ranker.to_json())
+    encoder = arguments.encoder
+    method = EncoderMethod("english", encoder) if encoder else DefaultMethod("english")
+    histories = [load(corpus).train[-arguments.latest :] for corpus in arguments.corpora]
+    out = arguments.out or (SHIPPED_ENCODER_RANKER if encoder else SHIPPED_RANKER)
+    out.write_bytes(fit_ranker(histories, method).to_json())
 
 
 if __name__ == "__main__":

@@ -23,3 +23,7 @@ class UnavailableError(TagloopError):
 
 class RefusedError(InputError):
     """A server will not do what tagloop needs, and waiting will not change that."""
+
+
+class EncoderError(InputError):
+    """An encoder cannot be loaded, or has other weights than a model was made with."""

@@ -59,6 +59,12 @@ class Question(Content, frozen=True, gc=False):
     tags: tuple[str, ...] = ()
 
 
+class Identified(Question, frozen=True, kw_only=True, gc=False):
+    """A question with its id, by which a model can later point to it."""
+
+    id: str
+
+
 def with_tags(question: Tagged, tags: tuple[str, ...]) -> Tagged:
     """The same question with other tags."""
     if tags == question.tags:

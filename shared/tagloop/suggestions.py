@@ -56,6 +56,14 @@ class Evidence(NamedTuple):
     name_appears: bool
 
 
+class Neighbour(NamedTuple):
+    """A confirmed question that means much the same as an asked one."""
+
+    id: str  # empty if it was learned without one
+    text_key: int
+    similarity: float  # the cosine of their vectors
+
+
 class SuggestionBatch(NamedTuple):
     """A row for each question, best tag first, `max(SUGGESTIONS, max_tags)` wide."""
 

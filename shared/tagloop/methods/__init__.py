@@ -34,15 +34,20 @@ def check_name(name: str) -> str:
     return name
 
 
-def method(name: str, language: str = "english", options: Options | None = None) -> "Method":
+def method(name: str, language: str = "english", options: Options | None = None, encoder: str | None = None) -> "Method":
     """A method, ready to train. `language` is the stemmer's."""
     options = options or Options()
+    if encoder is not None and not (isinstance(encoder, str) and encoder):
+        raise InputError(f"encoder: expected a name or a folder, such as 'minilm', got {encoder!r}")
     if check_name(name) == DEFAULT:
+        from tagloop.methods.default.meaning.method import EncoderMethod
         from tagloop.methods.default.method import DefaultMethod
 
         if options != options.without_unused_vocabulary():
             raise InputError("vocabulary options apply to the classic methods, not to the default")
-        ranking: Method = DefaultMethod(language)
+        ranking: Method = EncoderMethod(language, encoder) if encoder else DefaultMethod(language)
+    elif encoder:
+        raise InputError(f"only the default method can use an encoder, and {name!r} cannot")
     else:
         module, class_name = _CLASSIC[name]
         ranking = getattr(import_module(f"{__name__}.classic.{module}"), class_name)(
@@ -55,13 +60,13 @@ def method(name: str, language: str = "english", options: Options | None = None)
     return Recounted(ranking, language, options)
 
 
-def live_method(name: str = DEFAULT, language: str = "english") -> "LiveMethod":
+def live_method(name: str = DEFAULT, language: str = "english", encoder: str | None = None) -> "LiveMethod":
     """A method whose counts fold, so that it can be a site's live model."""
     if check_name(name) not in LIVE_NAMES:
         raise InputError(
             f"method {name!r} cannot learn as it runs; a site can use {', '.join(LIVE_NAMES)}"
         )
-    return cast("LiveMethod", method(name, language))
+    return cast("LiveMethod", method(name, language, encoder=encoder))
 
 
 def warm(live: "LiveMethod") -> None:

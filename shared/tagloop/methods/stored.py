@@ -56,11 +56,12 @@ def pack_names(names: Sequence[str | None]) -> Bytes:
     return np.frombuffer(msgspec.json.encode(names), np.uint8).copy()
 
 
-def unpack_names(packed: Bytes, count: int) -> list[str]:
-    """Return the names from `pack_names`, which must be `count` different ones."""
+def unpack_names(packed: Bytes, count: int, distinct: bool = True) -> list[str]:
+    """Return the names from `pack_names`, of which there must be `count`."""
     try:
         names = msgspec.json.decode(packed.tobytes(), type=list[str])
     except (msgspec.DecodeError, UnicodeError):
         raise DamagedError("the model's arrays are damaged: the names cannot be read") from None
-    require(len(names) == len(set(names)) == count, "the names do not match the tags")
+    require(len(names) == count, "there are too many names, or too few")
+    require(not distinct or len(set(names)) == count, "the names do not match the tags")
     return names

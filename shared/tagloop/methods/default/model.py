@@ -1,6 +1,8 @@
 """The default model at work: keeps its parts current, and hands them to the kernel."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,21 +12,30 @@ from tagloop.methods.default.explain import explain
 from tagloop.methods.default.index.serving import Index, ServingIndex
 from tagloop.methods.default.ranking.corrections import NO_CORRECTIONS, StoredCorrections
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
-from tagloop.methods.default.ranking.score import ModelArrays, rank_tags
+from tagloop.methods.default.ranking.score import ModelArrays, Ranked, rank_tags
 from tagloop.methods.default.signals.svm import NO_SVMS, SvmWeights
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Text
 from tagloop.suggestions import PLACES, SUGGESTIONS, Evidence, SuggestionBatch
-from tagloop.text.words import word_keys
+from tagloop.text.words import Words, word_keys
 
 _BATCH = 256  # few enough questions for their words to stay in the processor's cache
 
 
+class Boxed(NamedTuple):
+    """All that scoring reads: as it is, and in the box that a kernel takes at no cost."""
+
+    arrays: ModelArrays
+    box: Box[ModelArrays]
+
+
 class DefaultModel:
-    def __init__(self, index: ServingIndex, fit: Arrays | None = None) -> None:
+    has_encoder = False
+
+    def __init__(self, index: ServingIndex) -> None:
         self._index = index
-        self._boxed: Box[ModelArrays] | None = None  # made again after each change
-        self.use_fit(fit)
+        self._boxed: Boxed | None = None  # made again after each change
+        self.use_fit(None)
 
     def __getstate__(self) -> dict[str, object]:
         """A box cannot be copied or pickled, as a `Tagger` sent to another process is."""
@@ -35,12 +46,12 @@ class DefaultModel:
         self._index.apply(delta)
 
     def use_fit(self, fit: Arrays | None) -> None:
-        svms, corrections, ranker = NO_SVMS, NO_CORRECTIONS, shipped_ranker()
+        svms, corrections, ranker = NO_SVMS, NO_CORRECTIONS, shipped_ranker(self.has_encoder)
         if fit is not None:
             svms = SvmWeights.of(_part(fit, fit.keys() - schema.CORRECTIONS - schema.RANKER.keys()))
             corrections = StoredCorrections.of(_part(fit, schema.CORRECTIONS))
             if own := _part(fit, schema.RANKER):
-                ranker = Ranker.of(own)
+                ranker = Ranker.of(own, self.has_encoder)
         self._boxed, self._svms, self._corrections = None, svms, corrections
         self._layers = ranker.first.layers(), ranker.second.layers()
 
@@ -62,30 +73,38 @@ class DefaultModel:
         return self._predict(self._box(self._index.favouring(tags)), questions, schema.CANDIDATES)
 
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
-        return explain(question, tags, self._index, self._usual_box())
+        model = self._usual_box()
+        return explain(question, tags, self._index, model.box, partial(self._rank, model, [question]))
 
     def _predict(
-        self, box: Box[ModelArrays], questions: Sequence[Text], max_tags: int
+        self, model: Boxed, questions: Sequence[Text], max_tags: int
     ) -> SuggestionBatch:
         index = self._index
         if len(questions) > _BATCH:
             starts = range(0, len(questions), _BATCH)
-            parts = [self._predict(box, questions[at : at + _BATCH], max_tags)[1:] for at in starts]
+            parts = [self._predict(model, questions[at : at + _BATCH], max_tags)[1:] for at in starts]
             return SuggestionBatch(index.names, *map(np.concatenate, zip(*parts, strict=True)))
         most, shown = 1 if index.one_tag_each else max_tags, max(SUGGESTIONS, max_tags)
         words = word_keys(questions, index.language)
-        return SuggestionBatch(index.names, *rank_tags(box, *words, most, shown, PLACES))
+        return SuggestionBatch(index.names, *self._rank(model, questions, words, most, shown, PLACES))
 
-    def _usual_box(self) -> Box[ModelArrays]:
+    def _rank(
+        self, model: Boxed, questions: Sequence[Text], words: Words, *limits: int
+    ) -> Ranked:
+        """`words` are those of the questions, or of many variants of a single one."""
+        return rank_tags(model.box, *words, *limits)
+
+    def _usual_box(self) -> Boxed:
         if self._boxed is None:
             self._boxed = self._box(self._index.arrays)
         return self._boxed
 
-    def _box(self, arrays: Index) -> Box[ModelArrays]:
+    def _box(self, arrays: Index) -> Boxed:
         index = self._index
         svms, corrections = self._svms.beside(index), self._corrections.beside(index)
         rules = index.blocked, index.trust_in_names
-        return boxed(ModelArrays(arrays, svms, *self._layers, corrections, *rules))
+        model = ModelArrays(arrays, svms, *self._layers, corrections, *rules)
+        return Boxed(model, boxed(model))
 
 
 def _part(arrays: Arrays, names: Collection[str]) -> Arrays:

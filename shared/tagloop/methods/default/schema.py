@@ -5,6 +5,7 @@ Row numbers, the names of the shipped weights, validation and the signature all 
 
 import hashlib
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 
@@ -13,22 +14,26 @@ from tagloop.methods.stored import ArraySpec
 
 # Raise this when a signal or an array keeps its name but gets other values.
 REVISION = 3
+ENCODER_REVISION = 1  # The same for `Meaning` and `VECTORS`, and for what is encoded of a text.
 
 CANDIDATES = LANES  # for each question, so that one vector register holds a signal of them all
+PROPOSED = 7  # So many of the tags that an encoder proposes may displace other candidates.
 HIDDEN_UNITS = 32
 MAX_TAGS = 1 << 23
 MAX_COUNT = 2**31 - 1
 
 
-class Signal(IntEnum):
-    """A question's signals are a table of (signals, CANDIDATES). A member is its row's number."""
-
+class _Rows(IntEnum):
     meaning: str
 
-    def __new__(cls, meaning: str) -> "Signal":
+    def __new__(cls, meaning: str) -> Self:
         member = int.__new__(cls, len(cls.__members__))
         member._value_, member.meaning = int(member), meaning
         return member
+
+
+class Signal(_Rows):
+    """A question's signals are a table of (signals, CANDIDATES). A member is its row's number."""
 
     # signals/lexical.py
     BAYES = "the Naive Bayes log ratio of the query's terms"
@@ -104,9 +109,37 @@ class Signal(IntEnum):
     NAME_OVERLAP = "whether it shares a word with a likely candidate's name"
 
 
-SIGNALS = len(Signal)
-# How many rows, from the top, each of the ranker's two networks reads.
-STAGE_SIGNALS = {"first": int(Signal.FIRST_LOGIT), "second": SIGNALS}
+class Meaning(_Rows):
+    """The signals of an encoder. Where there is one, these rows lie above those of `Signal`."""
+
+    # meaning/signals.py
+    SHARP_VOTES = "the tag's share of the neighbours' votes, of which the nearest count by far most"
+    LOG_VOTES = "the logarithm of that share"
+    BROAD_VOTES = "its share of votes in which all the neighbours count"
+    NEAREST = "the cosine to the nearest neighbour with the tag, or else to the farthest neighbour"
+    FAMILIARITY = "the cosine to the nearest neighbour of all"
+    LOCAL_FIT = "what a kernel ridge regression on the neighbours predicts for the tag"
+    RIDGE = "what a linear ridge regression on all the confirmed questions predicts for it"
+    CENTROID = "the cosine to the mean vector of the tag's questions"
+    WHITENED = "that cosine, once every direction has been scaled to vary alike"
+    NAME = "the cosine to the tag's name and description"
+    NAME_SHARE = "the tag's share of a softmax over the candidates' `NAME`"
+    NEAREST_LEAD = "how far `NEAREST` is above the best of the other candidates'"
+    LOCAL_FIT_LEAD = "`LOCAL_FIT`, likewise"
+    RIDGE_LEAD = "`RIDGE`, likewise"
+    CENTROID_LEAD = "`CENTROID`, likewise"
+    WHITENED_LEAD = "`WHITENED`, likewise"
+    NAME_LEAD = "`NAME`, likewise"
+
+
+SIGNALS, MEANINGS = len(Signal), len(Meaning)
+
+
+def stage_signals(has_encoder: bool) -> dict[str, list[str]]:
+    """Name the rows, from the top, that each of the ranker's two networks reads."""
+    names = [*(Meaning.__members__ if has_encoder else ()), *Signal.__members__]
+    return {"first": names[: names.index(Signal.FIRST_LOGIT.name)], "second": names}
+
 
 # A row of a sparse table says where a term's cells lie, and how many questions and titles hold it.
 START, LENGTH, CAPACITY, DOC_FREQ, TITLE_FREQ = range(ROW_WIDTH := 5)
@@ -146,6 +179,17 @@ SERVED = {
         np.int32, ("tags", NAME_TERMS, 2), "the tag's questions and titles with each", _COUNTED
     ),
 }
+# With an encoder, the counts and what they serve both have these too. A row is a confirmed question.
+VECTORS = {
+    "row_keys": ArraySpec(np.uint64, ("rows",), "a hash of its id, text and tags", distinct=True),
+    "row_texts": ArraySpec(np.uint64, ("rows",), "a hash of its text"),
+    "row_ids": ArraySpec(np.uint8, ("id bytes",), "the ids, as a JSON list"),
+    "row_copies": ArraySpec(np.int32, ("rows",), "how many times it is counted"),
+    "row_vectors": ArraySpec(np.int8, ("rows", "width"), "its vector; zeros in a removal"),
+    "row_sizes": ArraySpec(np.int32, ("rows",), "how many of `row_tags` are its own", _COUNTED),
+    "row_tags": ArraySpec(np.int32, ("row tags",), "the rows' tags, each one of `tags`"),
+    "name_vectors": ArraySpec(np.int8, ("tags", "width"), "the vector of each tag's name"),
+}
 # A fit is the SVMs, the corrections and, on a site with enough questions, a ranker of its own.
 SVMS = {
     "tag_keys": ArraySpec(np.uint64, ("tags",), "the fitted tags' keys", distinct=True),
@@ -163,25 +207,30 @@ CORRECTIONS = {
     "successor_keys": ArraySpec(np.uint64, ("faded", SUCCESSORS), "the tags that took its place"),
     "successor_shares": ArraySpec(np.float32, ("faded", SUCCESSORS), "their shares of it", (0, 1)),
 }
-RANKER = {
-    f"{stage}_{part}": spec
-    for stage, width in STAGE_SIGNALS.items()
-    for part, spec in {
-        "means": ArraySpec(np.float32, (width,), "each signal's mean"),
-        "deviations": ArraySpec(np.float32, (width,), "its standard deviation", (1e-3, 1e6)),
-        "hidden": ArraySpec(np.float32, (width + 1, HIDDEN_UNITS), "its weights; then the biases"),
-        "output": ArraySpec(np.float32, (HIDDEN_UNITS + 1,), "each unit's weight; then the bias"),
-    }.items()
-}
 
 
-def _digest() -> str:
+def _ranker(has_encoder: bool) -> dict[str, ArraySpec]:
+    return {
+        f"{stage}_{part}": ArraySpec(np.float32, *spec)
+        for stage, names in stage_signals(has_encoder).items()
+        for part, spec in {
+            "means": ((len(names),), "each signal's mean", None),
+            "deviations": ((len(names),), "its standard deviation", (1e-3, 1e6)),
+            "hidden": ((len(names) + 1, HIDDEN_UNITS), "its weights; then the biases", None),
+            "output": ((HIDDEN_UNITS + 1,), "each unit's weight; then the bias", None),
+        }.items()
+    }
+
+
+def _digest(revision: int, rows: type[_Rows], *groups: dict[str, ArraySpec]) -> str:
     arrays = [
         (name, np.dtype(spec.dtype).str, spec.shape)
-        for group in (COUNTS, SERVED, SVMS, CORRECTIONS, RANKER)
+        for group in groups
         for name, spec in group.items()
     ]
-    return hashlib.sha256(repr((REVISION, [*Signal.__members__], arrays)).encode()).hexdigest()[:8]
+    return hashlib.sha256(repr((revision, [*rows.__members__], arrays)).encode()).hexdigest()[:8]
 
 
-DIGEST = _digest()
+RANKER, ENCODER_RANKER = _ranker(False), _ranker(True)
+DIGEST = _digest(REVISION, Signal, COUNTS, SERVED, SVMS, CORRECTIONS, RANKER)
+ENCODER_DIGEST = _digest(ENCODER_REVISION, Meaning, VECTORS)

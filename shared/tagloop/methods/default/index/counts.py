@@ -42,10 +42,7 @@ class TermCounts:
         self._table = SparseTable(SparseRows.of(dumped))
 
     def fold(self, removed: Sequence[Tagged], added: Sequence[Tagged]) -> Arrays:
-        questions = [*removed, *added]
-        signs = np.repeat(np.array([-1, 1], np.int32), [len(removed), len(added)])
-        words = word_keys(questions, self.language)
-        return self.fold_words(words, *self.number_tags([each.tags for each in questions]), signs)
+        return self.fold_analyzed(removed, added, word_keys([*removed, *added], self.language))
 
     def number_tags(self, tags: Sequence[Sequence[str]]) -> tuple[Ints, Bounds]:
         """Return the numbers of all the questions' tags, and each question's bounds in them."""
@@ -55,8 +52,12 @@ class TermCounts:
         numbers = np.array(list(map(self._numbers.__getitem__, names)), np.int32)
         return numbers, bounds_of(list(map(len, tags)))
 
-    def fold_words(self, words: Words, tags: Ints, tag_bounds: Bounds, signs: Ints) -> Arrays:
-        """As `fold`, for questions that are already analyzed. `signs` has 1 or -1 for each."""
+    def fold_analyzed(
+        self, removed: Sequence[Tagged], added: Sequence[Tagged], words: Words
+    ) -> Arrays:
+        """As `fold`, given the words of the removed questions and then of the added ones."""
+        tags, tag_bounds = self.number_tags([each.tags for each in (*removed, *added)])
+        signs = np.repeat(np.array([-1, 1], np.int32), [len(removed), len(added)])
         keys, in_title, bounds = distinct_terms(words)
         numbers = np.arange(len(signs), dtype=np.int32)
         tag_questions = numbers.repeat(np.diff(tag_bounds))

@@ -76,6 +76,11 @@ class ServingIndex:
         postings = self._postings
         return Index(postings.index.slots, *postings.arrays, self.tags, self._name_index)
 
+    @property
+    def counted_tags(self) -> int:
+        """The number of the first tag that is only declared."""
+        return len(self._counted_names)
+
     def favouring(self, names: Collection[str]) -> Index:
         """Return `arrays` in which the best of those tags are candidates for every question."""
         is_favoured = np.isin(self.keys, tag_keys(list(names))) & (self.tags.sizes > 0)

@@ -12,7 +12,7 @@ from tagloop.methods.default.index.posting_codec import count_of, tag_of, weight
 from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.retrieval import name_match
 from tagloop.methods.default.retrieval.query import Query, is_filler, postings_of
-from tagloop.methods.default.schema import CANDIDATES, SIGNALS, Signal
+from tagloop.methods.default.schema import CANDIDATES, PROPOSED, SIGNALS, Signal
 
 _CENTROID, _VOTES, _NAME = range(3)
 _FAVOUR = np.float32(32)  # No retrieval score is as great.
@@ -66,6 +66,29 @@ def find_candidates(
     if index.tags.favoured:
         found = _keep_favoured(index.tags.favoured, totals, found, best, scores)
     sort_greatest(touched, totals.scores, found, best, scores)
+
+
+@inline
+def bring_in(proposed: Ints, best: Ints, scores: Floats) -> None:
+    """Give proposed tags the free lanes. The first few may take the worst candidates' lanes."""
+    for place, tag in enumerate(proposed):
+        if tag < 0 or _holds(best, tag):
+            continue
+        lane = 0
+        while lane < CANDIDATES - 1 and best[lane] >= 0:
+            lane += 1
+        if best[lane] < 0 or place < PROPOSED:
+            while best[lane] >= 0 and _holds(proposed[:PROPOSED], best[lane]):
+                lane -= 1
+            best[lane], scores[lane] = tag, 0
+
+
+@inline
+def _holds(tags: Ints, tag: int) -> bool:
+    found = False
+    for other in tags:
+        found |= other == tag
+    return found
 
 
 @inline

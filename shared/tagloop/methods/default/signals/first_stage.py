@@ -15,6 +15,7 @@ from tagloop.methods.default.retrieval.candidate_set import (
 from tagloop.methods.default.retrieval.candidates import (
     Accumulator,
     accumulator_for,
+    bring_in,
     find_candidates,
 )
 from tagloop.methods.default.retrieval.query import Query, make_query, query_buffer
@@ -58,6 +59,7 @@ def first_stage_signals(
     words: Words,
     question: int,
     hidden_up_to: Lanes,
+    proposed: Ints,
     space: Workspace,
     best: Ints,
     signals: Floats,
@@ -65,12 +67,14 @@ def first_stage_signals(
     """Put the question's candidates in `best`, and their signals in `signals`.
 
     Those are (CANDIDATES,) and (SIGNALS, CANDIDATES). A candidate with no more questions than its
-    lane of `hidden_up_to` is treated as unknown to the fit, which training uses.
+    lane of `hidden_up_to` is treated as unknown to the fit, which training uses. `proposed` has
+    the tags that an encoder would like among the candidates, if there is one.
     """
     query = make_query(index, words, question, space.query)
     questions = index.tags.questions
     features = make_features(query, questions, svms.table_size, svms.phrasing, space.features)
     find_candidates(index, query, space.accumulator, best, space.scores[:CANDIDATES])
+    bring_in(proposed, best, space.scores)
     candidates = candidate_set(best, space.candidates)
     signals.fill(0)
     if candidates.size:

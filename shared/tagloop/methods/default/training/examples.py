@@ -70,15 +70,17 @@ def _add_features(
 
 @kernel
 def ranker_examples(
-    index: Index, svms: Svms, words: Words, hidden_up_to: Ints
+    index: Index, svms: Svms, words: Words, hidden_up_to: Ints, proposed: Ints
 ) -> tuple[Ints, Floats]:
     """Return each question's candidates, and the first stage's signals for them.
 
-    `hidden_up_to` and the candidates are (questions, CANDIDATES); see `first_stage_signals`.
+    `hidden_up_to` and the candidates are (questions, CANDIDATES), and `proposed` has a row, which
+    may be empty, for each question; see `first_stage_signals`.
     """
     best = np.empty((len(hidden_up_to), CANDIDATES), np.int32)
     signals = np.empty((len(hidden_up_to), SIGNALS, CANDIDATES), np.float32)
-    _add_signals(index, svms, words, hidden_up_to, workspace_for(index, words), best, signals)
+    space = workspace_for(index, words)
+    _add_signals(index, svms, words, hidden_up_to, proposed, space, best, signals)
     return best, signals
 
 
@@ -88,13 +90,14 @@ def _add_signals(
     svms: Svms,
     words: Words,
     hidden_up_to: Ints,
+    proposed: Ints,
     space: Workspace,
     best: Ints,
     signals: Floats,
 ) -> None:
     for at in range(len(best)):
         hidden = load(hidden_up_to, at)
-        first_stage_signals(index, svms, words, at, hidden, space, best[at], signals[at])
+        first_stage_signals(index, svms, words, at, hidden, proposed[at], space, best[at], signals[at])
 
 
 @kernel

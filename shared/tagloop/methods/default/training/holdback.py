@@ -14,14 +14,16 @@ from tagloop.kernels import Bounds, Flags, Floats, Ints
 from tagloop.kernels.key_index import KeyIndex
 from tagloop.methods.default.index.counts import TermCounts
 from tagloop.methods.default.index.serving import ServingIndex
+from tagloop.methods.default.meaning.counts import VectorCounts
+from tagloop.methods.default.meaning.index import MeaningIndex, without_vectors
 from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
-from tagloop.methods.default.schema import CANDIDATES, MAX_COUNT, Signal
+from tagloop.methods.default.schema import CANDIDATES, MAX_COUNT, SIGNALS, Signal
 from tagloop.methods.default.signals.svm import SvmWeights
 from tagloop.methods.default.training.examples import label, ranker_examples
 from tagloop.methods.default.training.svm_trainer import SvmTrainer
 from tagloop.methods.default.training.trends import trends
-from tagloop.questions import Tagged
-from tagloop.text.words import Words, word_keys
+from tagloop.questions import Tagged, Text
+from tagloop.text.words import word_keys
 
 BATCH = 4000
 _EPOCHS = 3
@@ -33,7 +35,7 @@ class Examples(NamedTuple):
     """Questions as seen by a model of the questions before them."""
 
     candidates: Ints  # (questions, CANDIDATES), by their numbers in the earlier index
-    signals: Floats  # (questions, SIGNALS, CANDIDATES)
+    signals: Floats  # (questions, signals, CANDIDATES); those of an encoder come first
     labels: Flags  # (questions, CANDIDATES)
 
 
@@ -45,28 +47,33 @@ class Holdback:
         history: Sequence[Tagged],
         labels: Sequence[Sequence[str]],
         held_back: int,
-        language: str,
+        counts: TermCounts,
         only_counted: Sequence[Tagged] = (),
         declared: Collection[str] = (),
     ) -> None:
-        """Questions are counted with their own tags, but learned with the tags in `labels`."""
-        self.counts = counts = TermCounts(language)
+        """Questions are counted with their own tags, but learned with the tags in `labels`.
+
+        They go into `counts`, which are empty.
+        """
+        self.counts, language = counts, counts.language
+        self._held, self._meaning = history[len(history) - held_back :], None
         self.cut, self._end = len(history) - held_back, len(history)
         for start in range(0, len(only_counted), BATCH):
             counts.fold((), only_counted[start : start + BATCH])
         edges, batches = [*range(0, self.cut, BATCH), self.cut, self._end], []
         for start, end in pairwise(edges[: None if held_back else -1]):
             if start == self.cut:
-                self.earlier = ServingIndex(language, counts.serve())
+                self.earlier = ServingIndex(language, without_vectors(served := counts.serve()))
+                if isinstance(counts, VectorCounts):
+                    self._meaning = MeaningIndex(counts.source, served, self.earlier)
                 self.earlier.use_rules((), declared)
             batches.append(word_keys(history[start:end], language))
-            tags = counts.number_tags([question.tags for question in history[start:end]])
-            counts.fold_words(batches[-1], *tags, np.ones(end - start, np.int32))
+            counts.fold_analyzed((), history[start:end], batches[-1])
         self.served = counts.serve()
-        self.index = ServingIndex(language, self.served)
+        self.index = ServingIndex(language, without_vectors(self.served))
         for at, words in enumerate(batches):
             batches[at] = without_boilerplate(self.index.arrays, words)
-        self.held_words = batches[-1]
+        self._held_words = batches[-1]
         self._tags, self._bounds = counts.number_tags(labels)
         self._svms = SvmTrainer(self.index, batches, self._tags, self._bounds)
         self._svms.train(0, self.cut, _EPOCHS)
@@ -81,15 +88,30 @@ class Holdback:
         numbers = KeyIndex(self.index.keys).find(self.earlier.keys)
         return np.append(numbers, np.int32(-1))[candidates]
 
-    def score(self, words: Words, unfitted_share: float) -> tuple[Ints, Floats]:
-        """Return the earlier model's candidates and signals, with no SVMs for that share."""
+    def score(
+        self, unfitted_share: float, others: Sequence[Text] | None = None
+    ) -> tuple[Ints, Floats]:
+        """Return the earlier model's candidates and signals, with no SVMs for that share.
+
+        They are those of the held-back questions, unless others are given.
+        """
+        asked: Sequence[Text] = self._held
+        words = self._held_words
+        if others is not None:
+            words = word_keys(others, self.counts.language)
+            asked, words = others, without_boilerplate(self.earlier.arrays, words)
         # Tags that come after a fit, and sites without one, have no margins. Show the ranker both.
         random, questions = np.random.default_rng(0), len(words.bounds) // 2
         is_hidden = random.random((questions, CANDIDATES)) < 0.15
         hidden = np.where(is_hidden, _YOUNG, -1).astype(np.int32)
         hidden[random.random(questions) < unfitted_share] = MAX_COUNT
         svms = self._svms.weights(self.cut).beside(self.earlier)
-        return ranker_examples(self.earlier.arrays, svms, words, hidden)
+        if self._meaning is None:
+            none = np.empty((questions, 0), np.int32)
+            return ranker_examples(self.earlier.arrays, svms, words, hidden, none)
+        reading = self._meaning.read(self._meaning.source.asked(asked))
+        found = ranker_examples(self.earlier.arrays, svms, words, hidden, reading.proposed)
+        return found[0], reading.beside(*found)
 
     def relabel(self, labels: Sequence[Sequence[str]]) -> None:
         """Only the held-back questions' labels may differ from before."""
@@ -101,9 +123,8 @@ class Holdback:
         numbers, lag = self.renumbered(candidates), max(_MIN_LAG, int(_LAG_SHARE * self.cut))
         times = self.cut + np.arange(len(numbers), dtype=np.int32) // lag * lag
         found = trends(self._tags, self._bounds, self.cut, times, numbers, len(self.index.keys))
-        signals[:, Signal.SHORT_TREND : Signal.LONG_TREND + 1] = (
-            found * signals[:, [Signal.IS_FITTED]]
-        )
+        own = signals[:, -SIGNALS:]
+        own[:, Signal.SHORT_TREND : Signal.LONG_TREND + 1] = found * own[:, [Signal.IS_FITTED]]
         return Examples(candidates, signals, label(numbers, *self.held_tags, False))
 
     def finish(self) -> SvmWeights:

@@ -8,8 +8,8 @@ from tagloop.kernels import Floats, Ints
 from tagloop.methods.default.index.counts import TermCounts
 from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.ranking.corrections import USUAL_NOVELTY_LIMIT
-from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
-from tagloop.methods.default.schema import Signal
+from tagloop.methods.default.ranking.ranker import Ranker
+from tagloop.methods.default.schema import SIGNALS, Signal
 from tagloop.methods.default.training.backprop import train_network
 from tagloop.methods.default.training.examples import add_second_stage, label
 from tagloop.methods.default.training.fades import Fade, find_fades, pack_fades
@@ -27,37 +27,39 @@ _EPOCHS, _RATE = 3, 0.004
 _FLOODED_KEPT = 0.5  # of the probability of a flood's tag, if it has other uses too
 
 
-def train(history: Sequence[Tagged], language: str) -> tuple[TermCounts, Arrays, Arrays]:
-    """Return the history's counts, what they serve, and a fit."""
-    order, tags, floods = screen(history, language)
+def train(history: Sequence[Tagged], counts: TermCounts, shipped: Ranker) -> tuple[Arrays, Arrays]:
+    """Fold the history into empty counts. Return what they serve, and a fit."""
+    order, tags, floods = screen(history, counts.language)
     examples, labels = [history[at] for at in order], [tags[at] for at in order]
     # A flood stays in a site's counts, so the fit must learn to do well beside it.
     flooded = [question for question, own in zip(history, tags, strict=True) if not own]
     held_back = min(int(_HELD_BACK * len(order)), _MAX_HELD_BACK) * (len(order) >= _MIN_FOR_RANKER)
-    holdback = Holdback(examples, labels, held_back, language, flooded)
+    holdback = Holdback(examples, labels, held_back, counts, flooded)
     index, fades, ranker = holdback.index, {}, {}
     novelty_limit = USUAL_NOVELTY_LIMIT
     if held_back:
-        candidates, signals = holdback.score(holdback.held_words, _UNFITTED_SHARE)
-        fades = _find_fades(holdback, candidates, signals)
-        novelties = signals[:, [Signal.UNKNOWN_SHARE, Signal.TITLE_UNKNOWN_SHARE], 0].sum(axis=1)
+        candidates, signals = holdback.score(_UNFITTED_SHARE)
+        fades = _find_fades(holdback, shipped, candidates, signals)
+        own = signals[:, -SIGNALS:]
+        novelties = own[:, [Signal.UNKNOWN_SHARE, Signal.TITLE_UNKNOWN_SHARE], 0].sum(axis=1)
         novelty_limit = max(float(np.quantile(novelties, _FAMILIAR)), _MIN_NOVELTY_LIMIT)
         if any(fade.successors for fade in fades.values()):
             holdback.relabel(_with_faded_tags(labels, fades, holdback))
-        ranker = _adapt_ranker(holdback.earlier, holdback.examples(candidates, signals)).arrays()
+        held = holdback.examples(candidates, signals)
+        ranker = _adapt_ranker(shipped, holdback.earlier, held).arrays()
     for tag, flood in floods.items():
         number = index.names.index(tag)
         fades[number] = Fade(_FLOODED_KEPT * (index.tags.sizes[number] > flood), {})
     corrections = pack_fades(fades, index.keys) | {
         "novelty_limit": np.array([novelty_limit], np.float32)
     }
-    return holdback.counts, holdback.served, holdback.finish()._asdict() | corrections | ranker
+    return holdback.served, holdback.finish()._asdict() | corrections | ranker
 
 
-def _find_fades(holdback: Holdback, candidates: Ints, signals: Floats) -> dict[int, Fade]:
-    add_second_stage(holdback.earlier.arrays, shipped_ranker().first.layers(), candidates, signals)
+def _find_fades(holdback: Holdback, shipped: Ranker, candidates: Ints, signals: Floats) -> dict[int, Fade]:
+    add_second_stage(holdback.earlier.arrays, shipped.first.layers(), candidates, signals)
     numbers, tags = holdback.renumbered(candidates), holdback.held_tags
-    probabilities = signals[:, Signal.FIRST_PROBABILITY]
+    probabilities = signals[:, Signal.FIRST_PROBABILITY - SIGNALS]
     return dict(
         find_fades(
             numbers, probabilities, label(numbers, *tags, False), *tags, holdback.index.tags.priors
@@ -78,9 +80,9 @@ def _with_faded_tags(
     return relabelled
 
 
-def _adapt_ranker(earlier: ServingIndex, examples: Examples) -> Ranker:
+def _adapt_ranker(shipped: Ranker, earlier: ServingIndex, examples: Examples) -> Ranker:
     """Return the shipped ranker, moved gently towards one site."""
-    (first, second), (candidates, signals, labels) = shipped_ranker(), examples
+    (first, second), (candidates, signals, labels) = shipped, examples
     first = train_network(first, signals, candidates, labels, _EPOCHS, _RATE)
     add_second_stage(earlier.arrays, first.layers(), candidates, signals)
     return Ranker(first, train_network(second, signals, candidates, labels, _EPOCHS, _RATE))
