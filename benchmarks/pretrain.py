@@ -16,11 +16,11 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.corpora import load
+from tagloop.methods.default.encoder_method import EncoderMethod
 from tagloop.methods.default.index.serving import ServingIndex
+from tagloop.methods.default.method import DefaultMethod
 from tagloop.methods.default.ranking.network import Network
 from tagloop.methods.default.ranking.ranker import SHIPPED_ENCODER_RANKER, SHIPPED_RANKER, Ranker
-from tagloop.methods.default.meaning.method import EncoderMethod
-from tagloop.methods.default.method import DefaultMethod
 from tagloop.methods.default.schema import HIDDEN_UNITS, stage_signals
 from tagloop.methods.default.training.backprop import train_network, untrained_network
 from tagloop.methods.default.training.examples import add_second_stage
@@ -49,7 +49,10 @@ Episode = tuple[ServingIndex, Examples]
 
 
 def episodes(
-    history: Sequence[Tagged], foreign: Sequence[Tagged], generator: random.Random, method: DefaultMethod
+    history: Sequence[Tagged],
+    foreign: Sequence[Tagged],
+    generator: random.Random,
+    method: DefaultMethod,
 ) -> Iterator[Episode]:
     """`foreign` has other sites' questions, on which every candidate is wrong."""
     every_tag = {tag for question in history for tag in question.tags}

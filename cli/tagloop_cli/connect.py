@@ -17,7 +17,9 @@ repository_option = click.option("--repository", required=True, metavar="OWNER/N
 
 def connector_options(function: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
-        with_settings("auto_threshold", "poll_interval", "webhook_port", "language", *ROLE_FLAGS),
+        with_settings(
+            "auto_threshold", "poll_interval", "webhook_port", "language", "encoder", *ROLE_FLAGS
+        ),
         click.option("--person", "people", multiple=True, metavar="NAME", help="Not a bot."),
         click.option("--bot", "bots", multiple=True, metavar="NAME", help="A bot's account."),
         click.option("--once", is_flag=True, help="Make one whole pass, and exit."),

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @click.command("console")
-@with_settings("host", "port", *ROLE_FLAGS)
+@with_settings("host", "port", *ROLE_FLAGS, "encoder")
 def command(settings: "Settings") -> None:
     """Serve the HTTP API and the moderators' page.
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tagloop.histories import History, Row
     from tagloop.methods.interface import Method
     from tagloop.rules import Rules
-    from tagloop.settings import Settings
+    from tagloop.settings import Settings, SiteSettings
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -45,18 +45,22 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 )
 @click.option("--purify/--no-purify", default=True, help="Stem words, and drop numbers.")
 @click.option("--title", type=click.Choice(TITLES), default=Options.title, help="Title words.")
+@click.option(
+    "--names-only", is_flag=True, help="Learn nothing but the tags' names, as on day one."
+)
 @click.option("--tags", "tags_shown", type=click.IntRange(0), default=20, help="Tags to list.")
 @click.option("--predictions", type=_OUTPUT, metavar="OUT", help="Write prediction events here.")
 @click.option("--report", type=_OUTPUT, metavar="OUT.html", help="Write a page with plots here.")
 @column_option
 @json_option
 @site_option
-@with_settings("language", "max_tags")
+@with_settings("language", "encoder", "max_tags")
 def command(
     files: tuple[str, ...],
     columns: dict[str, list[str]],
     method_lists: tuple[str, ...],
     count: str,
+    names_only: bool,
     tags_shown: int,
     predictions: Path | None,
     report: Path | None,
@@ -87,12 +91,17 @@ def command(
     if predictions and len(names) > 1:
         raise InputError("--predictions takes one method")
     _check_outputs([predictions, report], files)
-    chosen = _make_methods(names, site_settings.language, options)
+    if names_only and (names != [methods.DEFAULT] or options != Options()):
+        raise InputError("--names-only takes the default method, without options")
+    chosen = _make_methods(names, site_settings, options)
     rules = _site_rules(settings, site)
 
     train, test = _open(files, columns, untagged=bool(predictions) and count != "true")
     train_rows, test_rows = _read(train, test)
     tested = (test or train).name
+    if names_only:
+        rules = rules.declare(*{tag: None for row in train_rows for tag in row.tags})
+        train_rows, test_rows = [], test_rows if test else train_rows + test_rows
     tagged = {at for at, row in enumerate(test_rows) if rules.canonical(row.tags)}
     learned_rows = [row for row in train_rows if rules.canonical(row.tags)]
     seen, learned = in_training(learned_rows, test_rows) & tagged, len(learned_rows)
@@ -116,7 +125,9 @@ def command(
             USUAL_THRESHOLD if threshold is None else threshold,
         )
         for trial in trials
-        if trial.method in methods.LIVE_NAMES and (report or threshold is not None)
+        if trial.method in methods.LIVE_NAMES
+        and not names_only
+        and (report or threshold is not None)
     }
 
     if predictions:
@@ -128,6 +139,8 @@ def command(
     description = f"Trained on {learned:,} questions of {Path(train.name).name}, scored on " + (
         f"{scored:,} of {Path(tested).name}." if test else f"its newest {scored:,}."
     )
+    if names_only:
+        description = f"Given only {len(rules.declared):,} tags' names, and scored on {scored:,}."
     if seen:
         left_out = f"Test questions that are in the training set, and so not scored: {len(seen):,}."
         if scored:
@@ -170,11 +183,15 @@ def _method_names(method_lists: tuple[str, ...]) -> list[str]:
     return list(map(methods.check_name, methods.NAMES if "all" in names else dict.fromkeys(names)))
 
 
-def _make_methods(names: list[str], language: str, options: Options) -> dict[str, "Method"]:
+def _make_methods(names: list[str], own: "SiteSettings", options: Options) -> dict[str, "Method"]:
     # Beside classic methods, the default runs as it is while they take the vocabulary options.
     plain = options.without_unused_vocabulary() if len(names) > 1 else options
+    if own.encoder and methods.DEFAULT not in names:
+        note("only the default method uses the encoder")
     return {
-        name: methods.method(name, language, plain if name == methods.DEFAULT else options)
+        name: methods.method(name, own.language, plain, own.encoder)
+        if name == methods.DEFAULT
+        else methods.method(name, own.language, options)
         for name in names
     }
 

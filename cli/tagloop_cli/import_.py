@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 @click.option("--ask", is_flag=True, help="Send the rows without tags as questions, to be tagged.")
 @column_option
 @json_option
-@with_settings("language")
+@with_settings("language", "encoder")
 def command(
     settings: "Settings",
     files: list[str],

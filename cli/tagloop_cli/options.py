@@ -66,6 +66,7 @@ SETTING_FLAGS = {
     "poll_interval": ("SECONDS", "The time between polls.  [default: 15]"),
     "webhook_port": ("PORT", "Take signed webhooks on this port."),
     "language": ("NAME", "The stemmer's language, or none.  [default: english]"),
+    "encoder": ("NAME", "A sentence encoder: minilm, a hub name, a folder, or none."),
     "max_tags": ("N", "The most tags to choose.  [default: 5]"),
 }
 STORAGE_FLAGS = ("kafka", "redis", "data", "topic_prefix")

@@ -59,7 +59,7 @@ BAR_WIDTH = 40
 )
 @column_option
 @json_option
-@with_settings("language", "max_tags", storage=False)
+@with_settings("language", "encoder", "max_tags", storage=False)
 def command(
     settings: "Settings",
     files: tuple[str, ...],

@@ -33,7 +33,7 @@ SECONDS_FOR_A_WORKER = 3.0
 @click.option("--replace", is_flag=True, help="Go on though the backup looks like another site's.")
 @yes_option
 @json_option
-@with_settings("language")
+@with_settings("language", "encoder")
 def command(
     settings: "Settings",
     backup: str,

@@ -29,9 +29,11 @@ BATCH = 2000
 @click.option("--limit", type=int, metavar="N", help="How many suggestions to give.  [default: 5]")
 @click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these out. Repeatable.")
 @click.option("--chosen", multiple=True, metavar="TAG", help="A tag already picked. Repeatable.")
-@click.option("--explain", is_flag=True, help="Add the words that did most for each suggestion.")
+@click.option(
+    "--explain", is_flag=True, help="Add the words behind each tag, and similar questions."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print prediction events on a terminal too.")
-@with_settings("max_tags")
+@with_settings("max_tags", "encoder")
 def command(
     settings: "Settings",
     file: str | None,
@@ -60,20 +62,22 @@ def command(
     ask = Ask.checked(limit, exclude, chosen)
     upgrade(settings, site)
     with opened(settings, site) as store:
-        models = ModelCache(store)
+        models = ModelCache(store, settings)
         live = models.get(site)
         predictor = Predictor(site, settings.site(site), live)
-    if failure := models.failure(site):
-        raise TagloopError(f"{failure} (`tagloop rebuild` makes it again)")
-    if live is None:
-        note(f"site {site!r} has no model yet")
-    questions = _questions(file, columns, title, body)
-    while batch := list(islice(questions, BATCH)):
-        events = predictor.events(batch, explain=explain, ask=ask)
-        if file is None and sys.stdout.isatty() and not as_json:
-            _show(events[0], explain)
-        else:
-            print_json_lines(map(orjson.dumps, events))
+        if failure := models.failure(site):
+            raise TagloopError(f"{failure} (`tagloop rebuild` makes it again)")
+        if live and settings.site(site).encoder and not live.ruled.has_encoder:
+            note(f"the model of site {site!r} has no encoder yet; `tagloop rebuild` gives it one")
+        if live is None:
+            note(f"site {site!r} has no model yet")
+        questions = _questions(file, columns, title, body)
+        while batch := list(islice(questions, BATCH)):
+            events = predictor.events(batch, explain=explain, similar=explain, ask=ask)
+            if file is None and sys.stdout.isatty() and not as_json:
+                _show(events[0], explain)
+            else:
+                print_json_lines(map(orjson.dumps, events))
     if predictor.error:
         raise TagloopError(f"not every question was answered: {predictor.error}")
 
@@ -103,3 +107,10 @@ def _show(event: dict[str, Any], explain: bool) -> None:
                 ", ".join(suggestion["words"]),
             ]
     print_table(["tag", "probability", *(["named", "because of"] if explain else [])], rows)
+    if similar := event.get("similar"):
+        say()
+        rows = [
+            [each["id"], each["similarity"], each["title"], ", ".join(each["tags"])]
+            for each in similar
+        ]
+        print_table(["similar", "similarity", "title", "tags"], rows)

@@ -70,9 +70,21 @@ _add_command("unignore", "PATTERN", "Undo `ignore`.")
 _add_command("manual", "PATTERN", "Suggest these tags, but never as confident.")
 _add_command("unmanual", "PATTERN", "Undo `manual`.")
 _add_command("ungroup", "PATTERN", "Undo `group`.")
-_add_command("declare", "TAG", "Let a question that names an unused tag get it.")
 _add_command("undeclare", "TAG", "Undo `declare`.")
 _add_command("unsynonym", "TAG", "Undo `synonym` or `rename`.", action="remove_synonym")
+
+
+@command.command()
+@click.argument("tags", nargs=-1, required=True, metavar="TAG...")
+@click.option("--description", metavar="TEXT", help="What the tag is for, which an encoder reads.")
+@site_option
+@json_option
+@with_settings("encoder")
+def declare(
+    settings: "Settings", site: str, tags: tuple[str, ...], description: str | None, as_json: bool
+) -> None:
+    """Let a question get a tag before its first use, by its name or its meaning."""
+    _change(settings, site, as_json, "declare", tags, description)
 
 
 @command.command()
@@ -126,9 +138,9 @@ def rename(settings: "Settings", site: str, old: str, new: str, as_json: bool) -
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--undo", is_flag=True, help="Remove the rules that these files hold.")
 @site_option
-@with_settings()
+@with_settings("encoder")
 def load(settings: "Settings", site: str, files: list[str], undo: bool) -> None:
-    """Load Stack Exchange's Tags or TagSynonyms, as CSV or XML."""
+    """Load Stack Exchange's Tags or TagSynonyms, as CSV or XML, or tags with descriptions."""
     from tagloop.rules.changes import replaced_synonyms
     from tagloop.rules.files import read_tag_file
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @click.command("trainer")
-@with_settings(*ROLE_FLAGS, "fold_interval", "language")
+@with_settings(*ROLE_FLAGS, "fold_interval", "language", "encoder")
 def command(settings: "Settings") -> None:
     """Fold confirmations into each site's model.
 

@@ -41,7 +41,7 @@ def train(
 ) -> "Manifest | None":
     """Wait, with progress, until the site's model is up to date.
 
-    Unless it is made `afresh`, the model keeps any method and language that the settings omit.
+    Unless it is made `afresh`, the model keeps any method, language or encoder that is not set.
     """
     from tagloop_trainer.admin.sync import as_trained, sync
 
@@ -66,6 +66,7 @@ def upgrade(settings: "Settings", site: str | None = None) -> None:
 
 
 def describe_model(manifest: "Manifest | None") -> str:
-    return (
-        f"model {manifest.id}, of {manifest.questions:,} questions" if manifest else "no model yet"
-    )
+    if manifest is None:
+        return "no model yet"
+    encoder = f", with the encoder {manifest.encoder}" if manifest.encoder else ""
+    return f"model {manifest.id}, of {manifest.questions:,} questions{encoder}"

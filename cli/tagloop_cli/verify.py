@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.command("verify")
 @only_site_option
 @json_option
-@with_settings("language")
+@with_settings("language", "encoder")
 def command(settings: "Settings", site: str | None, as_json: bool) -> None:
     """Check that the counts equal a recount of the ledger.
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @click.command("worker")
-@with_settings(*ROLE_FLAGS)
+@with_settings(*ROLE_FLAGS, "encoder")
 def command(settings: "Settings") -> None:
     """Answer questions and take in confirmations.
 

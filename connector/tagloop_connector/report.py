@@ -22,7 +22,7 @@ def describe_history(settings: Settings, store: Store, site: str) -> list[str]:
     if len(history) < MIN_QUESTIONS:
         return [f"{site}: {len(history)} tagged questions are too few to measure a model on."]
     cut = round(len(history) * (1 - TEST_SHARE))
-    method = live_method(own.method, own.language)
+    method = live_method(own.method, own.language, own.encoder)
     scores = run_trial(
         own.method, method, history[:cut], history[cut:], own.max_tags, rules
     ).measures

@@ -54,6 +54,11 @@ class Caller:
     role: str = "admin"
     sites: frozenset[str] | None = None  # None stands for every site
 
+    @property
+    def may_read_questions(self) -> bool:
+        """A token that may only suggest could be in any visitor's browser."""
+        return self.role != "suggest"
+
     def sees(self, site: str) -> bool:
         return self.sites is None or site in self.sites
 

@@ -17,7 +17,7 @@ from tagloop.registry import promotion as control
 from tagloop.registry.live_model import read_spellings
 from tagloop.registry.stored_rules import change_rules, read_rules
 from tagloop.rules.changes import EFFECTS, RuleChange
-from tagloop.rules.rules import GROUP_KINDS
+from tagloop.rules.rules import GROUP_KINDS, check_description
 from tagloop.settings import Settings
 from tagloop.status import read_status
 from tagloop.store import Store
@@ -73,6 +73,8 @@ class ModeratorApi:
             argument = check_tag(fields.get("target"), "target")
         elif action == "group":
             argument = one_of(fields, GROUP_KINDS, "kind")
+        elif action == "declare" and fields.get("description") is not None:
+            argument = check_description(fields["description"])
         change = RuleChange(action, (tag,), argument)
         spellings, before = (
             read_spellings(self.store, existing_site(self.store, site)),

@@ -139,9 +139,13 @@ class ReviewApi:
             return shown
         question = entry.question()
         (latest,) = self.decisions.latest(site, [id]) if state == CONFIRMED else [None]
+        event = self._suggester.suggest(site, id, question, explain=True)
+        if similar := event.get("similar"):  # One may have been deleted a moment ago.
+            now = zip(similar, questions.get([each["id"] for each in similar]), strict=True)
+            event["similar"] = [each for each, other in now if other.confirmed]
         return {
             **shown,
-            **self._suggester.suggest(site, id, question, explain=True),
+            **event,
             "title": question.title[:MAX_SHOWN],
             "body": question.body[:MAX_SHOWN],
             "html": render(question.body[:MAX_SHOWN]),

@@ -91,6 +91,18 @@ SCHEMAS = {
             "model": MAYBE_TEXT | {"description": "Null while the site has no model."},
         },
         confident=TAGS | {"description": "Those of `tags` that have earned `auto_threshold`."},
+        similar=list_of(
+            record(
+                {
+                    "id": TEXT,
+                    "title": TEXT,
+                    "tags": TAGS,
+                    "url": MAYBE_TEXT,
+                    "similarity": typed("number"),
+                }
+            ),
+            description="The nearest confirmed questions, given `explain` and an encoder.",
+        ),
         error=TEXT | {"description": "Only if the question could not be answered: the cause."},
     ),
     "Predictions": {"oneOf": [ref("Prediction"), list_of(ref("Prediction"))]},
@@ -148,7 +160,8 @@ SCHEMAS = {
             "synonyms": typed("object", additionalProperties=TEXT),
             "groups": typed("object", additionalProperties={"enum": list(GROUP_KINDS)}),
             "wildcards": TAGS | {"description": "Those of `blocked` in which `*` is a wildcard."},
-        }
+        },
+        descriptions=typed("object", additionalProperties=TEXT),
     ),
     "ChangedRules": {
         "allOf": [ref("Rules"), record({"matches": TAGS, "effect": TEXT, "warnings": TAGS})]

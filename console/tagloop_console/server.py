@@ -9,13 +9,13 @@ from contextlib import ExitStack, closing
 from tagloop.background import in_background
 from tagloop.bus import open_bus
 from tagloop.errors import InputError, TagloopError
-from tagloop.methods import live_method, warm
 from tagloop.pairing import Pairing
 from tagloop.registry.cache import ModelCache
 from tagloop.roles.http import listen_on, serving, url_of
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
+from tagloop.warming import warm_methods
 from tagloop_console.app import build_app
 from tagloop_console.event_pages import EventPages
 from tagloop_console.guard import is_loopback
@@ -52,9 +52,9 @@ def run_console(
         pairing.inspect()  # events that are sent to a stranger's bus would never be read
         bus.create_topics(settings.topics)
         pages = resources.enter_context(closing(EventPages(settings, bus, store)))
-        models = ModelCache(store)
+        models = ModelCache(store, settings)
         suggester = Suggester(settings, models)
-        in_background(lambda: warm(live_method(settings.method, settings.language)))
+        in_background(lambda: warm_methods(settings))
         unread = resources.enter_context(closing(UnreadEvents(settings.topics, bus, store)))
         review = ReviewApi(settings, bus, store, suggester, unread)
         tidy = resources.enter_context(closing(TidyApi(settings, store, review.current)))

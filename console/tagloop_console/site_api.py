@@ -146,7 +146,8 @@ def _asked(caller: Caller, event: object) -> Asked:
     question = question_from(fields | {"id": "draft"} if is_draft else event, time.time())
     ask = Ask.checked(fields.get("limit"), fields.get("exclude"), fields.get("chosen"))
     site = caller.check(question.site)
-    return Asked(site, None if is_draft else question.id, question.content.as_text(), ask)
+    id = None if is_draft else question.id
+    return Asked(site, id, question.content.as_text(), ask, caller.may_read_questions)
 
 
 def _message(caller: Caller, check: Check, event: object) -> tuple[QuestionEvent, Message]:

@@ -3,11 +3,13 @@
 import logging
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
 from tagloop.asking import PLAIN_ASK, Ask
+from tagloop.errors import UnavailableError
 from tagloop.questions import Text
 from tagloop.registry.live_model import SiteModel
 from tagloop.settings import SiteSettings
@@ -81,14 +83,23 @@ class Predictor:
         batch: Sequence[tuple[str | None, Text]],
         *,
         explain: bool = False,
+        similar: bool = False,
         ask: Ask = PLAIN_ASK,
     ) -> list[dict[str, Any]]:
-        """A prediction event for each id and text. `explain` adds evidence to the suggestions."""
+        """A prediction event for each id and text. `explain` adds evidence to the suggestions.
+
+        On a site with an encoder, `similar` adds other questions, and so is not for every asker.
+        """
         ids, questions = [id for id, _ in batch], [question for _, question in batch]
         events = [answer.event for answer in self.answer(ids, questions, ask)]
         if explain:
             for question, event in zip(questions, events, strict=True):
                 self._explain(question, event["suggestions"])
+        if similar and self.live and self.live.ruled.has_encoder:
+            with suppress(UnavailableError):  # Suggestions go on while the store is away.
+                for (id, question), event in zip(batch, events, strict=True):
+                    if "error" not in event:
+                        event["similar"] = self.live.similar(question, id)
         return events
 
     def answer(

@@ -44,12 +44,14 @@ class TagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method: str = methods.DEFAULT,
         *,
         language: str = "english",
+        encoder: str | None = None,
         max_tags: int = 5,
         columns: Mapping[str, str | Sequence[str]] | None = None,
         tag_names: Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.language = language
+        self.encoder = encoder
         self.max_tags = max_tags
         self.columns = columns
         self.tag_names = tag_names
@@ -86,7 +88,11 @@ class TagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if is_first:
             max_tags = 1 if form == LABELS else self.max_tags
             self.tagger_ = Tagger.train(
-                history, self.method, language=self.language, max_tags=max_tags
+                history,
+                self.method,
+                language=self.language,
+                encoder=self.encoder,
+                max_tags=max_tags,
             )
             self._fitted = self.tagger_.questions
             self._uses = dict[Any, int]()

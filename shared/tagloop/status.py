@@ -74,6 +74,7 @@ def _site_figures(settings: Settings, store: Store, site: str) -> dict[str, Any]
         **totals._asdict(),
         "unfolded": ledger.log.unfolded(LogPosition(*manifest.position) if manifest else START),
         "model": manifest.id if manifest else None,
+        "encoder": manifest.encoder if manifest else None,
         "model_age": round(time.time() - manifest.published_at, 1) if manifest else None,
         "events_after_deletion": ledger.events_after_deletion(),
         "alarms": [alarm._asdict() for alarm in find_alarms(site, manifest, quality)],

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tagloop.notebook import html_table
 
 SUGGESTIONS = 5
+SIMILAR = 5  # how many similar questions an explanation shows
 PLACES = 4  # the decimal places of a probability
 
 

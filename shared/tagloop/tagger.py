@@ -9,6 +9,7 @@ import numpy as np
 
 from tagloop import methods
 from tagloop.asking import PLAIN_ASK, Ask
+from tagloop.encoders.loading import absolute_name
 from tagloop.errors import InputError
 from tagloop.histories.fields import check_columns
 from tagloop.library import inputs, saving
@@ -41,6 +42,7 @@ class Tagger:
         method: str = methods.DEFAULT,
         *,
         language: str = "english",
+        encoder: str | os.PathLike[str] | None = None,
         max_tags: int = 5,
         rules: Rules = NO_RULES,
         columns: Mapping[str, str | Sequence[str]] | None = None,
@@ -52,7 +54,9 @@ class Tagger:
         self._method_name, self._language = method, language
         self._options = Options.of(**options)
         self._named = check_columns(columns)
-        chosen = methods.method(method, language, self._options)
+        name = os.fspath(encoder) if isinstance(encoder, os.PathLike) else encoder
+        chosen = methods.method(method, language, self._options, name)
+        self.encoder = name and absolute_name(name)
         if method in methods.LIVE_NAMES and self._options == Options():
             self._learner: Learner = LiveLearner(cast(LiveMethod, chosen), _check_rules(rules))
         else:
@@ -94,7 +98,8 @@ class Tagger:
 
         Each has up to `limit` suggestions (5), and none that matches `exclude`. Tags in `chosen`
         are those that the author has picked: they are left out, and count towards `max_tags`.
-        `explain` adds to each suggestion the words that did most for it.
+        `explain` adds to each suggestion the words that did most for it, and, with an encoder,
+        to each prediction the `similar` questions.
         """
         is_plain = limit is None and exclude is None and chosen is None
         ask = PLAIN_ASK if is_plain else Ask.checked(limit, exclude, chosen)
@@ -107,7 +112,11 @@ class Tagger:
         if not explain:
             return Predictions(predictions)
         return Predictions(
-            ExplainedPrediction.of(each, model.explain(question, [s.tag for s in each.suggestions]))
+            ExplainedPrediction.of(
+                each,
+                model.explain(question, [s.tag for s in each.suggestions]),
+                self._live("explain").similar(question),
+            )
             for question, each in zip(batch, predictions, strict=True)
         )
 
@@ -158,6 +167,7 @@ class Tagger:
             columns,
             self.rules.as_json(),
             self.questions,
+            encoder=self.encoder,
         )
         parts = None
         if isinstance(learner, LiveLearner):
@@ -165,13 +175,19 @@ class Tagger:
         saving.write(path, description, learner.questions, parts)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a saved tagger. One from another release is trained again from its questions."""
+    def load(
+        cls, path: str | os.PathLike[str], *, encoder: str | os.PathLike[str] | None = None
+    ) -> Self:
+        """Read a saved tagger. One from another release is trained again from its questions.
+
+        `encoder` takes the place of the saved one. If its weights differ, that too trains again.
+        """
         with saving.opened(path) as file:
             saved, questions = file.description, file.questions()
             tagger = cls(
                 saved.method,
                 language=saved.language,
+                encoder=encoder or saved.encoder,
                 max_tags=saved.max_tags,
                 rules=Rules.from_json(saved.rules).checked(),
                 columns=saved.columns,

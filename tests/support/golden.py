@@ -15,7 +15,7 @@ from tagloop.methods import live_method
 from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
 from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
-from tagloop.methods.default.schema import CANDIDATES, RANKER, SVMS, Signal
+from tagloop.methods.default.schema import CANDIDATES, RANKER, SVMS, Meaning, Signal
 from tagloop.methods.default.signals.svm import SvmWeights
 from tagloop.methods.default.training.examples import add_second_stage, ranker_examples
 from tagloop.questions import Question
@@ -25,6 +25,7 @@ from tagloop.text.words import word_keys
 RECORD = ROOT / "tests" / "methods" / "default" / "golden.json"
 SIGNALS_PAGE = ROOT / "docs" / "signals.md"
 TABLE_HEADER = "| signal | meaning |\n|---|---|\n"
+ENCODER_HEADING = "\n## With an [encoder](encoder.md)\n\n"
 TEXTS = [
     Question(
         "Sorting a vector<int> in C++17 or c#?", "<p>See <a href='x'>this</a> &amp; `<b>`!</p>"
@@ -76,13 +77,14 @@ def served_and_fit(phrasing=0):
     }
 
 
-def kernel_signals(served, fit, questions):
+def kernel_signals(served, fit, questions, proposed=None):
     """Return the candidates, (questions, CANDIDATES), and their signals."""
     index = ServingIndex("english", served)
     svms = SvmWeights.of({name: fit[name] for name in SVMS}).beside(index)
     words, shown = word_keys(questions, "english"), np.full((len(questions), CANDIDATES), -1)
     words = without_boilerplate(index.arrays, words)
-    candidates, signals = ranker_examples(index.arrays, svms, words, shown.astype(np.int32))
+    proposed = np.empty((len(questions), 0), np.int32) if proposed is None else proposed
+    candidates, signals = ranker_examples(index.arrays, svms, words, shown.astype(np.int32), proposed)
     first = Ranker.of({name: fit[name] for name in RANKER}).first
     add_second_stage(index.arrays, first.layers(), candidates, signals)
     return candidates, signals
@@ -106,7 +108,8 @@ def record():
 
 
 def signals_table():
-    return TABLE_HEADER + "".join(f"| `{signal.name}` | {signal.meaning} |\n" for signal in Signal)
+    rows = ["".join(f"| `{row.name}` | {row.meaning} |\n" for row in kind) for kind in (Signal, Meaning)]
+    return TABLE_HEADER + (ENCODER_HEADING + TABLE_HEADER).join(rows)
 
 
 if __name__ == "__main__":

@@ -305,7 +305,7 @@ class ReferenceScorer:
         found["RETRIEVAL_SCORE"] = np.array([scores[number] for number in numbers])
         found["RETRIEVAL_RANK"] = 1 / np.arange(1, len(tags) + 1)
         found |= self.svm(query, tags)
-        first = network(self.fit, "first", table(found, schema.STAGE_SIGNALS["first"]))
+        first = network(self.fit, "first", table(found, Signal.FIRST_LOGIT))
         pairs = list(zip(tags, first, strict=True))
         found |= by_name(
             [self.cooccurrence(*own, pairs[:at] + pairs[at + 1 :]) for at, own in enumerate(pairs)]

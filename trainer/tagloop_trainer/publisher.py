@@ -33,6 +33,7 @@ class Publisher:
         self._marker = LAST_FIT_CHUNK
         self._is_closed = False
         self._unfinished: set[str] = set()  # the owners that `collect` spares
+        self.spared: set[str] = set()  # likewise, for as long as this publisher's user says
 
     def for_snapshot(self, owners: Iterable[str]) -> "Publisher":
         """Return a second publisher, whose blobs `collect` spares until it is closed."""
@@ -104,7 +105,7 @@ class Publisher:
                 key
                 for key in keys
                 if key.rpartition("/")[0] not in kept
-                and key.partition("/")[0] not in self._unfinished
+                and key.partition("/")[0] not in self._unfinished | self.spared
             ]
             for first in range(0, len(unnamed), REMOVALS_AT_ONCE):
                 transaction = self.transaction()

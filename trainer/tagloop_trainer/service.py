@@ -9,11 +9,11 @@ from functools import partial
 
 from tagloop.background import in_background
 from tagloop.errors import TagloopError, UnavailableError
-from tagloop.methods import live_method, warm
 from tagloop.roles import health
 from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.store import open_store
+from tagloop.warming import warm_methods
 from tagloop_trainer.metrics import FAILED_SITE_TURNS
 from tagloop_trainer.scheduler import note_progress
 from tagloop_trainer.trainer import Trainer
@@ -33,9 +33,11 @@ def run_trainer(settings: Settings, stop: threading.Event) -> None:
     interval = settings.fold_interval
     with closing(open_store(settings)) as store:
         # A first compilation is slow, so it comes before any lease, and a signal abandons it.
-        warming = in_background(lambda: warm(live_method(settings.method, settings.language)))
+        warming = in_background(lambda: warm_methods(settings))
         while not (warming.done() or stop.wait(0.05)):
             pass
+        if warming.done():
+            warming.result()
         with Trainer(store, settings, progress=note_progress, interval=interval) as trainer:
             log.info("trainer is ready")
             run_loop("trainer", partial(_step, trainer, min(interval, 1), stop), stop, store.check)

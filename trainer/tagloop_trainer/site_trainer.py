@@ -39,12 +39,14 @@ class SiteTrainer:
         fence: bytes,
         progress: Progress,
         is_service: bool,
+        publisher: Publisher | None = None,
     ) -> None:
         start_site_counters(ledger.site)
         self.fence = fence
         self._ledger = ledger
-        self._publisher = Publisher(ledger.store, ledger.site, fence)
+        self._publisher = publisher or Publisher(ledger.store, ledger.site, fence)
         self._updater = CountUpdater(ledger, settings, self._publisher, progress, is_service)
+        self.method = self._updater.method
         self._job = RefitJob(ledger, self._updater.method, self._publisher, settings)
         self._held_back = HeldBackJob(
             ledger, self._updater.method, settings, self._publisher, is_service

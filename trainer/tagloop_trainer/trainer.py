@@ -9,6 +9,7 @@ from tagloop.ledger.log import last_batches
 from tagloop.registry.keys import HOLDER, model_table
 from tagloop.settings import Settings
 from tagloop.store import Store
+from tagloop_trainer.encoding import EncodingTrainer
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.lease import Leases
 from tagloop_trainer.metrics import SITES_HELD, hide_model_age
@@ -38,7 +39,7 @@ class Trainer:
         self._progress = progress
         self._leases = Leases(store, settings.lease)
         self.scheduler = Scheduler(interval)
-        self.held: dict[str, SiteTrainer] = {}
+        self.held: dict[str, SiteTrainer | EncodingTrainer] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -77,4 +78,5 @@ class Trainer:
         is_service = self._only is None
         log.log(logging.INFO if is_service else logging.DEBUG, "training site %r", site)
         ledger, settings = Ledger(self._store, site), self._settings.site(site)
-        self.held[site] = SiteTrainer(ledger, settings, fence, self._progress, is_service)
+        kind = EncodingTrainer if settings.encoder else SiteTrainer
+        self.held[site] = kind(ledger, settings, fence, self._progress, is_service)

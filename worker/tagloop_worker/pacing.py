@@ -7,6 +7,7 @@ from tagloop.errors import UnavailableError
 from tagloop.ledger.sizes import MAX_STEP_BYTES
 
 MAX_BATCH_RECORDS = 1000
+MAX_ENCODED = 100  # questions in a batch
 WAIT_SECONDS = 15.0
 CALM_SECONDS = 300.0
 
@@ -31,6 +32,10 @@ class BatchSize:
         self._used += size
         if self._used > self._allowed and self._records > 1:
             raise BatchTooLargeError
+
+    def encode(self, questions: int) -> None:
+        """Count questions that an encoder is about to read, so that no batch takes long."""
+        self.use(questions * MAX_STEP_BYTES // MAX_ENCODED)
 
     def shrink(self) -> None:
         self.limit = max(1, self._records // 4)

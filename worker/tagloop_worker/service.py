@@ -10,7 +10,6 @@ from prometheus_client import REGISTRY
 from tagloop.background import in_background
 from tagloop.bus import open_bus
 from tagloop.ledger import list_sites
-from tagloop.methods import live_method, warm
 from tagloop.pairing import Pairing
 from tagloop.roles import health
 from tagloop.roles.logs import log_storage
@@ -18,6 +17,7 @@ from tagloop.roles.loop import run_loop
 from tagloop.settings import Settings
 from tagloop.status import SiteMetrics
 from tagloop.store import open_store
+from tagloop.warming import warm_methods
 from tagloop_worker.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
         stack.callback(REGISTRY.unregister, site_metrics)
 
         # Slow work comes before joining, while other workers still serve our partitions.
-        warming = in_background(lambda: _warm(settings))
+        warming = in_background(lambda: warm_methods(settings))
         while not warming.done():
             if stop.wait(0.02):  # a first compilation is too slow to wait for
                 return
@@ -53,8 +53,3 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
         log.info("worker ready: %s -> %s", settings.topics.questions, settings.topics.predictions)
         run_loop("worker", worker.step, stop, store.check)
     log.info("worker stopped")
-
-
-def _warm(settings: Settings) -> None:
-    for method in {own.method for own in (settings, *map(settings.site, settings.sites))}:
-        warm(live_method(method, settings.language))

@@ -33,7 +33,7 @@ class Worker:
     """Serves batches of records. A `grouped` worker shares the partitions; another reads all."""
 
     def __init__(self, settings: Settings, bus: Bus, store: Store, *, grouped: bool = True) -> None:
-        self.models = ModelCache(store)
+        self.models = ModelCache(store, settings)
         self._settings = settings
         self._bus = bus
         self._store = store
@@ -128,6 +128,8 @@ class Worker:
         withholding = Withholding(batches, topic, self._pairing.store_is_lost)
         for site, batch in sites.items():
             live = self.models.get(site)
+            if live and live.ruled.has_encoder:
+                self._size.encode(len(batch.ids))
             predictor = Predictor(site, self._settings.site(site), live, self.models.failure(site))
             answers[site] = predictor.answer(batch.ids, batch.questions)
             if predictor.error and batch.ids:

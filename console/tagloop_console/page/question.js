@@ -4,6 +4,7 @@ import { tagsOnSite } from "./choice.js";
 import { byId, element, listed, nothing, show } from "./dom.js";
 import { marker } from "./evidence.js";
 import { link, prose } from "./prose.js";
+import { drawSimilar } from "./similar.js";
 
 /** What has happened to a question that is no longer open. */
 export function fate({ state, by, confirmed_tags: tags }) {
@@ -17,6 +18,7 @@ export function drawText(question) {
   show(byId("question-id"), question.url ? link(question.url, null, name) : name);
   show(byId("title"), mark(question.title || "(no title)"));
   byId("body").replaceChildren(...prose(question, mark), question.truncated ? nothing("The rest is not shown.") : "");
+  drawSimilar(byId("similar"), question.similar);
 }
 
 export function drawTagsOnSite(question) {

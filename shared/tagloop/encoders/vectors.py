@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
@@ -60,6 +61,10 @@ class SiteVectors:
 
     def remember(self, keys: NDArray[np.uint64], vectors: Vectors) -> None:
         self.known.update(zip(keys.tolist(), map(np.ndarray.tobytes, vectors), strict=True))
+
+    def latest(self, count: int) -> list[tuple[int, bytes]]:
+        """Return the keys and vectors of the texts that were encoded last."""
+        return list(islice(reversed(self.known.items()), count))
 
     def count_wrong(self, questions: Sequence[Text]) -> int:
         """Encode the questions afresh, and count those whose remembered vector is another."""

@@ -82,9 +82,16 @@ def run_trial(
     rules: Rules = NO_RULES,
     in_training: frozenset[int] = frozenset(),
 ) -> Trial:
+    """Without a history, the model has only the tags that the rules declare."""
     # A small run first, to keep the importing of modules out of the times.
     method.train(train[:WARM_UP_QUESTIONS]).predict(test[:1], max_tags)
-    model, train_seconds = timed(lambda: RuledModel.train(method, train, rules))
+    model, train_seconds = timed(
+        lambda: (
+            RuledModel.train(method, train, rules)
+            if train or not rules.declared
+            else RuledModel(method.train([]), Spellings(), rules)
+        )
+    )
     test = _as_scored(test, model)
     batches = [test[start : start + BATCH] for start in range(0, len(test), BATCH)]
     predictions, predict_seconds = timed(

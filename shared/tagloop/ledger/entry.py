@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import msgspec
-from msgspec.structs import force_setattr, replace
+from msgspec.structs import asdict, force_setattr, replace
 
 from tagloop.ledger.compression import compress_text, expand_text
-from tagloop.questions import NO_CONTENT, Content, Question
+from tagloop.questions import NO_CONTENT, Content, Identified, Question
 
 # When a value was set: (`at` in epoch microseconds, record timestamp, partition, offset, topic).
 # The greater stamp wins. No two records have the same, so arrival order never matters.
@@ -88,6 +88,9 @@ class Entry(msgspec.Struct, frozen=True, gc=False, array_like=True):
 
     def question(self) -> Question:
         return Question(*expand_text(self.text), self.tags, url=self.url)
+
+    def identified(self, id: str) -> Identified:
+        return Identified(id=id, **asdict(self.question()))
 
     def stamps(self) -> dict[str, Stamp]:
         """The stamp of each field that has ever been set, by the name that it has in `Question`."""

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, cast
 
+from tagloop.encoders.vectors import text_key
 from tagloop.errors import DamagedError, InputError
+from tagloop.library.results import SimilarQuestion
 from tagloop.methods.interface import Arrays, Counts, LiveMethod, LiveModel, Method
-from tagloop.questions import Question
+from tagloop.questions import Question, Text
 from tagloop.registry.serialization import size_of
 from tagloop.rules import Rules
 from tagloop.rules.model import RuledModel
+from tagloop.suggestions import PLACES, SIMILAR
 from tagloop.tags import Spellings, tag_keys
 from tagloop.tags.spellings import tally_of
 
@@ -70,6 +73,8 @@ class LiveLearner(Learner):
         self._parts = Parts(method.load_counts(None), {}, [], None)
         self._spellings = Spellings()
         self._delta_bytes = self._max_delta_bytes = 0
+        self._by_text: dict[int, Question] = {}  # of the first `_indexed` questions
+        self._indexed = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies are made from the arrays, as a loaded tagger is."""
@@ -86,6 +91,18 @@ class LiveLearner(Learner):
             parts = self._parts
             self._serve(Parts(parts.counts, parts.counts.serve(), [], parts.fit))
         return super().model()
+
+    def similar(self, question: Text) -> list[SimilarQuestion]:
+        """The learned questions that are nearest in meaning. A text that repeats comes once."""
+        near = {each.text_key: each for each in self.model().neighbours(question, 4 * SIMILAR)}
+        if near:
+            self._by_text |= {text_key(each): each for each in self.questions[self._indexed :]}
+            self._indexed = len(self.questions)
+        found = [(self._by_text[key], each.similarity) for key, each in near.items()][:SIMILAR]
+        return [
+            SimilarQuestion(each.title, each.body, list(each.tags), round(similarity, PLACES))
+            for each, similarity in found
+        ]
 
     def parts(self) -> Parts:
         self.model()
@@ -149,9 +166,10 @@ class LiveLearner(Learner):
             self._parts.counts.fold(counted[start : start + BATCH], ())
         self._spellings.fold((question.tags for question in removed), ())
         self.questions, self._model = kept[::-1], None
+        self._by_text, self._indexed = {}, 0
 
     def _adopt(self, questions: list[Question], parts: Parts) -> None:
-        self.questions = questions
+        self.questions, self._by_text, self._indexed = questions, {}, 0
         self._spellings = Spellings.of(question.tags for question in questions)
         self._serve(parts)
 

@@ -21,14 +21,25 @@ class ExplainedSuggestion(NamedTuple):
     name_appears: bool  # whether the question has the tag's name in it
 
 
+class SimilarQuestion(NamedTuple):
+    title: str
+    body: str
+    tags: list[str]
+    similarity: float  # the cosine of the two questions' vectors; 1 is the same meaning
+
+
 class ExplainedPrediction(Prediction):
     """A prediction whose suggestions say why they were made."""
 
     _explained: list[ExplainedSuggestion]
+    similar: list[SimilarQuestion]  # nearest first; empty without an encoder
 
     @classmethod
-    def of(cls, prediction: Prediction, evidence: Sequence[Evidence]) -> Self:
+    def of(
+        cls, prediction: Prediction, evidence: Sequence[Evidence], similar: list[SimilarQuestion]
+    ) -> Self:
         explained = cls(*prediction)
+        explained.similar = similar
         pairs = zip(prediction.suggestions, evidence, strict=True)
         explained._explained = [ExplainedSuggestion(*each, *why) for each, why in pairs]
         return explained

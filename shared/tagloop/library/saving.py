@@ -17,7 +17,7 @@ from typing import IO, Annotated, Any
 
 import msgspec
 
-from tagloop.errors import DamagedError, InputError
+from tagloop.errors import DamagedError, EncoderError, InputError
 from tagloop.library.learner import Parts
 from tagloop.methods.interface import Arrays, LiveMethod
 from tagloop.questions import Question
@@ -43,6 +43,7 @@ class Description(msgspec.Struct):
     deltas: Annotated[int, msgspec.Meta(ge=0)] = 0
     moved: int = 0
     has_fit: bool = False
+    encoder: str | None = None
 
 
 def write(
@@ -130,6 +131,8 @@ def opened(path: str | os.PathLike[str]) -> Iterator[SavedFile]:
         try:
             with zipfile.ZipFile(file) as archive:
                 yield SavedFile(archive)
+        except EncoderError:
+            raise
         except InputError as error:
             kind = DamagedError if isinstance(error, DamagedError) else InputError
             raise kind(f"{path}: {error}") from error

@@ -34,18 +34,23 @@ def check_name(name: str) -> str:
     return name
 
 
-def method(name: str, language: str = "english", options: Options | None = None, encoder: str | None = None) -> "Method":
+def method(
+    name: str, language: str = "english", options: Options | None = None, encoder: str | None = None
+) -> "Method":
     """A method, ready to train. `language` is the stemmer's."""
     options = options or Options()
     if encoder is not None and not (isinstance(encoder, str) and encoder):
         raise InputError(f"encoder: expected a name or a folder, such as 'minilm', got {encoder!r}")
     if check_name(name) == DEFAULT:
-        from tagloop.methods.default.meaning.method import EncoderMethod
         from tagloop.methods.default.method import DefaultMethod
 
         if options != options.without_unused_vocabulary():
             raise InputError("vocabulary options apply to the classic methods, not to the default")
-        ranking: Method = EncoderMethod(language, encoder) if encoder else DefaultMethod(language)
+        ranking: Method = DefaultMethod(language)
+        if encoder:
+            from tagloop.methods.default.encoder_method import EncoderMethod
+
+            ranking = EncoderMethod(language, encoder)
     elif encoder:
         raise InputError(f"only the default method can use an encoder, and {name!r} cannot")
     else:
@@ -60,13 +65,22 @@ def method(name: str, language: str = "english", options: Options | None = None,
     return Recounted(ranking, language, options)
 
 
-def live_method(name: str = DEFAULT, language: str = "english", encoder: str | None = None) -> "LiveMethod":
+def live_method(
+    name: str = DEFAULT, language: str = "english", encoder: str | None = None
+) -> "LiveMethod":
     """A method whose counts fold, so that it can be a site's live model."""
     if check_name(name) not in LIVE_NAMES:
         raise InputError(
             f"method {name!r} cannot learn as it runs; a site can use {', '.join(LIVE_NAMES)}"
         )
     return cast("LiveMethod", method(name, language, encoder=encoder))
+
+
+def encoder_signature(weights: str) -> str:
+    """What an encoder, given by the digest of its weights, adds to the default's signature."""
+    from tagloop.methods.default.schema import ENCODER_DIGEST
+
+    return f" meaning/{ENCODER_DIGEST} encoder/{weights}"
 
 
 def warm(live: "LiveMethod") -> None:

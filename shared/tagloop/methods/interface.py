@@ -4,13 +4,14 @@ Whatever takes `Arrays` checks them first. If they are unsound it raises `Damage
 nothing.
 """
 
-from collections.abc import Collection, Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from numpy.typing import NDArray
 
+from tagloop.encoders.vectors import SiteVectors
 from tagloop.questions import Tagged, Text
-from tagloop.suggestions import Evidence, SuggestionBatch
+from tagloop.suggestions import Evidence, Neighbour, SuggestionBatch
 
 # All that is ever stored of a model: plain numeric arrays, of any shape. Text is JSON as uint8.
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -98,6 +99,24 @@ class LiveMethod(Method, Protocol):
 
     def train_parts(self, history: Sequence[Tagged]) -> tuple[Counts, Arrays, Arrays | None]:
         """Return the history's counts, what they serve, and a fit, in one pass where it can."""
+
+
+@runtime_checkable
+class UsesEncoder(Protocol):
+    """A method with an encoder."""
+
+    vectors: SiteVectors
+
+
+@runtime_checkable
+class KnowsMeaning(Protocol):
+    """A model with an encoder."""
+
+    def use_descriptions(self, descriptions: Mapping[str, str]) -> None:
+        """Let these words, by tag, stand beside the tags' names."""
+
+    def neighbours(self, question: Text, count: int) -> list[Neighbour]:
+        """The confirmed questions that are nearest in meaning, nearest first."""
 
 
 FIT_WINDOW = 200_000

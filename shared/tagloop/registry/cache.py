@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from tagloop.background import in_background
-from tagloop.errors import TagloopError, UnavailableError
+from tagloop.errors import EncoderError, TagloopError, UnavailableError
 from tagloop.ledger.quality import quality_table
 from tagloop.registry.keys import MANIFEST, RULES_REVISION, model_table
 from tagloop.registry.live_model import SiteModel, load
@@ -17,6 +17,7 @@ from tagloop.registry.manifest import decode_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.registry.track_records import REVISION_KEYS
 from tagloop.rules import Rules
+from tagloop.settings import Settings
 from tagloop.store import Store
 
 log = logging.getLogger(__name__)
@@ -47,8 +48,9 @@ class ModelCache:
     Nothing that is stored for a site raises an error here, so it cannot harm the other sites.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, settings: Settings | None = None) -> None:
         self._store = store
+        self._settings = settings
         self._slots: dict[str, _Slot] = {}
         self._next_look = 0.0
 
@@ -137,7 +139,8 @@ class ModelCache:
                 slot.followed = stored
                 manifest = decode_manifest(stored)
                 if not (slot.live and slot.live.follow(manifest.chain, manifest)):
-                    slot.loading = in_background(lambda: load(self._store, site, manifest))
+                    own = self._settings.site(site).encoder if self._settings else None
+                    slot.loading = in_background(lambda: load(self._store, site, manifest, own))
                     futures.wait([slot.loading], SMALL_LOAD_SECONDS)
                     _swap_in(slot, wait)
         except UnavailableError:
@@ -148,7 +151,7 @@ class ModelCache:
             if failure != slot.failure:
                 log.warning("%s", failure, exc_info=not isinstance(error, TagloopError))
             slot.failure = failure
-            if isinstance(error, MemoryError | OSError):  # Such a shortage may pass.
+            if isinstance(error, MemoryError | OSError | EncoderError):  # These may pass.
                 slot.followed, slot.retry_at = None, time.monotonic() + RETRY_SECONDS
 
 

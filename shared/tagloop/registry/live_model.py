@@ -2,10 +2,15 @@
 
 import logging
 from contextlib import suppress
+from typing import Any
 
+from tagloop.encoders.loading import name_with_weights
+from tagloop.encoders.vectors import SiteVectors
 from tagloop.errors import DamagedError, InputError, TagloopError
-from tagloop.methods import live_method
+from tagloop.ledger import Ledger
+from tagloop.methods import encoder_signature, live_method
 from tagloop.methods.interface import LiveMethod
+from tagloop.questions import Text
 from tagloop.registry.blobs import (
     SERVED,
     DivergedError,
@@ -20,9 +25,12 @@ from tagloop.registry.track_records import RecordCache
 from tagloop.rules import Rules
 from tagloop.rules.model import RuledModel
 from tagloop.store import Store
+from tagloop.suggestions import PLACES, SIMILAR
 from tagloop.tags import Spellings
 
 log = logging.getLogger(__name__)
+
+MAX_TITLE = 300  # characters, of a similar question
 
 
 class SiteModel:
@@ -53,6 +61,22 @@ class SiteModel:
         if rules is not self.rules:
             self.ruled.use_rules(rules)
 
+    def similar(self, question: Text, own_id: str | None) -> list[dict[str, Any]]:
+        """The nearest confirmed questions, as the ledger has them now, without the asked one."""
+        near = [each for each in self.ruled.neighbours(question, 2 * SIMILAR) if each.id != own_id]
+        entries = Ledger(self._store, self._site).get([each.id for each in near])
+        return [
+            {
+                "id": each.id,
+                "title": (found := entry.question()).title[:MAX_TITLE],
+                "tags": list(found.tags),
+                "url": found.url,
+                "similarity": round(each.similarity, PLACES),
+            }
+            for each, entry in zip(near, entries, strict=True)
+            if entry.confirmed
+        ][:SIMILAR]
+
     def apply_deltas(self, chain: Chain) -> None:
         store, site = self._store, self._site
         for arrays, notes in read_deltas(store, site, chain, SERVED, self._applied, self._tip):
@@ -82,21 +106,55 @@ class SiteModel:
 
 
 def is_from_another_release(manifest: Manifest) -> bool:
-    return live_method(manifest.method, manifest.language).signature != manifest.signature
+    """This loads no encoder."""
+    encoder_part = encoder_signature(manifest.weights) if manifest.encoder else ""
+    own = live_method(manifest.method, manifest.language).signature
+    return own + encoder_part != manifest.signature
 
 
-def load(store: Store, site: str, manifest: Manifest) -> SiteModel:
-    """Load the newest version that is intact, or raise an `InputError` that says why none is."""
+def method_of(manifest: Manifest, own_encoder: str | None = None) -> LiveMethod:
+    """Return the method that made a model, or raise an `InputError` that says why it cannot be had.
+
+    `own_encoder` is this process's setting, which may name the same weights in another place.
+    """
     if is_from_another_release(manifest):
         raise InputError("it was made by another release, and a trainer must rebuild it")
-    method = live_method(manifest.method, manifest.language)
+    encoder = manifest.encoder and name_with_weights(
+        manifest.encoder, manifest.weights, own_encoder
+    )
+    return live_method(manifest.method, manifest.language, encoder)
+
+
+def recall_vectors(store: Store, site: str, manifest: Manifest | None, into: SiteVectors) -> bool:
+    """Remember the stored model's vectors, if they are that encoder's. Return whether all were."""
+    if not manifest or manifest.weights != into.encoder.digest:
+        return False
+    if not manifest.signature.endswith(encoder_signature(manifest.weights)):
+        return False
+    chain = manifest.chain
+    try:
+        snapshot, _ = read_blob(store, site, chain.snapshot, SERVED, SnapshotNotes)
+        deltas = read_deltas(store, site, chain, SERVED, 0, chain.snapshot)
+        for arrays in (snapshot, *(delta for delta, _ in deltas)):
+            is_added = arrays["row_copies"] > 0
+            into.remember(arrays["row_texts"][is_added], arrays["row_vectors"][is_added])
+    except (DamagedError, KeyError):
+        return False
+    return True
+
+
+def load(store: Store, site: str, manifest: Manifest, own_encoder: str | None = None) -> SiteModel:
+    """Load the newest version that is intact, or raise an `InputError` that says why none is."""
+    method = method_of(manifest, own_encoder)
     for chain in filter(None, (manifest.chain, manifest.fallback)):
         try:
             live = SiteModel(store, site, method, chain.snapshot)
         except DamagedError as damage:
             latest = read_manifest(store, site)
             if latest and latest.chain.snapshot != manifest.chain.snapshot:
-                return load(store, site, latest)  # The blob was not damaged, but superseded.
+                return load(
+                    store, site, latest, own_encoder
+                )  # The blob was not damaged, but superseded.
             _report(store, site, DAMAGED_SNAPSHOT, chain.snapshot, damage)
             continue
         if not live.follow(chain, manifest):

@@ -97,6 +97,14 @@ class Manifest(msgspec.Struct, frozen=True, rename=_STORED_NAMES):
     erase_by: float | None = None  # set while the chain still holds the words of such a question
     format: int = FORMAT
     ignored: int = 0  # how many confirmed questions are not counted, as all their tags are ignored
+    encoder: str | None = (
+        None  # as the trainer names it; the signature ends with its weights' digest
+    )
+
+    @property
+    def weights(self) -> str:
+        """The digest of the encoder's weights, if there is an encoder."""
+        return self.signature.partition(" encoder/")[2]
 
     @property
     def id(self) -> str:

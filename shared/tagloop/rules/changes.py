@@ -53,7 +53,7 @@ class RuleAnswer(NamedTuple):
 class RuleChange:
     action: str  # one of `EFFECTS`, and the name of a method of `Rules`
     tags: tuple[str, ...]  # or patterns; only one for `add_synonym` and `group`
-    argument: str | None = None  # a synonym's target, or a group's kind
+    argument: str | None = None  # a synonym's target, a group's kind, or a description
 
     def apply(self, rules: Rules, spellings: Spellings) -> Rules:
         """The new rules, in which the tags that the site uses have the site's spelling."""
@@ -69,6 +69,8 @@ class RuleChange:
                 old = known.spell(tags[0]) if _is_known(tag_key(target), known) else target
                 return rules.add_synonym(old, target)
             argument = spell(target)
+        if self.action == "declare":
+            return rules.declare(*map(spell, tags), description=argument)
         edit = getattr(rules, self.action)
         edited: Rules = edit(*map(spell, tags), *([] if argument is None else [argument]))
         return edited

@@ -13,10 +13,12 @@ from tagloop.histories.limits import numbered_lines
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 from tagloop.histories.tables import SEPARATORS
-from tagloop.rules.rules import Rules
+from tagloop.rules.rules import MAX_DESCRIPTION, Rules
 from tagloop.tags import tag_key
 
 TAG, SOURCE, TARGET = "tagname", "sourcetagname", "targettagname"
+# A table of another origin is known by a column of descriptions, beside one of these names.
+NAMES, DESCRIPTIONS = (TAG, "tag", "name", "label"), ("description", "excerpt", "excerptbody")
 APPROVED, RENAMES = "approvaldate", "autorenamecount"
 
 
@@ -25,10 +27,11 @@ class TagFile:
     name: str
     declared: list[str] = field(default_factory=list)
     synonyms: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
     skipped: Skipped = field(default_factory=Skipped)
 
     def apply(self, rules: Rules) -> Rules:
-        return rules.declare(*self.declared).add_synonyms(self.synonyms)
+        return rules.declare(*self.declared).describe(self.descriptions).add_synonyms(self.synonyms)
 
     def undo(self, rules: Rules) -> Rules:
         pairs = {(tag_key(tag), tag_key(target)) for tag, target in self.synonyms.items()}
@@ -52,7 +55,10 @@ def read_tag_file(path: str | os.PathLike[str]) -> TagFile:
     for line, row in rows:
         try:
             if SOURCE not in row:
-                found.declared.append(check_tag(row.get(TAG), "TagName"))
+                tag = check_tag(next((row[name] for name in NAMES if name in row), None), "TagName")
+                found.declared.append(tag)
+                if text := next(filter(None, map(row.get, DESCRIPTIONS)), "").strip():
+                    found.descriptions[tag] = text[:MAX_DESCRIPTION]
             elif shows_approval and not row.get(APPROVED) and row.get(RENAMES, "") in ("", "0"):
                 raise InputError("proposed, but never approved or applied")
             else:
@@ -77,7 +83,8 @@ def _records(source: Source, skipped: Skipped) -> Iterator[RawRow]:
                 return
             for separator in SEPARATORS:
                 header = next(csv.reader([line], delimiter=separator), [])
-                if {TAG, SOURCE}.intersection(map(plain_name, header)):
+                names = set(map(plain_name, header))
+                if names & {TAG, SOURCE} or (names & {*NAMES} and names & {*DESCRIPTIONS}):
                     reader = csv.reader(
                         (line for _, line in lines), delimiter=separator, strict=True
                     )

@@ -5,12 +5,12 @@ from typing import Protocol, Self, cast, runtime_checkable
 
 from tagloop.asking import PLAIN_ASK, Ask
 from tagloop.errors import InputError
-from tagloop.methods.interface import LiveModel, Method, Model
+from tagloop.methods.interface import KnowsMeaning, LiveModel, Method, Model
 from tagloop.questions import Tagged, Text
 from tagloop.rules.choosing import Chooser
 from tagloop.rules.known import KnownTags
 from tagloop.rules.rules import Rules
-from tagloop.suggestions import Evidence, Prediction, SuggestionBatch
+from tagloop.suggestions import Evidence, Neighbour, Prediction, SuggestionBatch
 from tagloop.tags import Spellings, tag_key
 from tagloop.tags.spellings import Tally
 
@@ -39,6 +39,7 @@ class RuledModel:
     def __init__(self, model: Model, spellings: Spellings, counted: Rules | None = None) -> None:
         """`counted` are the rules under which the model learned. They hold until `use_rules`."""
         self.model = model
+        self.has_encoder = isinstance(model, KnowsMeaning)
         self.spellings = spellings
         self._counted = counted or Rules()
         self.use_rules(self._counted)
@@ -60,6 +61,8 @@ class RuledModel:
         self._declared = rules.canonical(rules.declared)
         self._sort_out([*self.spellings.uses, *self._declared])
         self._tell_model()
+        if isinstance(self.model, KnowsMeaning):
+            self.model.use_descriptions(rules.descriptions_by_key)
         self._refresh()
 
     def follow(self, change: Tally) -> None:
@@ -91,6 +94,11 @@ class RuledModel:
         }
         keys = [old_names.get(key, key) for key in map(tag_key, tags)]
         return cast(LiveModel, self.model).explain(question, keys)
+
+    def neighbours(self, question: Text, count: int) -> list[Neighbour]:
+        """A model without an encoder knows none."""
+        model = self.model
+        return model.neighbours(question, count) if isinstance(model, KnowsMeaning) else []
 
     def _sort_out(self, tags: Iterable[str]) -> None:
         rules = self.rules

@@ -18,6 +18,7 @@ from tagloop.tags.patterns import escaped, unescaped
 MAX_RULES = 200_000  # three times Stack Overflow's tags and synonyms
 MAX_PATTERNS = 1000
 MAX_GROUPS = 100
+MAX_DESCRIPTION = 1000  # characters
 
 GroupKind: TypeAlias = Literal["exactly-one", "at-most-one"]
 EXACTLY_ONE: GroupKind = "exactly-one"
@@ -44,6 +45,7 @@ class Rules:
     ignored: frozenset[str] = frozenset()
     manual_only: frozenset[str] = frozenset()
     groups: Mapping[str, GroupKind] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of declared tags
 
     def __post_init__(self) -> None:
         patterns = [*self.blocked, *self.ignored, *self.manual_only, *self.groups]
@@ -139,6 +141,13 @@ class Rules:
             {tag_key(tag): tag for tag in settled},
         )
 
+    @cached_property
+    def descriptions_by_key(self) -> dict[str, str]:
+        """A merged tag has its own description, or else one of a tag that was merged into it."""
+        described = sorted(self.descriptions.items())
+        own = {tag_key(tag): text for tag, text in described}
+        return {self.end_of(tag): text for tag, text in described} | own
+
     @property
     def ignored_names(self) -> list[str]:
         """Patterns that match every name of every ignored tag, with no need of the synonyms."""
@@ -187,11 +196,22 @@ class Rules:
         gone = _present(patterns, self.groups, "a group")
         return replace(self, groups={key: self.groups[key] for key in self.groups.keys() - gone})
 
-    def declare(self, *tags: str) -> "Rules":
+    def declare(self, *tags: str, description: str | None = None) -> "Rules":
+        if description is not None:
+            return self.describe(dict.fromkeys(tags, description))
         return replace(self, declared=_with(self.declared, map(check_tag, tags)))
 
+    def describe(self, descriptions: Mapping[str, str]) -> "Rules":
+        """Declare tags, each with what it is for. An empty description removes an earlier one."""
+        added = {check_tag(tag): check_description(text) for tag, text in descriptions.items()}
+        kept = {tag: text for tag, text in _updated(self.descriptions, added).items() if text}
+        return replace(self.declare(*added), descriptions=kept)
+
     def undeclare(self, *tags: str) -> "Rules":
-        return replace(self, declared=self.declared - _present(tags, self.declared, "declared"))
+        gone = _present(tags, self.declared, "declared")
+        keys = set(map(tag_key, gone))
+        kept = {tag: text for tag, text in self.descriptions.items() if tag_key(tag) not in keys}
+        return replace(self, declared=self.declared - gone, descriptions=kept)
 
     def add_synonym(self, tag: str, target: str) -> "Rules":
         """If the two are one tag in different spellings, this settles the spelling."""
@@ -230,6 +250,7 @@ class Rules:
             _with(self.ignored, other.ignored),
             _with(self.manual_only, other.manual_only),
             _updated(self.groups, other.groups),
+            _updated(self.descriptions, other.descriptions),
         )
         if self.synonyms:
             check_no_cycle(merged.synonyms, dict(other.synonyms.items() - self.synonyms.items()))
@@ -248,7 +269,7 @@ class Rules:
             "manual": sorted(self.manual_only),
             "groups": dict(sorted(self.groups.items())),
             "wildcards": sorted(filter(is_pattern, self.blocked)),
-        }
+        } | ({"descriptions": dict(sorted(self.descriptions.items()))} if self.descriptions else {})
 
     @classmethod
     def from_json(cls, document: object) -> "Rules":
@@ -264,6 +285,7 @@ class Rules:
             read.ignored,
             read.manual,
             read.groups,
+            read.descriptions,
         )
 
 
@@ -288,6 +310,14 @@ class _Document(msgspec.Struct):
     manual: frozenset[str] = frozenset()
     groups: dict[str, GroupKind] = {}
     wildcards: list[str] = []
+    descriptions: dict[str, str] = {}
+
+
+def check_description(text: object) -> str:
+    """Return the description on one line."""
+    if not isinstance(text, str) or len(text) > MAX_DESCRIPTION:
+        raise InputError(f"description: expected a text of {MAX_DESCRIPTION:,} characters at most")
+    return " ".join(text.encode(errors="ignore").decode().split())
 
 
 def _with(present: frozenset[str], added: Iterable[str]) -> frozenset[str]:

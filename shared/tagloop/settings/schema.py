@@ -38,8 +38,15 @@ class SiteSettings(BaseModel):
     language: str = "english"
     max_tags: Annotated[int, Field(ge=1, le=20)] = 5
     method: Literal["default", "nb", "nb-entropy"] = "default"
+    encoder: str | None = None
     review_threshold: Probability = 0.5
     auto_threshold: Probability | None = None
+
+    @field_validator("encoder")
+    @classmethod
+    def _may_be_none(cls, encoder: str | None) -> str | None:
+        """A file or a flag cannot say None, and a site may have to undo the top-level setting."""
+        return None if (encoder or "").strip().lower() in ("", "none") else encoder
 
     @field_validator("language")
     @classmethod

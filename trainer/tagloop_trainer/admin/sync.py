@@ -60,8 +60,10 @@ def needs_upgrade(store: Store, site: str) -> bool:
 
 
 def as_trained(store: Store, settings: Settings, site: str) -> Settings:
-    """Return settings in which a method or a language that nobody has set is the model's own."""
+    """Return settings in which a method, language or encoder that is not set is the model's own."""
     if (manifest := read_manifest(store, site)) is None:
         return settings
-    own = {"method": manifest.method, "language": manifest.language}
+    own = {"method": manifest.method, "language": manifest.language, "encoder": manifest.encoder}
+    if settings.method != manifest.method and "method" in settings.model_fields_set:
+        del own["encoder"]  # Only the default method can use one.
     return settings.model_copy(update={k: own[k] for k in own.keys() - settings.model_fields_set})

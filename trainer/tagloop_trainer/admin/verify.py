@@ -3,23 +3,25 @@
 import time
 from dataclasses import dataclass, field
 
+from tagloop.encoders.loading import name_with_weights
 from tagloop.errors import InputError
 from tagloop.ledger import START, Ledger, LogGapError
 from tagloop.methods import live_method
-from tagloop.methods.interface import LiveMethod
+from tagloop.methods.interface import LiveMethod, UsesEncoder
 from tagloop.registry.blobs import check_fit
 from tagloop.registry.keys import MANIFEST, model_table
 from tagloop.registry.live_model import SiteModel
 from tagloop.registry.manifest import Manifest, decode_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.rules import Rules
-from tagloop.settings import Settings
+from tagloop.settings import Settings, SiteSettings
 from tagloop.store import Store
 from tagloop_trainer.folding.counts import WorkingCounts
 from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.lease import has_trainer
 
 SECONDS_FOR_THE_TRAINER = 300
+ENCODED_AGAIN = 200  # of the latest questions
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,11 @@ def verify(store: Store, settings: Settings, site: str, progress: Progress) -> V
                 manifest = decode_manifest(stored) if stored else None
                 rules, may_pass = read_rules(store, site), has_trainer(store, site)
                 # A running trainer's settings are the current ones, whatever this process has.
-                current = manifest if manifest and may_pass else settings.site(site)
-                method = live_method(current.method, current.language)
+                own = settings.site(site)
+                current = manifest if manifest and may_pass else own
+                method = live_method(
+                    current.method, current.language, _encoder(manifest, own, may_pass)
+                )
                 if not (problem := _outdated(manifest, method, rules)):
                     return _compare(ledger, manifest, method, rules, progress)
             except (InputError, LogGapError) as error:
@@ -52,6 +57,13 @@ def verify(store: Store, settings: Settings, site: str, progress: Progress) -> V
         if not may_pass or time.monotonic() > deadline:
             return Verdict(site, problems=[problem])
         time.sleep(0.2)
+
+
+def _encoder(manifest: Manifest | None, own: SiteSettings, has_trainer: bool) -> str | None:
+    """A model is checked with its own encoder, unless the settings are about to replace that."""
+    if manifest is None or (own.encoder and not has_trainer):
+        return own.encoder
+    return manifest.encoder and name_with_weights(manifest.encoder, manifest.weights, own.encoder)
 
 
 def _outdated(manifest: Manifest | None, method: LiveMethod, rules: Rules) -> str | None:
@@ -77,5 +89,10 @@ def _compare(
         stored = WorkingCounts(method.load_counts(None), START, rules)
     counts, position = stored.counts, stored.position
     problems = stored.differences(WorkingCounts.recount(ledger, position, method, rules, progress))
+    if isinstance(method, UsesEncoder):
+        # The recount took the stored vector of each text that has one, so a sample is encoded.
+        sample = list(ledger.history(ENCODED_AGAIN).values())
+        if wrong := method.vectors.count_wrong(sample):
+            problems.append(f"{wrong} of {len(sample)} vectors are not those of their texts")
     unfolded = ledger.log.unfolded(position)
     return Verdict(site, manifest.id if manifest else None, counts.questions, unfolded, problems)

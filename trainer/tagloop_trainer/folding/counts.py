@@ -1,12 +1,12 @@
 """A site's counts in the trainer's memory, with what they are counts of."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Self
 
 from tagloop.errors import DamagedError
-from tagloop.ledger import Entry, Ledger, LogPosition, Update
+from tagloop.ledger import Ledger, LogPosition, Update
+from tagloop.ledger.ledger import Page
 from tagloop.methods.interface import Arrays, Counts, LiveMethod
 from tagloop.registry.blobs import COUNTS, SnapshotNotes, read_blob, read_deltas
 from tagloop.registry.manifest import Manifest
@@ -55,7 +55,7 @@ class WorkingCounts:
     ) -> Self:
         """Count the ledger as it stood at a log position."""
         working = cls(method.load_counts(None), position, rules)
-        for batch in batches(entry for _, entry in chain.from_iterable(ledger.as_of(position))):
+        for batch in batches(chain.from_iterable(ledger.as_of(position))):
             working._count([], batch)
             progress(len(batch))
         return working
@@ -83,8 +83,8 @@ class WorkingCounts:
         # Withdrawn tags count as a removal, since deleting that question later logs nothing.
         self.has_removed |= any(update.new is None for update in updates)
         return self._count(
-            [update.old for update in updates if update.old],
-            [update.new for update in updates if update.new],
+            [(update.id, update.old) for update in updates if update.old],
+            [(update.id, update.new) for update in updates if update.new],
         )
 
     def use_rules(self, ledger: Ledger, rules: Rules) -> None:
@@ -93,14 +93,14 @@ class WorkingCounts:
         tags = self.spellings.tally
         moved = {tag for tag in tags if old.canonical([tag]) != rules.canonical([tag])}
         rows = chain.from_iterable(ledger.as_of(self.position))
-        for batch in batches(entry for _, entry in rows if not moved.isdisjoint(entry.tags)):
-            questions = [entry.question() for entry in batch]
+        for batch in batches(row for row in rows if not moved.isdisjoint(row[1].tags)):
+            questions = [entry.identified(id) for id, entry in batch]
             self.counts.fold(old.counted(questions), rules.counted(questions))
 
-    def _count(self, removed: Sequence[Entry], added: Sequence[Entry]) -> tuple[Arrays, Tally]:
+    def _count(self, removed: Page, added: Page) -> tuple[Arrays, Tally]:
         sides = removed, added
-        tally = tally_of(*([(entry.tags, entry.spelt) for entry in side] for side in sides))
+        tally = tally_of(*([(entry.tags, entry.spelt) for _, entry in side] for side in sides))
         self.spellings.apply(tally)
         self.confirmed += len(added) - len(removed)
-        questions = (self.rules.counted(map(Entry.question, side)) for side in sides)
-        return self.counts.fold(*questions), tally
+        questions = ([entry.identified(id) for id, entry in side] for side in sides)
+        return self.counts.fold(*map(self.rules.counted, questions)), tally

@@ -43,7 +43,7 @@ def reason_to_rebuild(manifest: Manifest, demand: Demand, signature: str) -> str
     if demand.rebuild:
         return "it was asked for"
     if manifest.signature != signature:
-        return "the method, language or format has changed"
+        return "the method, language, encoder or format has changed"
     if demand.end.batch <= manifest.position.batch and demand.end != manifest.position:
         return "the log does not hold the model's last update"
     return None

@@ -3,6 +3,7 @@
 import logging
 import time
 
+from tagloop.encoders.loading import absolute_name
 from tagloop.errors import DamagedError
 from tagloop.ledger import START, Ledger, LogGapError
 from tagloop.methods import live_method
@@ -39,7 +40,8 @@ class CountUpdater:
         progress: Progress,
         is_service: bool,
     ) -> None:
-        self.method = live_method(settings.method, settings.language)
+        self.method = live_method(settings.method, settings.language, settings.encoder)
+        self._encoder = settings.encoder and absolute_name(settings.encoder)
         self._settings = settings
         self._ledger = ledger
         self._publisher = publisher
@@ -98,6 +100,10 @@ class CountUpdater:
         ledger, rules = self._ledger, demand.rules
         level = logging.INFO if manifest else logging.DEBUG
         log.log(level, "site %r: counting the ledger, because %s", ledger.site, reason)
+        if manifest and manifest.encoder and not self.method.signature.endswith(manifest.weights):
+            change = f"the other weights of {self._encoder!r}" if self._encoder else "no encoder"
+            message = "site %r: its model had the encoder %r, and is made again with %s, as is set"
+            log.warning(message, ledger.site, manifest.encoder, change)
         if manifest and manifest.signature != self.method.signature and manifest.fit_history.fits:
             ask(ledger.store, ledger.site, [WANT_REFIT])  # The old fits go with the old counts.
         self.unload()
@@ -200,6 +206,7 @@ class CountUpdater:
                 removed_at=now if working.has_removed else current.removed_at if current else 0.0,
                 erase_by=erase_by,
                 ignored=working.ignored,
+                encoder=self._encoder,
             )
 
         manifest = publisher.publish(parent.chain.tip if parent else None, successor, deltas)

@@ -28,7 +28,11 @@ _MIN_SHARE = 0.1  # of the strongest word's effect
 
 
 def explain(
-    question: Text, tags: Sequence[str], index: ServingIndex, model: Box[ModelArrays], rank: Callable[[Words, int, int, int], Ranked]
+    question: Text,
+    tags: Sequence[str],
+    index: ServingIndex,
+    model: Box[ModelArrays],
+    rank: Callable[[Words, int, int, int], Ranked],
 ) -> list[Evidence]:
     """`rank` scores variants of the question's words, with the last arguments of `rank_tags`."""
     text = word_keys([question], index.language)

@@ -74,23 +74,25 @@ class DefaultModel:
 
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
         model = self._usual_box()
-        return explain(question, tags, self._index, model.box, partial(self._rank, model, [question]))
+        return explain(
+            question, tags, self._index, model.box, partial(self._rank, model, [question])
+        )
 
-    def _predict(
-        self, model: Boxed, questions: Sequence[Text], max_tags: int
-    ) -> SuggestionBatch:
+    def _predict(self, model: Boxed, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
         index = self._index
         if len(questions) > _BATCH:
             starts = range(0, len(questions), _BATCH)
-            parts = [self._predict(model, questions[at : at + _BATCH], max_tags)[1:] for at in starts]
+            parts = [
+                self._predict(model, questions[at : at + _BATCH], max_tags)[1:] for at in starts
+            ]
             return SuggestionBatch(index.names, *map(np.concatenate, zip(*parts, strict=True)))
         most, shown = 1 if index.one_tag_each else max_tags, max(SUGGESTIONS, max_tags)
         words = word_keys(questions, index.language)
-        return SuggestionBatch(index.names, *self._rank(model, questions, words, most, shown, PLACES))
+        return SuggestionBatch(
+            index.names, *self._rank(model, questions, words, most, shown, PLACES)
+        )
 
-    def _rank(
-        self, model: Boxed, questions: Sequence[Text], words: Words, *limits: int
-    ) -> Ranked:
+    def _rank(self, model: Boxed, questions: Sequence[Text], words: Words, *limits: int) -> Ranked:
         """`words` are those of the questions, or of many variants of a single one."""
         return rank_tags(model.box, *words, *limits)
 

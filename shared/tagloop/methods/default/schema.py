@@ -179,7 +179,7 @@ SERVED = {
         np.int32, ("tags", NAME_TERMS, 2), "the tag's questions and titles with each", _COUNTED
     ),
 }
-# With an encoder, the counts and what they serve both have these too. A row is a confirmed question.
+# With an encoder, the counts and what they serve both have these too. A row is a question.
 VECTORS = {
     "row_keys": ArraySpec(np.uint64, ("rows",), "a hash of its id, text and tags", distinct=True),
     "row_texts": ArraySpec(np.uint64, ("rows",), "a hash of its text"),

@@ -17,7 +17,6 @@ from tagloop.methods.default.meaning.table import VectorTable
 from tagloop.methods.interface import Arrays
 from tagloop.suggestions import Neighbour
 
-
 PHANTOMS = 10  # vectors of zeros, which keep a small site's centre near the origin
 RIDGE = 1.0
 MAX_DECLARED = 1000  # tags that a worker encodes itself, while other sites wait
@@ -106,7 +105,9 @@ class MeaningIndex:
         self._make_room(len(table.name_vectors))
         measure(self._space(), come)
         for sign, changed in ((1, come), (-1, gone)):
-            add_to_sums(self._space(), table.tags, table.bounds, changed, sign, self._sums, self._sizes)
+            add_to_sums(
+                self._space(), table.tags, table.bounds, changed, sign, self._sums, self._sizes
+            )
         self._scales[gone] = self._signs[gone] = table.vectors[gone] = 0
         centred = self._sums[tags] / UNIT - self._sizes[tags, None] * self._centre
         self._whitened[tags] = centred @ self._whitening.T
@@ -137,7 +138,9 @@ def _units(vectors: Vectors) -> Floats:
 
 def _centre_of(vectors: Vectors) -> Floats:
     units = _units(vectors)
-    return np.asarray(np.rint(units * UNIT).sum(0, float) / UNIT / (len(units) + PHANTOMS), np.float32)
+    return np.asarray(
+        np.rint(units * UNIT).sum(0, float) / UNIT / (len(units) + PHANTOMS), np.float32
+    )
 
 
 def _whitening(sample: Vectors, centre: Floats, rows: int) -> Floats:

@@ -152,7 +152,9 @@ def _neighbour_signals(
                     signals[Meaning.SHARP_VOTES, lane] += sharp
                     signals[Meaning.BROAD_VOTES, lane] += broad
                     signals[Meaning.LOCAL_FIT, lane] += weight
-                    signals[Meaning.NEAREST, lane] = max(signals[Meaning.NEAREST, lane], cosines[at])
+                    signals[Meaning.NEAREST, lane] = max(
+                        signals[Meaning.NEAREST, lane], cosines[at]
+                    )
     for lane in range(len(tags)):
         signals[Meaning.SHARP_VOTES, lane] /= all_sharp
         signals[Meaning.BROAD_VOTES, lane] /= all_broad

@@ -14,7 +14,11 @@ from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.ranking.corrections import Corrections, correct, least_to_tag
 from tagloop.methods.default.ranking.network import Layers, forward
 from tagloop.methods.default.retrieval.boilerplate import remove_boilerplate
-from tagloop.methods.default.retrieval.candidate_set import CandidateSet, candidate_buffer, candidate_set
+from tagloop.methods.default.retrieval.candidate_set import (
+    CandidateSet,
+    candidate_buffer,
+    candidate_set,
+)
 from tagloop.methods.default.retrieval.name_match import probability_by_name
 from tagloop.methods.default.schema import CANDIDATES, HIDDEN_UNITS, SIGNALS
 from tagloop.methods.default.signals.cooccurrence import cooccurrence_signals

@@ -97,7 +97,9 @@ def _add_signals(
 ) -> None:
     for at in range(len(best)):
         hidden = load(hidden_up_to, at)
-        first_stage_signals(index, svms, words, at, hidden, proposed[at], space, best[at], signals[at])
+        first_stage_signals(
+            index, svms, words, at, hidden, proposed[at], space, best[at], signals[at]
+        )
 
 
 @kernel

@@ -56,7 +56,9 @@ def train(history: Sequence[Tagged], counts: TermCounts, shipped: Ranker) -> tup
     return holdback.served, holdback.finish()._asdict() | corrections | ranker
 
 
-def _find_fades(holdback: Holdback, shipped: Ranker, candidates: Ints, signals: Floats) -> dict[int, Fade]:
+def _find_fades(
+    holdback: Holdback, shipped: Ranker, candidates: Ints, signals: Floats
+) -> dict[int, Fade]:
     add_second_stage(holdback.earlier.arrays, shipped.first.layers(), candidates, signals)
     numbers, tags = holdback.renumbered(candidates), holdback.held_tags
     probabilities = signals[:, Signal.FIRST_PROBABILITY - SIGNALS]

@@ -45,6 +45,8 @@ def trends(
     tags: Ints, bounds: Bounds, counted: int, times: Ints, asked: Ints, tag_count: int
 ) -> Floats:
     """Return the log ratio of `_recent_uses` to the tags' use in the first `counted` questions."""
+    if counted == 0:
+        return np.zeros((len(asked), TRENDS, asked.shape[1]), np.float32)
     lengths = _spans(counted)
     recent = _recent_uses(tags, bounds, lengths, times, asked, tag_count)
     shares = np.bincount(tags[: bounds[counted]], minlength=tag_count)[asked] / counted

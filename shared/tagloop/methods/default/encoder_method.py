@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tagloop.encoders.vectors import SiteVectors
-from tagloop.methods.default import schema
+from tagloop.methods import encoder_signature
 from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.meaning.counts import VectorCounts
 from tagloop.methods.default.meaning.index import MeaningIndex, without_vectors
@@ -37,9 +37,7 @@ class EncoderModel(DefaultModel):
     def neighbours(self, question: Text, count: int) -> list[Neighbour]:
         return self._meaning.neighbours(self._meaning.source.asked([question]), count)
 
-    def _rank(
-        self, model: Boxed, questions: Sequence[Text], words: Words, *limits: int
-    ) -> Ranked:
+    def _rank(self, model: Boxed, questions: Sequence[Text], words: Words, *limits: int) -> Ranked:
         site, svms = model.arrays.site, model.arrays.svms
         vectors, variants = self._meaning.source.asked(questions), len(words.bounds) // 2
         reading = self._meaning.read(np.resize(vectors, (variants, vectors.shape[1])))
@@ -59,8 +57,7 @@ class EncoderMethod(DefaultMethod):
 
     @property
     def signature(self) -> str:
-        weights = self.vectors.encoder.digest
-        return f"{super().signature} meaning/{schema.ENCODER_DIGEST} encoder/{weights}"
+        return super().signature + encoder_signature(self.vectors.encoder.digest)
 
     def load_counts(self, dumped: Arrays | None) -> VectorCounts:
         return VectorCounts(self.language, self.vectors, dumped)
