@@ -13,7 +13,7 @@ from tagloop.methods.default.index.serving import Index, ServingIndex
 from tagloop.methods.default.ranking.corrections import NO_CORRECTIONS, StoredCorrections
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
 from tagloop.methods.default.ranking.score import ModelArrays, Ranked, rank_tags
-from tagloop.methods.default.signals.svm import NO_SVMS, SvmWeights
+from tagloop.methods.default.signals.svm import NO_SVMS, SvmWeights, with_surges
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Text
 from tagloop.suggestions import PLACES, SUGGESTIONS, Evidence, SuggestionBatch
@@ -105,7 +105,7 @@ class DefaultModel:
         index = self._index
         svms, corrections = self._svms.beside(index), self._corrections.beside(index)
         rules = index.blocked, index.trust_in_names
-        model = ModelArrays(arrays, svms, *self._layers, corrections, *rules)
+        model = ModelArrays(with_surges(arrays, svms), svms, *self._layers, corrections, *rules)
         return Boxed(model, boxed(model))
 
 

@@ -15,7 +15,7 @@ from tagloop.kernels.intrinsics import count_bits
 from tagloop.kernels.key_index import KeyIndex
 from tagloop.kernels.simd import Lanes, gather, largest, maximum, store
 from tagloop.methods.default import schema
-from tagloop.methods.default.index.serving import ServingIndex
+from tagloop.methods.default.index.serving import Index, ServingIndex
 from tagloop.methods.default.retrieval.candidate_set import CandidateSet
 from tagloop.methods.default.schema import Signal
 from tagloop.methods.default.signals.svm_features import SvmFeatures
@@ -24,6 +24,8 @@ from tagloop.methods.stored import check_arrays, require
 
 # A stored weight is 256 times the subject's plus the wording's, each a byte in these units.
 WEIGHT_UNIT = 32
+# A tag surges by the share of recent questions that have it, less twice its share of them all.
+_SURGE, _MIN_SURGE, _MAX_SURGING, _SURGE_WEIGHT = 2, 0.03, 8, 5.0
 
 
 class Svms(NamedTuple):
@@ -58,6 +60,17 @@ class SvmWeights(NamedTuple):
         numbers[np.append(self.tag_sizes, 0)[numbers] <= index.tags.sizes / 2] = -1
         table_size = len(self.weights) - len(self.tag_keys)
         return Svms(numbers, self.trends, self.weights, table_size, self.phrasing[0])
+
+
+def with_surges(index: Index, svms: Svms) -> Index:
+    """Let retrieval favour tags whose use has just surged. Their lifetime counts lag far behind."""
+    tags = index.tags
+    ratios = np.exp(np.append(svms.trends[0], 0)[svms.numbers].clip(max=10))
+    surges = np.maximum(tags.priors * (ratios - _SURGE), 0).clip(max=1).astype(np.float32)
+    surging = np.argsort(-surges, kind="stable")[: min(_MAX_SURGING, (surges > _MIN_SURGE).sum())]
+    considered = np.append(tags.considered, np.setdiff1d(surging, tags.considered)).astype(np.int32)
+    base_scores = tags.base_scores + np.float32(_SURGE_WEIGHT) * surges * (surges > _MIN_SURGE)
+    return index._replace(tags=tags._replace(considered=considered, base_scores=base_scores))
 
 
 NO_SVMS = SvmWeights(*(spec.empty() for spec in schema.SVMS.values()))._replace(

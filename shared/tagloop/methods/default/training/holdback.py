@@ -18,7 +18,7 @@ from tagloop.methods.default.meaning.counts import VectorCounts
 from tagloop.methods.default.meaning.index import MeaningIndex, without_vectors
 from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
 from tagloop.methods.default.schema import CANDIDATES, MAX_COUNT, SIGNALS, Signal
-from tagloop.methods.default.signals.svm import SvmWeights
+from tagloop.methods.default.signals.svm import SvmWeights, with_surges
 from tagloop.methods.default.training.examples import label, ranker_examples
 from tagloop.methods.default.training.svm_trainer import SvmTrainer
 from tagloop.methods.default.training.trends import trends
@@ -106,11 +106,12 @@ class Holdback:
         hidden = np.where(is_hidden, _YOUNG, -1).astype(np.int32)
         hidden[random.random(questions) < unfitted_share] = MAX_COUNT
         svms = self._svms.weights(self.cut).beside(self.earlier)
+        site = with_surges(self.earlier.arrays, svms)
         if self._meaning is None:
             none = np.empty((questions, 0), np.int32)
-            return ranker_examples(self.earlier.arrays, svms, words, hidden, none)
+            return ranker_examples(site, svms, words, hidden, none)
         reading = self._meaning.read(self._meaning.source.asked(asked))
-        found = ranker_examples(self.earlier.arrays, svms, words, hidden, reading.proposed)
+        found = ranker_examples(site, svms, words, hidden, reading.proposed)
         return found[0], reading.beside(*found)
 
     def relabel(self, labels: Sequence[Sequence[str]]) -> None:
