@@ -2,8 +2,7 @@
 
 from importlib.metadata import version
 
-from tagloop.rules.rules import GROUP_KINDS
-from tagloop.rules.rules import MAX_DESCRIPTION
+from tagloop.rules.rules import GROUP_KINDS, MAX_DESCRIPTION
 from tagloop_console.moderator_api import MODEL_ACTIONS, ONE_TAG_ACTIONS
 from tagloop_console.review_api import MAX_KEY_LENGTH
 from tagloop_console.review_queue import MAX_PAGE
@@ -168,7 +167,9 @@ def _tidy_paths() -> Schema:
 def _moderator_paths() -> Schema:
     site = _query("site", SITE | TEXT)
     about = TEXT | {"maxLength": MAX_DESCRIPTION, "description": "With `declare`: the tag's use."}
-    one_tag = record({"action": {"enum": list(ONE_TAG_ACTIONS)}, "tag": TAG}, site=SITE, description=about)
+    one_tag = record(
+        {"action": {"enum": list(ONE_TAG_ACTIONS)}, "tag": TAG}, site=SITE, description=about
+    )
     synonym = record({"action": {"const": "add_synonym"}, "tag": TAG, "target": TAG}, site=SITE)
     kind = {"enum": list(GROUP_KINDS)}
     group = record({"action": {"const": "group"}, "tag": TAG, "kind": kind}, site=SITE)

@@ -48,8 +48,8 @@ def fuzz_scanner(generator):
         distinct_terms(Words(form_keys(text, spans, bounds), bounds))
 
 
-def fuzz_model(generator, size):
-    method = live_method()
+def fuzz_model(generator, size, encoder=None):
+    method = live_method(encoder=encoder)
     tags = [odd_text(generator).strip() or "x" for _ in range(generator.choice([1, 3, 150]))]
 
     def question():
@@ -86,3 +86,5 @@ if __name__ == "__main__":
     assert fuzz_loading(live_method(), random.Random(0), 2500) > 1000
     for seed, size in enumerate([1, 2, 5, 60, 60, 200, 1200, 1200]):
         fuzz_model(random.Random(seed), size)
+    for seed, size in enumerate([1, 5, 60]):
+        fuzz_model(random.Random(seed), size, "minilm")

@@ -77,14 +77,16 @@ def served_and_fit(phrasing=0):
     }
 
 
-def kernel_signals(served, fit, questions, proposed=None):
+def kernel_signals(served, fit, questions):
     """Return the candidates, (questions, CANDIDATES), and their signals."""
     index = ServingIndex("english", served)
     svms = SvmWeights.of({name: fit[name] for name in SVMS}).beside(index)
     words, shown = word_keys(questions, "english"), np.full((len(questions), CANDIDATES), -1)
     words = without_boilerplate(index.arrays, words)
-    proposed = np.empty((len(questions), 0), np.int32) if proposed is None else proposed
-    candidates, signals = ranker_examples(index.arrays, svms, words, shown.astype(np.int32), proposed)
+    proposed = np.empty((len(questions), 0), np.int32)
+    candidates, signals = ranker_examples(
+        index.arrays, svms, words, shown.astype(np.int32), proposed
+    )
     first = Ranker.of({name: fit[name] for name in RANKER}).first
     add_second_stage(index.arrays, first.layers(), candidates, signals)
     return candidates, signals
@@ -108,7 +110,9 @@ def record():
 
 
 def signals_table():
-    rows = ["".join(f"| `{row.name}` | {row.meaning} |\n" for row in kind) for kind in (Signal, Meaning)]
+    rows = [
+        "".join(f"| `{row.name}` | {row.meaning} |\n" for row in kind) for kind in (Signal, Meaning)
+    ]
     return TABLE_HEADER + (ENCODER_HEADING + TABLE_HEADER).join(rows)
 
 
