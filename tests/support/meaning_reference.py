@@ -21,7 +21,7 @@ def meaning_signals(asked, vectors, tags, names, candidates):
         return np.exp(cosines / step) @ has[near] / np.exp(cosines / step).sum()
 
     likeness = np.exp(1.5 * (directions @ directions.T - 1)) + 0.15 * np.eye(len(near))
-    inverse = np.linalg.inv(centred.T @ centred + np.eye(len(centre)))
+    inverse = np.linalg.inv(centred.T @ centred + 0.5 * np.eye(len(centre)))
     sums = has.T @ centred
     lengths = np.sqrt((sums @ inverse * sums).sum(axis=1) * (question @ inverse @ question))
     name_centre = unit(np.array([*names.values()], float)).sum(axis=0) / (len(names) + 10)

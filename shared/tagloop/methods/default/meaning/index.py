@@ -18,7 +18,7 @@ from tagloop.methods.interface import Arrays
 from tagloop.suggestions import Neighbour
 
 PHANTOMS = 10  # vectors of zeros, which keep a small site's centre near the origin
-RIDGE = 1.0
+RIDGE = 0.5
 MAX_DECLARED = 1000  # tags that a worker encodes itself, while other sites wait
 _MAX_SAMPLE = 20_000  # rows from which the centre and the whitening are worked out
 
