@@ -124,7 +124,8 @@ def _fit_locally(
             likeness = np.exp(STEEPNESS * (dot(directions[row], directions[column]) - 1))
             known = dot(system[row, :column], system[column])
             system[row, column] = (likeness - known) / system[column, column]
-        system[row, row] = np.sqrt(max(1 + NOISE - dot(system[row, :row], system[row]), NOISE))
+        unexplained = np.float32(1 + NOISE) - dot(system[row, :row], system[row])
+        system[row, row] = np.sqrt(np.maximum(unexplained, NOISE))
         likeness = np.exp(STEEPNESS * (neighbours.cosines[question, row] - 1))
         weights[row] = (likeness - dot(system[row, :row], weights)) / system[row, row]
     for row in range(count - 1, -1, -1):

@@ -5,15 +5,18 @@ them apart. A search first compares the signs of the coordinates, 64 at a time, 
 the cosines of the few hundred vectors that agree most.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagloop.encoders.vectors import Vectors
 from tagloop.kernels import Floats, Ints, Keys, inline, kernel
 from tagloop.kernels.intrinsics import count_bits
 
 SHORTLIST = 400
+
+Distances: TypeAlias = NDArray[np.uint16]
 
 
 class Space(NamedTuple):
@@ -90,7 +93,7 @@ def nearest(space: Space, asked: Space, count: int) -> tuple[Ints, Floats]:
 
 
 @inline
-def _compare_signs(space: Space, signs: Keys, distances: Keys, tally: Ints) -> int:
+def _compare_signs(space: Space, signs: Keys, distances: Distances, tally: Ints) -> int:
     """Count the signs in which each row differs. Return the count that closes the shortlist."""
     absent = len(tally) - 1
     tally.fill(0)
@@ -113,7 +116,7 @@ def _compare_signs(space: Space, signs: Keys, distances: Keys, tally: Ints) -> i
 def _keep_nearest(
     space: Space,
     question: Floats,
-    distances: Keys,
+    distances: Distances,
     limit: int,
     other: Floats,
     rows: Ints,

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -46,9 +47,8 @@ class VectorTable:
         """Take in checked arrays. Return the rows that have come, and those that have gone."""
         start, rows = self.index.size, self.index.add(arrays["row_keys"])
         end, is_new = self.index.size, rows >= start
-        self.texts, self.copies, self.vectors = (
-            grown(array, end) for array in (self.texts, self.copies, self.vectors)
-        )
+        self.texts, self.copies = grown(self.texts, end), grown(self.copies, end)
+        self.vectors = grown(self.vectors, end)
         self.ids += [id for id, new in zip(ids, is_new.tolist(), strict=True) if new]
         self.texts[start:end] = arrays["row_texts"][is_new]
         self.bounds = grown(self.bounds, end + 1)
@@ -107,14 +107,14 @@ def rows_of(
             identity = msgspec.msgpack.encode((id, text, sorted(question.tags)))
             key = hashlib.blake2b(identity, digest_size=8).digest()
             rows[key], copies[key] = (id, text, question), copies.get(key, 0) + sign
-    ids, texts, questions = ([row[part] for row in rows.values()] for part in range(3))
+    questions = [question for _, _, question in rows.values()]
     change = np.array(list(copies.values()), np.int32)
     vectors = np.zeros((len(rows), source.encoder.width), np.int8)
-    vectors[change > 0] = source.confirmed([questions[at] for at in np.flatnonzero(change > 0)])
+    vectors[change > 0] = source.confirmed(list(compress(questions, change > 0)))
     return {
         "row_keys": np.frombuffer(b"".join(rows), "<u8").copy(),
-        "row_texts": np.array(texts, np.uint64),
-        "row_ids": pack_names(ids),
+        "row_texts": np.array([text for _, text, _ in rows.values()], np.uint64),
+        "row_ids": pack_names([id for id, _, _ in rows.values()]),
         "row_copies": change,
         "row_vectors": vectors,
         "row_sizes": np.array([len(each.tags) for each in questions], np.int32),
