@@ -70,6 +70,7 @@ def test_a_decision_touches_only_what_was_shown_and_its_undo_restores_it(site, c
 
 
 @pytest.mark.parametrize("arrives", [False, True])
+@pytest.mark.slow
 def test_a_write_that_a_kill_cuts_short_is_made_once_and_never_put_back(site, connect, arrives):
     loop = connect(site).start()
     loop.run()

@@ -180,6 +180,7 @@ def test_a_decision_waits_for_apply_and_a_plain_one_only_adds(github, connect):
     assert github.tags(id) == {"needs-triage"}
 
 
+@pytest.mark.slow
 def test_kills_before_any_commit_or_request_lose_and_repeat_no_write(github, connect, monkeypatch):
     loop = connect(github).start()
     generator, store = random.Random(0), loop.loop.store

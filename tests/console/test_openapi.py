@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_server_keeps_to_its_specification(start_console, tmp_path):
     console = start_console(token="open-sesame")
     console.headers["Authorization"] = "Bearer open-sesame"

@@ -23,6 +23,7 @@ def test_a_body_keeps_its_meaning_and_nothing_active(body, shown):
 
 
 @pytest.mark.parametrize("piece", ["<div>", "[", "*a ", "> ", "<", "`a``", "|a\n"])
+@pytest.mark.slow
 def test_a_body_of_endless_nesting_is_rendered(piece):
     assert len(render((piece * MAX_SHOWN)[:MAX_SHOWN])) < 20 * MAX_SHOWN
 

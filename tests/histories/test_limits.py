@@ -36,6 +36,7 @@ def bomb(path, start, unit):
 
 
 @pytest.mark.parametrize("kind", BOMBS)
+@pytest.mark.slow
 def test_a_packed_gigabyte_in_one_row_is_refused_early(tmp_path, kind):
     with pytest.raises(InputError, match=r"bomb: (line|item) \d: (far over the limit|nested more)"):
         list(History(bomb(tmp_path / "bomb", *BOMBS[kind])))

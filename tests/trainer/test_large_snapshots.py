@@ -131,6 +131,7 @@ def test_a_snapshot_that_the_store_lost_part_of_is_begun_again(trained, trainer,
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_any_traffic_leaves_the_counts_equal_to_the_ledger(site, trainer, monkeypatch, seed):
     monkeypatch.setattr(plan, "MAX_DELTAS", 2)
     rng, questions = random.Random(seed), made_up(60, seed + 10)

@@ -298,6 +298,7 @@ def test_a_worker_that_was_frozen_is_fenced(make_loop, monkeypatch):
     assert [event["id"] for event in zombie.read("predictions")] == ["0", "1", "1", "2", "3"]
 
 
+@pytest.mark.slow
 def test_one_worker_serves_200_sites_in_one_batch(loop):
     sites = [f"site {number}" for number in range(200)]
     loop.confirm(*({"site": site, "id": 1, **BREAD, "tags": [site]} for site in sites))

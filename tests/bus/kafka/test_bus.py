@@ -172,6 +172,7 @@ def test_a_compacted_topic_is_no_outage_and_is_named(production_settings, admin,
             bus.publish({topic: [(None, b"no key")] * count})
 
 
+@pytest.mark.slow
 def test_failed_connections_name_the_cause_and_leak_nothing(monkeypatch, caplog):
     caplog.set_level("CRITICAL", "kafka")  # a captured record would keep its socket
     monkeypatch.setattr(config, "CONNECT_TIMEOUT_MS", 100)
