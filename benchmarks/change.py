@@ -1,6 +1,7 @@
 """How the default model follows a changing site: `python -m benchmarks.change CORPORA`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from benchmarks.scenarios import Answer, Questions, Site
 from tagloop.evaluation.tables import Cell
 from tagloop.histories import Row
 from tagloop.methods import live_method
+from tagloop.methods.interface import Method
 from tagloop.questions import Question
 from tagloop.settings import Settings
 from tagloop.tags import tag_keys
@@ -24,19 +26,31 @@ FOREIGN = (("devops", "cooking"), ("cooking", "so-java"), ("crypto", "devops"))
 FLOODED, FLOOD = 3000, 2000  # questions before the flood, and in it
 
 
-def after_training(history: Questions, asked: Questions) -> Sequence[Sequence[str]]:
+@cache  # A method remembers the vectors of the questions that it has learned.
+def _method(encoder: str | None) -> Method:
+    return live_method(encoder=encoder)
+
+
+def after_training(
+    history: Questions, asked: Questions, encoder: str | None = None
+) -> Sequence[Sequence[str]]:
     """Answer as `evaluate` and `Tagger.train` do."""
-    return [each.tags for each in live_method().train(history).predict(asked, 5).predictions()]
+    model = _method(encoder).train(history)
+    return [each.tags for each in model.predict(asked, 5).predictions()]
 
 
-def in_the_live_loop(history: Questions, asked: Questions) -> Sequence[Sequence[str]]:
+def in_the_live_loop(
+    history: Questions, asked: Questions, encoder: str | None = None
+) -> Sequence[Sequence[str]]:
     """Answer as a worker does, after the history has come a few confirmations at a time."""
     rows = [
         Row(str(number), each.title, each.body, each.tags, None, None, number, {})
         for number, each in enumerate(history + asked)
     ]
     with TemporaryDirectory() as folder:
-        played = list(replay(Settings(data=Path(folder)), rows, learn_from=len(history)))
+        played = list(
+            replay(Settings(data=Path(folder), encoder=encoder), rows, learn_from=len(history))
+        )
     return [each.chosen or () for each in played[len(history) :]]
 
 
@@ -51,9 +65,10 @@ def site_of(corpus: Path, answer: Answer, tuning: bool = False) -> Site:
 @click.option("--live", is_flag=True, help="Replay each history through a worker and a trainer.")
 @click.option("--tuning", is_flag=True, help="Score on the end of the training split.")
 @click.option("--only", multiple=True, help="Run only this corpus; repeatable.")
-def main(corpora: Path, live: bool, tuning: bool, only: Sequence[str]) -> None:
+@click.option("--encoder", help="Give the sites this encoder.")
+def main(corpora: Path, live: bool, tuning: bool, only: Sequence[str], encoder: str | None) -> None:
     """Put each corpus through each scenario."""
-    answer = in_the_live_loop if live else after_training
+    answer = partial(in_the_live_loop if live else after_training, encoder=encoder)
 
     def site(name: str) -> Site:
         return site_of(corpora / name, answer, tuning)

@@ -67,8 +67,6 @@ def command(
         predictor = Predictor(site, settings.site(site), live)
         if failure := models.failure(site):
             raise TagloopError(f"{failure} (`tagloop rebuild` makes it again)")
-        if live and settings.site(site).encoder and not live.ruled.has_encoder:
-            note(f"the model of site {site!r} has no encoder yet; `tagloop rebuild` gives it one")
         if live is None:
             note(f"site {site!r} has no model yet")
         questions = _questions(file, columns, title, body)

@@ -125,3 +125,10 @@ def test_a_role_with_other_weights_says_so(desk, store, tmp_path, monkeypatch):
     assert models.get("desk") is None
     assert "'minilm' has other weights here" in models.failure("desk")
     assert ModelCache(store, Settings(encoder=str(tmp_path / "elsewhere"))).get("desk")
+
+
+def test_a_role_says_once_that_the_model_lacks_its_encoder(store, caplog):
+    Site(store, PLAIN, "behind").confirm(HISTORY)
+    sync(store, PLAIN, "behind")
+    assert all(ModelCache(store, WITH_ENCODER).get("behind") for _ in range(2))
+    assert caplog.text.count("the encoder 'minilm' is set here, but the model has none") == 1

@@ -1,12 +1,13 @@
 """One site's live model in memory, and bringing it up to the stored version."""
 
+import functools
 import logging
 from contextlib import suppress
 from typing import Any
 
-from tagloop.encoders.loading import name_with_weights
+from tagloop.encoders.loading import load_encoder, name_with_weights
 from tagloop.encoders.vectors import SiteVectors
-from tagloop.errors import DamagedError, InputError, TagloopError
+from tagloop.errors import DamagedError, EncoderError, InputError, TagloopError
 from tagloop.ledger import Ledger
 from tagloop.methods import encoder_signature, live_method
 from tagloop.methods.interface import LiveMethod
@@ -146,6 +147,8 @@ def recall_vectors(store: Store, site: str, manifest: Manifest | None, into: Sit
 def load(store: Store, site: str, manifest: Manifest, own_encoder: str | None = None) -> SiteModel:
     """Load the newest version that is intact, or raise an `InputError` that says why none is."""
     method = method_of(manifest, own_encoder)
+    if own_encoder and not _has_weights(own_encoder, manifest.weights):
+        _warn_of_other_encoder(site, own_encoder, manifest.encoder)
     for chain in filter(None, (manifest.chain, manifest.fallback)):
         try:
             live = SiteModel(store, site, method, chain.snapshot)
@@ -162,6 +165,19 @@ def load(store: Store, site: str, manifest: Manifest, own_encoder: str | None = 
             _report(store, site, DAMAGED_SNAPSHOT, chain.snapshot, diverged)
         return live
     raise DamagedError("every stored version is damaged, and a trainer must rebuild it")
+
+
+def _has_weights(encoder: str, weights: str) -> bool:
+    with suppress(EncoderError):
+        return bool(weights) and load_encoder(encoder).digest == weights
+    return False
+
+
+@functools.cache  # A model is loaded again at each snapshot, and this is said once.
+def _warn_of_other_encoder(site: str, own: str, models: str | None) -> None:
+    has = f"the other weights of {models!r}" if models else "none"
+    message = "site %r: the encoder %r is set here, but the model has %s until it is rebuilt so"
+    log.warning(message, site, own, has)
 
 
 def read_spellings(store: Store, site: str) -> Spellings:
