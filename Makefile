@@ -11,6 +11,8 @@ QUICK := not (accuracy or browser or corpora or kafka or process or redis or slo
 # The demo never touches a live site, whatever the environment or tagloop.toml says.
 DEMO := TAGLOOP_KAFKA= TAGLOOP_REDIS= TAGLOOP_DATA= TAGLOOP_CONFIG=examples/demo.toml \
 	$(VENV)/bin/tagloop
+# Two processes share out the test files, in their order. `PARALLEL=` runs them in one.
+PARALLEL ?= -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo console quick lowest test lint faults speed first-label programs constraints
 
@@ -27,7 +29,7 @@ console: $(VENV)/installed
 	@$(DEMO) up --port $(PORT)
 
 quick: $(VENV)/installed-dev
-	$(VENV)/bin/pytest -q -m "$(QUICK)" $(ARGS)
+	$(VENV)/bin/pytest -q $(PARALLEL) -m "$(QUICK)" $(ARGS)
 
 # Tests the lowest version of each dependency that pyproject.toml allows, in a venv of its own.
 lowest: programs
@@ -39,7 +41,7 @@ lowest: programs
 		-m "not (accuracy or browser or corpora or kafka or system)" $(ARGS)
 
 test: $(VENV)/installed-dev programs
-	PATH="$(CURDIR)/$(VENV)/bin:$$PATH:$(CURDIR)/$(VENV)/programs/bin" pytest $(ARGS)
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH:$(CURDIR)/$(VENV)/programs/bin" pytest $(PARALLEL) $(ARGS)
 
 faults: $(VENV)/installed-dev programs
 	PATH="$$PATH:$(CURDIR)/$(VENV)/programs/bin" PYTHONPATH=tests $(VENV)/bin/python -m system.faults $(ARGS)
