@@ -11,6 +11,7 @@ from tagloop.errors import EncoderError
 from tagloop.questions import Question
 from tagloop.registry.cache import ModelCache
 from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT, WANT_SNAPSHOT, ask
+from tagloop.registry.live_model import _warn_of_other_encoder
 from tagloop.settings import Settings
 from tagloop_trainer import encoding
 from tagloop_trainer.admin.sync import sync
@@ -128,6 +129,7 @@ def test_a_role_with_other_weights_says_so(desk, store, tmp_path, monkeypatch):
 
 
 def test_a_role_says_once_that_the_model_lacks_its_encoder(store, caplog):
+    _warn_of_other_encoder.cache_clear()
     Site(store, PLAIN, "behind").confirm(HISTORY)
     sync(store, PLAIN, "behind")
     assert all(ModelCache(store, WITH_ENCODER).get("behind") for _ in range(2))
