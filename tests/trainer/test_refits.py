@@ -8,10 +8,11 @@ from support.training_site import made_up
 from tagloop.errors import InputError
 from tagloop.methods import live_method
 from tagloop.registry import promotion
-from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT, ask
+from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT, WANT_SNAPSHOT, ask
 from tagloop.registry.manifest import DEFAULT_FIT, FitHistory, FitRecord
 from tagloop_trainer.folding import updater
 from tagloop_trainer.refit.history import is_due, with_fit
+from tagloop_trainer.refit.job import ONE_AT_A_TIME
 from testbed.waiting import wait_for
 
 
@@ -193,6 +194,21 @@ def test_a_refit_that_fails_leaves_the_folds_alone(method, site, trainer, caplog
     assert trainer.step(wait_for_refits=True)
     assert "the refit failed" in caplog.text
     assert not is_due(site.manifest)
+
+
+def test_a_refit_whose_fits_a_restore_discards_is_begun_again(method, site, trainer, caplog):
+    _, old = grow(site, trainer, 1)
+    with ONE_AT_A_TIME:  # as while another site has its refit
+        site.confirm(made_up(200, 2))
+        trainer.step()
+        promotion.discard_fits(site.store, site.name, since=0)
+        ask(site.store, site.name, [WANT_SNAPSHOT])
+        site.change("late", title="dough", tags=("bread",))
+        trainer.step()
+    ask(site.store, site.name, [WANT_REFIT])
+    wait_for(lambda: (trainer.step(), site.manifest.fit_history.fits)[1], "a new fit")
+    assert old.id not in site.manifest.fit_history.ids
+    assert "the refit failed" not in caplog.text
 
 
 def test_a_removal_brings_the_next_refit_forward(method, site, trainer):

@@ -80,7 +80,12 @@ class RefitJob:
             result = running.result()
         except UnavailableError:
             raise
-        except Exception:
+        except Exception as error:
+            were_discarded = set(before.fit_history.ids) - set(manifest.fit_history.ids)
+            if were_discarded and isinstance(error, DamagedError):
+                log.info("site %r: a refit gave up, since its fits were discarded meanwhile", site)
+                self.request = None  # The request still stands.
+                return manifest
             if (mended := self.drop_damaged(manifest)) is not manifest:
                 return mended
             log.exception("site %r: the refit failed; the live fit stays", site)
