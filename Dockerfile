@@ -2,7 +2,7 @@ FROM python:3.11-slim
 
 RUN useradd --uid 1000 --create-home tagloop
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[7z,parquet]'
+RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[7z,encoder,parquet]'
 
 USER 1000
 WORKDIR /home/tagloop

@@ -1,5 +1,6 @@
 """Fixtures for real servers and real questions. With `CI=true`, a skipped test fails."""
 
+import logging
 import os
 import shutil
 import signal
@@ -66,6 +67,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker(marker)
     # Tests with a broker of their own go first, so that the shared one does not run beside it.
     items.sort(key=lambda item: not OWN_BROKERS & set(getattr(item, "fixturenames", ())))
+
+
+@pytest.fixture(autouse=True)
+def log_levels():
+    """A command that runs in this process sets log levels, which must not reach the next test."""
+    yield
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith("tagloop") and "." not in name:
+            logging.getLogger(name).setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

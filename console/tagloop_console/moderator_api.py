@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tagloop.bus import Bus
-from tagloop.events import check_tag, check_text
+from tagloop.events import EventError, check_tag, check_text
 from tagloop.ledger import list_sites
 from tagloop.registry import promotion as control
 from tagloop.registry.live_model import read_spellings
@@ -73,7 +73,9 @@ class ModeratorApi:
             argument = check_tag(fields.get("target"), "target")
         elif action == "group":
             argument = one_of(fields, GROUP_KINDS, "kind")
-        elif action == "declare" and fields.get("description") is not None:
+        if "description" in fields:
+            if action != "declare":
+                raise EventError("description", "goes only with the action declare")
             argument = check_description(fields["description"])
         change = RuleChange(action, (tag,), argument)
         spellings, before = (

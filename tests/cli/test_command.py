@@ -41,6 +41,8 @@ def test_help_lists_every_command_without_importing_anything_heavy():
     ],
 )
 def test_a_mistake_gets_one_line(tagloop, arguments, cause):
+    (tagloop.folder / "tagloop-data").mkdir()  # A new store would get a line of its own.
+    (tagloop.folder / "tagloop-data" / "store.sqlite").touch()
     result = tagloop.run(*arguments, check=False, input="")
     assert result.returncode != 0 and result.stdout == ""
     assert len(result.stderr.splitlines()) == 1 and cause in result.stderr

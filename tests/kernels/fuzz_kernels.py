@@ -38,10 +38,12 @@ def fuzz_scanner(generator):
         ]
         text = np.frombuffer(b"".join([*texts, PADDING]), np.uint8)
         text_bounds = bounds_of(list(map(len, texts)))
-        spans, bounds = scan(
-            text, np.diff(text_bounds), character_kinds(), generator.random() < 0.5
-        )
+        with_structure = generator.random() < 0.5
+        spans, bounds = scan(text, np.diff(text_bounds), character_kinds(), with_structure)
         owners = np.repeat(np.arange(len(texts)), np.diff(bounds))
+        if with_structure:  # A title without words is taken from the body.
+            titles = np.repeat(np.arange(0, len(texts), 2), np.diff(bounds[::2]))
+            owners[spans[:, 0] >= text_bounds[titles + 1]] |= 1
         assert (spans[:, 0] >= text_bounds[owners]).all()
         assert (spans[:, 1] <= text_bounds[owners + 1]).all()
         spell(text, spans)

@@ -8,6 +8,7 @@ from sklearn.svm import LinearSVC
 from benchmarks.pretrain import fit_ranker
 from support.made_up import made_up_questions
 from tagloop.kernels.simd import LANES, store
+from tagloop.methods import live_method
 from tagloop.methods.default.ranking.network import forward
 from tagloop.methods.default.ranking.ranker import shipped_ranker
 from tagloop.methods.default.signals.svm_features import SvmFeatures
@@ -63,7 +64,8 @@ def test_the_network_computes_its_formula_and_learns_true_probabilities():
 
 
 def test_the_script_fits_a_ranker_of_the_shipped_shape():
-    fitted, shipped = fit_ranker([made_up_questions(400)]).arrays(), shipped_ranker().arrays()
+    fitted = fit_ranker([made_up_questions(400)], live_method()).arrays()
+    shipped = shipped_ranker().arrays()
     assert {name: part.shape for name, part in fitted.items()} == {
         name: part.shape for name, part in shipped.items()
     }

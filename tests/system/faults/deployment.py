@@ -20,7 +20,6 @@ from tagloop.registry.manifest import read_manifest
 from tagloop.status import read_status, site_status
 from tagloop.store import open_store
 from tagloop_trainer.folding.counts import WorkingCounts
-from tagloop_trainer.folding.recount import count_questions
 from testbed.ports import free_port
 from testbed.waiting import wait_for
 
@@ -221,7 +220,9 @@ class Deployment:
         if (reported := self.status()["sites"][site]["confirmed"]) != len(confirmed):
             yield f"status has {reported} confirmed questions, not {len(confirmed)}"
         counts = self.until(lambda: self._stored_counts(site), "an intact model").counts
-        yield from counts.differences(count_questions(live_method(), confirmed))
+        expected_counts = live_method().load_counts(None)
+        expected_counts.fold((), confirmed)
+        yield from counts.differences(expected_counts)
 
     def _exported(self, site):
         lines = self.back_up(site).read_bytes()

@@ -1,11 +1,8 @@
-"""Counting questions afresh, in batches."""
+"""What a recount of many questions needs: batches, and a report of its progress."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
-
-from tagloop.methods.interface import Counts, LiveMethod
-from tagloop.questions import Tagged
 
 RECOUNT_BATCH = 5000
 
@@ -17,14 +14,3 @@ def batches(items: Iterable[Item], size: int = RECOUNT_BATCH) -> Iterator[list[I
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
-
-
-def count_questions(
-    method: LiveMethod, questions: Iterable[Tagged], progress: Progress | None = None
-) -> Counts:
-    counts = method.load_counts(None)
-    for batch in batches(questions):
-        counts.fold([], batch)
-        if progress:
-            progress(len(batch))
-    return counts
