@@ -77,6 +77,8 @@ class Rules:
 
     def as_predicted(self, tags: Sequence[str], probabilities: Sequence[float]) -> dict[str, float]:
         """What remains under these rules of the tags that were once chosen, by key, best first."""
+        if not (self.synonyms or self.blocked or self.ignored or self.groups):
+            return dict(zip(map(tag_key, tags), probabilities, strict=True))
         remaining: dict[str, float] = {}
         filled: set[str] = set()
         for tag, probability in zip(tags, probabilities, strict=True):
