@@ -249,7 +249,7 @@ def test_standard_input(monkeypatch):
         ('<posts><row Title="Q" Tags="|a|" />', "cut short"),
         ('<!DOCTYPE posts [<!ENTITY a "b">]><posts/>', "entities"),
         ("title,tags\nCrème,a".encode("cp1252"), "save it as UTF-8"),
-        (gzip.compress(b"title,tags\nQ,a")[:-9], "gzip"),
+        (gzip.compress(b"title,tags\nQ,a", mtime=0)[:-9], "gzip"),
         (b"PK\x03\x04", "workbook"),
     ],
 )
