@@ -98,7 +98,9 @@ class Deployment:
     def until(self, condition, what, interval=0.05):
         def check():
             for process in self.roles:
-                assert process.is_running(), f"a role ended by itself:\n{process.log()[-3000:]}"
+                # A role notes that it has tripped before it kills itself, so look in this order.
+                is_well = process.is_running() or (self.folder / f"tripped-{process.pid}").exists()
+                assert is_well, f"a role ended by itself:\n{process.log()[-3000:]}"
             return condition()
 
         return wait_for(check, what, PATIENCE_SECONDS, interval)
