@@ -142,7 +142,7 @@ def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) 
             "a base",
         )
         time.sleep(5)
-        yield from taken("across a new base")
+        yield from taken("across a new snapshot")
 
         wanted = require_manifest(store, SITE)[1].questions + len(backlog)
         publish(deployment, deployment.settings.topics.confirmations, map(as_confirmation, backlog))
