@@ -87,14 +87,16 @@ def command(
     history = oldest_first(row for each in histories for row in read_rows(each))
     learn_from = round(len(history) * freeze_after)
 
+    from tagloop.warming import warm_methods
     from tagloop_cli.replaying import replay
 
     if settings.log_level == "info":  # a line for each refit would bury the progress bar
         logging.getLogger("tagloop_trainer").setLevel(logging.WARNING)
-    started = time.perf_counter()
     with TemporaryDirectory(prefix="tagloop-replay-") as folder:
         own = {name: getattr(settings.site(site), name) for name in SiteSettings.model_fields}
         scratch = Settings(data=keep or Path(folder), **own)
+        warm_methods(scratch)  # or the bar's estimate would count the time to compile
+        started = time.perf_counter()
         played = replay(
             scratch,
             history,

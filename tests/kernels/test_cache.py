@@ -26,9 +26,7 @@ PART = "from tagloop.kernels import inline\n\n@inline\ndef part():\n    return {
 @pytest.fixture
 def package(tmp_path):
     package = tmp_path / "site" / "tagloop"
-    (package / "kernels").mkdir(parents=True)
-    for name in ("__init__.py", "cache.py"):
-        shutil.copy(cache.PACKAGE / "kernels" / name, package / "kernels")
+    shutil.copytree(cache.PACKAGE / "kernels", package / "kernels")
     for name, text in {"methods/answer.py": ANSWER, "text/part.py": PART.format(1)}.items():
         (package / name).parent.mkdir()
         (package / name).write_text(text)

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels.cache import KernelCache
+from tagloop.kernels.compiling import Kernel, Part
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Flags: TypeAlias = NDArray[np.bool_]
@@ -20,20 +19,10 @@ Bounds: TypeAlias = NDArray[np.int64]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    # Sums may be reordered, so that loops vectorize; infinities and divisions stay exact.
-    "fastmath": {"reassoc", "contract", "nsz"},
-    "no_cfunc_wrapper": True,
-}
-
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, Kernel(function))
 
 
 def inline(function: Function) -> Function:
@@ -42,13 +31,12 @@ def inline(function: Function) -> Function:
     It allocates nothing, so it counts no references. For that reason only another inline function
     may take an array that it returns.
     """
-    compiler = numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, compiler(function))
+    return cast(Function, Part(function, _nrt=False, forceinline=True))
 
 
 def allocating(function: Function) -> Function:
     """Part of a kernel that allocates arrays."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, Part(function))
 
 
 def bounds_of(lengths: Any) -> Bounds:

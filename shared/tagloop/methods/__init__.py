@@ -89,5 +89,5 @@ def warm(live: "LiveMethod") -> None:
     counts.fold((), _WARM_UP[:1])
     model = live.load_model({name: array.copy() for name, array in counts.serve().items()})
     model.apply(counts.serve_delta(counts.fold((), _WARM_UP[1:])))
-    model.use_fit(live.fit(_WARM_UP * 30))
+    model.use_fit(live.fit(_WARM_UP * 150))  # enough for a ranker
     model.predict(_WARM_UP, max_tags=5)
