@@ -20,6 +20,7 @@ from tagloop.suggestions import PLACES, SUGGESTIONS, Evidence, SuggestionBatch
 from tagloop.text.words import Words, word_keys
 
 _BATCH = 256  # few enough questions for their words to stay in the processor's cache
+_FAVOURING_KEPT = 128  # more than a site can have groups
 
 
 class Boxed(NamedTuple):
@@ -27,6 +28,7 @@ class Boxed(NamedTuple):
 
     arrays: ModelArrays
     box: Box[ModelArrays]
+    favouring: dict[frozenset[str], "Boxed"]  # the same for each set of tags that was asked about
 
 
 class DefaultModel:
@@ -70,7 +72,12 @@ class DefaultModel:
         self, questions: Sequence[Text], tags: Collection[str]
     ) -> SuggestionBatch:
         """Rank all the candidates, up to half of which are the best of `tags`, however unlikely."""
-        return self._predict(self._box(self._index.favouring(tags)), questions, schema.CANDIDATES)
+        boxes, wanted = self._usual_box().favouring, frozenset(tags)
+        if (model := boxes.get(wanted)) is None:
+            if len(boxes) >= _FAVOURING_KEPT:
+                boxes.clear()
+            model = boxes[wanted] = self._box(self._index.favouring(wanted))
+        return self._predict(model, questions, schema.CANDIDATES)
 
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
         model = self._usual_box()
@@ -106,7 +113,7 @@ class DefaultModel:
         svms, corrections = self._svms.beside(index), self._corrections.beside(index)
         rules = index.blocked, index.trust_in_names
         model = ModelArrays(with_surges(arrays, svms), svms, *self._layers, corrections, *rules)
-        return Boxed(model, boxed(model))
+        return Boxed(model, boxed(model), {})
 
 
 def _part(arrays: Arrays, names: Collection[str]) -> Arrays:

@@ -96,12 +96,14 @@ def _keep_favoured(
     favoured: int, totals: Accumulator, count: int, best: Ints, scores: Floats
 ) -> int:
     """Cut the touched tags down to a set of candidates, up to half of them the best favoured."""
+    beaten = np.float32(-1)  # No score up to this is among the best, which spares most a count.
     for at in range(count):
         better = CANDIDATES
-        if at < favoured:
+        if at < favoured and totals.scores[at] > beaten:
             better = 0
             for other in range(favoured):
                 better += totals.scores[other] > totals.scores[at]
+            beaten = beaten if better < CANDIDATES // 2 else totals.scores[at]
         totals.votes[at] = totals.scores[at] + _FAVOUR * (better < CANDIDATES // 2)
     count = sort_greatest(totals.touched, totals.votes, count, best, scores)
     for at in range(count):
