@@ -25,9 +25,7 @@ def standing_findings(
     """
 
     def is_untouched(tag: str) -> bool:
-        return not (
-            rules.is_blocked(tag) or rules.is_ignored(tag) or rules.end_of(tag) != tag_key(tag)
-        )
+        return not rules.hides(tag) and rules.end_of(tag) == tag_key(tag)
 
     def as_json(finding: Mistagged | Synonyms | Faded, **more: Any) -> dict[str, Any]:
         return {"key": finding.key, **to_builtins(finding), **more}

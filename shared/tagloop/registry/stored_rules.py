@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from functools import lru_cache
 
 import msgspec
 
@@ -40,5 +41,6 @@ def change_rules(store: Store, site: str, edit: Callable[[Rules], Rules]) -> Rul
             return rules
 
 
+@lru_cache(maxsize=8)  # A connector reads them for each question, and the console for each status.
 def _decode(stored: bytes | None) -> Rules:
     return Rules.from_json(msgspec.json.decode(stored)) if stored else Rules()

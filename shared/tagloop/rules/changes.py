@@ -162,7 +162,7 @@ def _unknown(text: str, known: KnownTags, other_than: str = "") -> str:
         # A pattern is nearest to the tag that begins, or ends, most like it.
         lengths = (len(stem) - 1, len(stem), len(stem) + 1)
         parts = [slice(-size, None) if key[0] == "*" else slice(size) for size in lengths]
-        candidates = {name[part]: name for name in reversed(known.uses) for part in parts}
+        candidates = {name[part]: name for name in reversed([*known.uses]) for part in parts}
     else:
         warning, stem = f"{text!r} is not a known tag", key
         candidates = {name: name for name in names}

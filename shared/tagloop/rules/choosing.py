@@ -1,7 +1,8 @@
 """Choosing among a model's candidates under groups, pending merges, and what an asker said."""
 
 from collections.abc import Collection, Iterator, Mapping
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain, filterfalse, islice
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tagloop.suggestions import PLACES, Prediction
 
 
 class Chooser:
-    """Works on keys, and spells the result."""
+    """Works on keys, and spells the result. It holds until the site's tags next change."""
 
     def __init__(
         self,
@@ -24,6 +25,7 @@ class Chooser:
     ) -> None:
         rules = known.rules
         self._known = known
+        self._required = known.required if rules.groups else {}
         self._hidden = hidden
         self._renamed = renamed
         self._limit = ask.limit
@@ -34,12 +36,13 @@ class Chooser:
         self._commonest: dict[str | None, list[str]] = {}
         self._room = max(max_tags - len(self._picked), 0)
 
-    def required_members(self) -> Iterator[list[str]]:
+    @cached_property
+    def required_members(self) -> list[frozenset[str]]:
         """For each exactly-one group that still needs a tag, those that it could get."""
-        for pattern, members in self._known.required.items():
-            allowed = [key for key in members if key not in self._excluded]
-            if allowed and pattern not in self._filled:
-                yield allowed
+        groups = [self._known.members(each) for each in self._required if each not in self._filled]
+        if self._excluded:
+            groups = [frozenset(filterfalse(self._excluded.__contains__, each)) for each in groups]
+        return list(filter(None, groups))
 
     def choose(self, ranking: Prediction, *for_groups: Prediction) -> Prediction:
         """`ranking` holds all of a question's candidates, and how many the model would choose.
@@ -57,7 +60,8 @@ class Chooser:
         floor = min(ranking.probabilities, default=0.0)
         chosen = self._within_groups(wanted, scores)
         for key in chosen:
-            scores.setdefault(key, self._stand_in_probability(key, floor))
+            if key not in scores:
+                scores[key] = self._stand_in_probability(key, floor)
         if ranking.ranked and len(scores) < self._limit:
             missing = self._limit - len(scores)
             for key in list(islice(self._stand_ins(None, scores), missing)):
@@ -113,9 +117,9 @@ class Chooser:
             return True
 
         for key in scores:
-            if not known.groups_of(key).isdisjoint(known.required):
+            if not known.groups_of(key).isdisjoint(self._required):
                 take(key)
-        for pattern in known.required:
+        for pattern in self._required:
             if pattern not in filled and len(chosen) < self._room:
                 any(map(take, self._stand_ins(pattern, scores)))
         for key in wanted:
@@ -125,7 +129,7 @@ class Chooser:
     def _stand_ins(self, group: str | None, scores: Mapping[str, float]) -> Iterator[str]:
         """Tags that the model did not consider, of a group or of the site, commonest first."""
         if group not in self._commonest:
-            keys = self._known.suggestible if group is None else self._known.required[group]
+            keys = self._known.suggestible if group is None else self._required[group]
             allowed = (key for key in keys if key not in self._excluded and self._is_open(key))
             self._commonest[group] = list(islice(allowed, MAX_SUGGESTIONS))
         return (key for key in self._commonest[group] if key not in scores)

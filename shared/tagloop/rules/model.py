@@ -15,6 +15,7 @@ from tagloop.tags import Spellings, tag_key
 from tagloop.tags.spellings import Tally
 
 CANDIDATES = 16  # how many tags a model is asked for when some may be left out
+_CHOOSERS_KEPT = 32  # Making one goes through synonyms and groups, and most askers ask alike.
 
 
 @runtime_checkable
@@ -40,6 +41,8 @@ class RuledModel:
         """`counted` are the rules under which the model learned. They hold until `use_rules`."""
         self.model = model
         self.has_encoder = isinstance(model, KnowsMeaning)
+        self._takes_rules = isinstance(model, _TakesRules)
+        self._scores_any_tags = isinstance(model, _ScoresAnyTags)
         self.spellings = spellings
         self._counted = counted or Rules()
         self.use_rules(self._counted)
@@ -63,11 +66,12 @@ class RuledModel:
         self._tell_model()
         if isinstance(self.model, KnowsMeaning):
             self.model.use_descriptions(rules.descriptions_by_key)
+        self.known = KnownTags(self.spellings, rules)
         self._refresh()
 
     def follow(self, change: Tally) -> None:
         """Take in what a fold did to the tally of tags."""
-        self.spellings.apply(change)
+        self.known.follow(change)
         hidden = len(self._hidden)
         self._sort_out(change)
         if len(self._hidden) > hidden:
@@ -77,16 +81,15 @@ class RuledModel:
     def predict(
         self, questions: Sequence[Text], max_tags: int, ask: Ask = PLAIN_ASK
     ) -> list[Prediction]:
-        if ask == PLAIN_ASK and not self._needs_chooser:
-            return self.model.predict(questions, max_tags).predictions(self.known.spelling)
-        chooser = Chooser(self.known, self._hidden, self._renamed, max_tags, ask)
-        wide = self.model.predict(questions, max(max_tags, ask.limit, CANDIDATES))
-        rankings = [wide.predictions()]
-        if isinstance(self.model, _ScoresAnyTags):
-            # A group's best member is often no candidate, so each group has a pass of its own.
-            for members in chooser.required_members():
-                rankings.append(self.model.predict_including(questions, members).predictions())
-        return list(map(chooser.choose, *rankings))
+        if self._needs_chooser or (ask is not PLAIN_ASK and ask != PLAIN_ASK):
+            return self._choose(questions, max_tags, ask)
+        predictions = self.model.predict(questions, max_tags).predictions(self.known.spelling)
+        if self._may_run_short:
+            short = [at for at, each in enumerate(predictions) if len(each.ranked) < ask.limit]
+            filled = self._choose([questions[at] for at in short], max_tags, ask) if short else ()
+            for at, prediction in zip(short, filled, strict=True):
+                predictions[at] = prediction
+        return predictions
 
     def explain(self, question: Text, tags: Sequence[str]) -> list[Evidence]:
         old_names: Mapping[str, str] = {
@@ -100,24 +103,41 @@ class RuledModel:
         model = self.model
         return model.neighbours(question, count) if isinstance(model, KnowsMeaning) else []
 
+    def _choose(self, questions: Sequence[Text], max_tags: int, ask: Ask) -> list[Prediction]:
+        if (chooser := self._choosers.get((max_tags, ask))) is None:
+            if len(self._choosers) >= _CHOOSERS_KEPT:
+                self._choosers = {}
+            chooser = Chooser(self.known, self._hidden, self._renamed, max_tags, ask)
+            self._choosers[max_tags, ask] = chooser
+        wide = self.model.predict(questions, max(max_tags, ask.limit, CANDIDATES))
+        rankings = [wide.predictions()]
+        if self._scores_any_tags:
+            # A group's best member is often no candidate, so each group has a pass of its own.
+            predict = cast(_ScoresAnyTags, self.model).predict_including
+            rankings += [
+                predict(questions, tags).predictions() for tags in chooser.required_members
+            ]
+        return list(map(chooser.choose, *rankings))
+
     def _sort_out(self, tags: Iterable[str]) -> None:
         rules = self.rules
         if not (rules.blocked or rules.ignored or rules.synonyms):
             return
         for key in self._counted.canonical(tags):
             end = rules.end_of(key)
-            if end in rules.blocked_tags or end in rules.ignored_tags:
+            if rules.hides(end):
                 self._hidden.add(key)
             elif end != key:
                 self._renamed[key] = end
 
     def _tell_model(self) -> None:
-        if isinstance(self.model, _TakesRules):
-            self.model.use_rules(self._hidden, self._declared)
+        if self._takes_rules:
+            cast(_TakesRules, self.model).use_rules(self._hidden, self._declared)
 
     def _refresh(self) -> None:
         rules = self.rules
-        self.known = KnownTags(self.spellings, rules)
+        self._choosers: dict[tuple[int, Ask], Chooser] = {}
+        is_untold = bool(self._hidden) and not self._takes_rules
+        self._needs_chooser = bool(rules.groups or self._renamed or is_untold)
         # A pattern can hide most of a question's candidates, and then others must fill in.
-        is_short = rules.blocked_tags.has_wildcards or not isinstance(self.model, _TakesRules)
-        self._needs_chooser = bool(rules.groups or self._renamed or (self._hidden and is_short))
+        self._may_run_short = bool(self._hidden) and rules.blocked_tags.has_wildcards

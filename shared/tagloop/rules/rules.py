@@ -83,11 +83,7 @@ class Rules:
         filled: set[str] = set()
         for tag, probability in zip(tags, probabilities, strict=True):
             end, groups = self.end_of(tag), self.groups_of(tag)
-            if (
-                end not in self.blocked_tags
-                and end not in self.ignored_tags
-                and not groups & filled
-            ):
+            if not self.hides(end) and not groups & filled:
                 remaining.setdefault(end, probability)
                 filled |= groups
         return remaining
@@ -101,9 +97,16 @@ class Rules:
     def is_manual(self, tag: str) -> bool:
         return bool(self.manual_only) and self.end_of(tag) in self.manual_tags
 
+    def hides(self, tag: str) -> bool:
+        """Whether the tag is blocked or ignored, and so never suggested."""
+        end = self.end_of(tag)
+        return end in self.blocked_tags or end in self.ignored_tags
+
     def groups_of(self, tag: str) -> frozenset[str]:
         """The patterns of the groups that the tag belongs to."""
         end = self.end_of(tag)
+        if end not in self.grouped_tags:  # One match spares most tags one for each group.
+            return frozenset()
         return frozenset(pattern for pattern, tags in self.group_tags.items() if end in tags)
 
     def matching(self, patterns: Iterable[str]) -> TagSet:
@@ -128,6 +131,10 @@ class Rules:
     @cached_property
     def manual_tags(self) -> TagSet:
         return self.matching(self.manual_only)
+
+    @cached_property
+    def grouped_tags(self) -> TagSet:
+        return self.matching(self.groups)
 
     @cached_property
     def group_tags(self) -> dict[str, TagSet]:
