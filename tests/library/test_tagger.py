@@ -3,6 +3,7 @@ import pickle
 import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import pytest
 import tagloop
 from support.made_up import TOPICS, made_up_questions
 from tagloop import Rules, Tagger, TagloopError, methods
+from tagloop.library import learner
+from tagloop.methods.default import schema
 
 HISTORY = [question.given() for question in made_up_questions(400)]
 MORE = [question.given() for question in made_up_questions(30, seed=1)]
@@ -88,6 +91,37 @@ def test_learning_a_few_rows_does_not_go_over_the_model(monkeypatch, tmp_path):
         for row in MORE:
             tagger.learn([row])
             assert tagger.suggest([row])[0].tags
+
+
+def test_rows_that_are_learned_one_by_one_are_folded_once_even_if_threads_ask(monkeypatch):
+    tagger, folds = Tagger.train(HISTORY), []
+    counts = tagger._learner.parts().counts
+    fold = counts.fold
+    monkeypatch.setattr(counts, "fold", lambda *sides: folds.append(sides) or fold(*sides))
+    for row in MORE + NEW:
+        tagger.learn([row])
+    with ThreadPoolExecutor(4) as threads:
+        answers = list(threads.map(tagger.suggest, ["Slow ferment"] * 8))
+    assert {answer[0].ranked[0] for answer in answers} == {"Kimchi"}
+    assert len(folds) == 1 and not differences(tagger, HISTORY + MORE + NEW)
+
+
+def test_a_long_list_does_not_go_over_a_much_larger_model(monkeypatch):
+    tagger = Tagger.train(HISTORY)
+    monkeypatch.setattr(learner, "BATCH", 10)
+    monkeypatch.setattr(tagger._learner.parts().counts, "serve", None)
+    tagger.learn(NEW + MORE)
+    assert tagger.suggest(["Slow ferment"])[0].ranked[0] == "Kimchi"
+    assert not differences(tagger, HISTORY + NEW + MORE)
+
+
+def test_too_many_tags_fail_the_call_that_brings_them(monkeypatch):
+    tagger = Tagger.train(HISTORY[:40])
+    tagger.learn(NEW)
+    monkeypatch.setattr(schema, "MAX_TAGS", 30)
+    with pytest.raises(TagloopError, match="30 tags at most"):
+        tagger.learn([(f"Question {number}", f"tag{number}") for number in range(30)])
+    assert tagger.questions == 43 and not differences(tagger, HISTORY[:40] + NEW)
 
 
 def test_rules_hold_at_once_and_can_be_undone():

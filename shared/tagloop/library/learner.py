@@ -1,5 +1,6 @@
 """A trainer's counts and a worker's model in one process, with the questions behind them."""
 
+import threading
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import Any, cast
 from tagloop.encoders.vectors import text_key
 from tagloop.errors import DamagedError, InputError
 from tagloop.library.results import SimilarQuestion
+from tagloop.methods.default import schema
 from tagloop.methods.interface import Arrays, Counts, LiveMethod, LiveModel, Method
 from tagloop.questions import Question, Text
 from tagloop.registry.serialization import size_of
@@ -65,7 +67,7 @@ class Learner:
 
 
 class LiveLearner(Learner):
-    """Also folds questions in and out. A snapshot is only made when a model is next needed."""
+    """Also folds questions in and out. Folds and snapshots wait until a model is next needed."""
 
     def __init__(self, method: LiveMethod, rules: Rules) -> None:
         super().__init__(method, rules)
@@ -75,6 +77,8 @@ class LiveLearner(Learner):
         self._delta_bytes = self._max_delta_bytes = 0
         self._by_text: dict[int, Question] = {}  # of the first `_indexed` questions
         self._indexed = 0
+        self._waiting: list[Question] = []  # the last of `questions`, which are not yet folded
+        self._catching_up = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies are made from the arrays, as a loaded tagger is."""
@@ -87,9 +91,11 @@ class LiveLearner(Learner):
         self._adopt(questions, replace(parts, counts=self.live.load_counts(_copied(dumped))))
 
     def model(self) -> RuledModel:
-        if self._model is None:
-            parts = self._parts
-            self._serve(Parts(parts.counts, parts.counts.serve(), [], parts.fit))
+        with self._catching_up:  # Threads may share a tagger to suggest.
+            self._fold_waiting()
+            if self._model is None:
+                parts = self._parts
+                self._serve(Parts(parts.counts, parts.counts.serve(), [], parts.fit))
         return super().model()
 
     def similar(self, question: Text) -> list[SimilarQuestion]:
@@ -118,34 +124,22 @@ class LiveLearner(Learner):
         self._adopt(questions, parts)
 
     def learn(self, questions: list[Question]) -> None:
-        counted, counts = self.rules.counted(questions), self._parts.counts
-        done = 0
-        try:
-            for done in range(0, len(counted), BATCH):
-                delta = counts.fold((), counted[done : done + BATCH])
-        except InputError:  # too many tags
-            counts.fold(counted[:done], ())
-            raise
+        """A fold goes over all tags, whatever its size, so a few questions wait for more."""
+        # A fold can fail only near the limit on tags, and then it must fail in this call, alone.
+        may_wait = (
+            len(self._waiting) + len(questions) < BATCH
+            and len(self._spellings.uses) + BATCH < schema.MAX_TAGS // 2
+        )
+        if not may_wait:
+            self._fold_waiting()
         self.questions += questions
-        self._parts.moved += len(counted)
-        change = tally_of((), zip((question.tags for question in questions), repeat(True)))
-        if (
-            self._model is None
-            or len(counted) > BATCH
-            or self._parts.moved > MAX_MOVED_SHARE * (counts.questions - self._parts.moved)
-            or self._delta_bytes > self._max_delta_bytes
-        ):
-            self._model = None
-            self._spellings.apply(change)
-            return
-        if counted:
-            self._parts.deltas.append(served := counts.serve_delta(delta))
-            self._delta_bytes += size_of(served)
-            cast(LiveModel, self._model.model).apply(_copied(served))
-        self._model.follow(change)
+        self._waiting += questions
+        if not may_wait:
+            self._fold_waiting()
 
     def forget(self, questions: list[Question]) -> None:
         """A new snapshot follows, so that neither lagging weights nor a saved file keep a trace."""
+        self._fold_waiting()
         wanted = Counter(map(_identity, questions))
         texts = {(question.title, question.body) for question in questions}
         kept, removed = [], []
@@ -168,7 +162,35 @@ class LiveLearner(Learner):
         self.questions, self._model = kept[::-1], None
         self._by_text, self._indexed = {}, 0
 
+    def _fold_waiting(self) -> None:
+        if not self._waiting:
+            return
+        waiting, self._waiting = self._waiting, []
+        counted, parts = self.rules.counted(waiting), self._parts
+        if parts.moved + len(counted) > MAX_MOVED_SHARE * (parts.counts.questions - parts.moved):
+            self._model = None
+        for done in range(0, len(counted), BATCH):
+            try:
+                delta = parts.counts.fold((), counted[done : done + BATCH])
+            except InputError:  # too many tags
+                parts.counts.fold(counted[:done], ())
+                self.questions, self._model = self.questions[: -len(waiting)], None
+                raise
+            if self._delta_bytes > self._max_delta_bytes:
+                self._model = None
+            if self._model:
+                parts.deltas.append(served := parts.counts.serve_delta(delta))
+                self._delta_bytes += size_of(served)
+                cast(LiveModel, self._model.model).apply(_copied(served))
+        parts.moved += len(counted)
+        change = tally_of((), zip((question.tags for question in waiting), repeat(True)))
+        if self._model:
+            self._model.follow(change)
+        else:
+            self._spellings.apply(change)
+
     def _adopt(self, questions: list[Question], parts: Parts) -> None:
+        self._waiting = []
         self.questions, self._by_text, self._indexed = questions, {}, 0
         self._spellings = Spellings.of(question.tags for question in questions)
         self._serve(parts)
