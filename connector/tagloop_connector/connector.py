@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tagloop.bus import Bus
-from tagloop.errors import InputError
+from tagloop.errors import InputError, TagloopError
 from tagloop.registry.keys import (
     WANT_RECORDS,
     WANT_REFIT,
@@ -119,6 +119,15 @@ class Connector:
             if time.monotonic() > deadline:
                 return True
         return False
+
+    def check_all_served(self) -> None:
+        """Raise if the service failed or refused any question at its latest visit."""
+        if unserved := self._visitor.unserved:
+            id, cause = next(iter(unserved.items()))
+            raise TagloopError(
+                f"the service failed or refused {len(unserved):,} of the questions, "
+                f"such as {id}: {cause}"
+            )
 
     def close(self) -> None:
         self._inbox.close()

@@ -94,6 +94,7 @@ def run_once(
         connector.take_orders()
         connector.visit()
         catch_up()
+        connector.check_all_served()
 
 
 @contextmanager

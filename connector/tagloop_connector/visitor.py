@@ -31,6 +31,7 @@ class Visitor:
         self._state = state
         self._observer = observer
         self._apply = apply
+        self.unserved: dict[str, str] = {}  # why the service last failed or refused each question
         self._failures: Counter[str] = Counter()
         self._known: dict[str, str] = {}
         self._known_expire = 0.0
@@ -38,6 +39,7 @@ class Visitor:
     def visit(self, id: str) -> None:
         """A question that fails is put off, so that it holds up no other."""
         state = self._state
+        self.unserved.pop(id, None)
         try:
             sighting = self._look(id)
             while sighting and sighting.tracked.writes and self._write_next(sighting):
@@ -46,7 +48,7 @@ class Visitor:
             return  # The question stays first in line, and the client waits.
         except ServiceError as error:
             self._service.check()  # If this fails too, the fault is not the question's.
-            FAILED_VISITS.inc()
+            self._note_failure(id, error)
             delay = self._put_off(id)
             log.warning("question %s is put off for %.0f s: %s", id, delay, error)
         else:
@@ -122,7 +124,7 @@ class Visitor:
                 self._save(post.id, tracked)
             if error.status not in _INVALID:
                 raise
-            FAILED_VISITS.inc()
+            self._note_failure(post.id, error)
             log.warning("%s: refused to %s: %s", post.url, edit, error)
         else:
             WRITES.inc()
@@ -131,6 +133,10 @@ class Visitor:
         # 3. Never send it again, even if the service has quietly dropped a tag.
         write.wanted = {key: on for key, on in write.wanted.items() if key not in wanted}
         self._save(post.id, tracked)
+
+    def _note_failure(self, id: str, error: ServiceError) -> None:
+        FAILED_VISITS.inc()
+        self.unserved[id] = str(error)
 
     def _save(self, id: str, tracked: Tracked) -> None:
         self._state.put(id, tracked)

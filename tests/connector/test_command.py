@@ -66,6 +66,17 @@ def test_one_pass_needs_no_other_process(github, tagloop, production_settings):
     assert github.tags(id) == {"bread"}
 
 
+@pytest.mark.parametrize("status", [403, 422])
+def test_one_pass_fails_if_a_question_is_refused_but_serves_the_others(github, tagloop, status):
+    served, refused = github.open(TEA), github.open(BREAD)
+    refusal = status, {"message": "No"}, {}
+    github.intercept = lambda _, path: refusal if path.endswith(f"/{refused}/labels") else None
+    command = ["connect", *github.arguments, "--once", "--apply", "--auto-threshold", "0.8"]
+    result = tagloop.run(*command, env={"GITHUB_TOKEN": github.token}, check=False)
+    assert result.returncode == 1 and github.tags(served) == {"tea"}
+    assert f"refused 1 of the questions, such as {refused}" in result.stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     ("token", "arguments", "message"),
     [
