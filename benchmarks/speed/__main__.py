@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
+from benchmarks.speed.features import FEATURES
 from benchmarks.speed.rig import Rig
 
 PARTS = (
     *("library", "training", "commands", "throughput", "latency", "api"),
-    *("ledger", "scale", "sites", "soak"),
+    *("ledger", "scale", "sites", "soak", "features"),
 )
 
 
@@ -34,15 +35,25 @@ PARTS = (
     default=1.0,
     help="Multiply every count and duration by this, as for a trial run.",
 )
-def main(parts: Sequence[str], corpora: Path, tags: Path | None, share: float) -> None:
+@click.option(
+    "--feature",
+    "features",
+    multiple=True,
+    type=click.Choice(FEATURES),
+    help="Time only this one in the part `features`. Repeatable.",
+)
+def main(
+    parts: Sequence[str], corpora: Path, tags: Path | None, share: float, features: Sequence[str]
+) -> None:
     """Run these parts, or all, and print Markdown tables. Leave the machine otherwise idle."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
-    for part in parts or PARTS:
+    for part in parts or (["features"] if features else PARTS):
         with (
             tempfile.TemporaryDirectory(prefix="tagloop-speed-") as folder,
             closing(Rig(Path(folder), corpora, tags, share)) as rig,
         ):
-            import_module(f"benchmarks.speed.{part}").run(rig)
+            chosen = features if part == "features" else ()
+            import_module(f"benchmarks.speed.{part}").run(rig, *chosen)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import orjson
 
 from benchmarks.markdown import print_table
 from benchmarks.speed.inputs import as_question, read_events, with_large_body
-from benchmarks.speed.measures import duration
+from benchmarks.speed.measures import duration, timed
 from benchmarks.speed.rig import Rig, running
 from tagloop.evaluation.tables import Cell
 from testbed.ports import free_port, is_listening
@@ -28,13 +28,16 @@ class Client:
 
     def post(self, path: str, body: bytes) -> float:
         """The seconds until the whole answer is read."""
-        started = time.perf_counter()
-        self._connection.request("POST", path, body, {"Content-Type": "application/json"})
+        return timed(self.request, path, body)
+
+    def request(self, path: str, body: bytes | None = None) -> bytes:
+        """The answer to a POST, or without a body to a GET."""
+        method = "GET" if body is None else "POST"
+        self._connection.request(method, path, body, {"Content-Type": "application/json"})
         response = self._connection.getresponse()
         answer = response.read()
-        seconds = time.perf_counter() - started
         assert response.status in (200, 202), answer
-        return seconds
+        return answer
 
     def close(self) -> None:
         self._connection.close()
