@@ -10,6 +10,7 @@ from support.made_up import made_up_questions
 from tagloop.errors import DamagedError
 from tagloop.methods import live_method
 from tagloop.methods.default.schema import LENGTH, START
+from tagloop.questions import Question
 
 HISTORY = made_up_questions(400)
 
@@ -51,7 +52,6 @@ def test_a_spoiled_table_is_damage_and_changes_nothing(spoil):
     before = model.predict(HISTORY, 5).predictions()
     delta = counts.fold((), HISTORY[300:])
     for load, whole in (
-        (method.load_counts, dump),
         (method.load_model, served),
         (follower.apply, delta),
         (model.apply, counts.serve_delta(delta)),
@@ -61,6 +61,32 @@ def test_a_spoiled_table_is_damage_and_changes_nothing(spoil):
             load(arrays)
     assert follower.differences(method.load_counts(dump)) == []
     assert model.predict(HISTORY, 5).predictions() == before
+
+
+@pytest.mark.parametrize(
+    ("keys", "packed", "fault"),
+    [
+        ([2, 1], [1, 1, 0, 0, 1, 1, 0, 0], "out of order"),
+        ([1], [1, 1, 0, 128], "cut short"),
+        ([1], [], "cut short"),
+        ([1], [1, 1, 0, 4], "unknown tag"),
+        ([1], [1, 1, 0, 2, 0], "bad count"),
+        ([1], [1, 1, 0], "bad end"),
+        ([1], [1, 1, 0, 0, 0], "bad end"),
+    ],
+)
+def test_spoiled_packed_rows_are_damage(keys, packed, fault):
+    method = live_method()
+    counts = method.load_counts(None)
+    counts.fold((), [Question("Rye", "", ("bread",))])
+
+    def load(keys, packed):
+        rows = {"keys": np.array(keys, np.uint64), "packed": np.array(packed, np.uint8)}
+        return method.load_counts(counts.dump() | rows)
+
+    assert load([1], [1, 1, 0, 0]).questions == 1
+    with pytest.raises(DamagedError, match=fault):
+        load(keys, packed)
 
 
 def test_a_ranker_that_is_one_signal_too_wide_is_damage():

@@ -135,11 +135,14 @@ class Ledger:
                     renew()
                     renewed = time.monotonic()
 
-    def history(self, limit: int) -> dict[str, Question]:
+    def latest(self, limit: int) -> Page:
         """The `limit` most lately confirmed questions, oldest first; imports in file order."""
         confirmed = (row for page in self.entries() for row in page if row[1].confirmed)
-        latest = heapq.nlargest(limit, confirmed, key=lambda row: row[1].tags_stamp or ())
-        return {id: entry.question() for id, entry in reversed(latest)}
+        return heapq.nlargest(limit, confirmed, key=lambda row: row[1].tags_stamp or ())[::-1]
+
+    def history(self, limit: int) -> dict[str, Question]:
+        """The `latest` questions with their text, by id."""
+        return {id: entry.question() for id, entry in self.latest(limit)}
 
     def expire(self, before: float, limit: int = 1000) -> tuple[WriteBatch, Page]:
         """Prepare to forget what has been unconfirmed, or waiting for its text, since `before`.

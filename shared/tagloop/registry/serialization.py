@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tagloop.errors import DamagedError
 from tagloop.methods.interface import Arrays
 
-CHUNK_BYTES = 2 << 20
+CHUNK_BYTES = (2 << 20) - 64  # Redis would allocate 2.5 MiB for a value just over 2 MiB.
 _NUMBER_BYTES = 4
 _DTYPES = {np.dtype(code).str for code in "?bBhHiIqQefd"}
 

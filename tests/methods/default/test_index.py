@@ -1,6 +1,7 @@
 """The counts and the postings, beside a plain recount."""
 
 import random
+import re
 from collections import Counter
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from support.golden import varied_questions
 from support.reference import decode_postings
 from tagloop.methods import live_method
-from tagloop.methods.default.index import postings
+from tagloop.methods.default.index import count_table, postings
 from tagloop.methods.default.index.counts import TermCounts
 from tagloop.methods.default.index.postings import BEST, MAX_POSTINGS
 from tagloop.methods.default.index.tag_names import tag_keys
@@ -34,13 +35,35 @@ def recount(history):
     return counts, +title_counts
 
 
-def read(arrays):
-    cells = decode_postings(arrays["cells"]) if "tag_keys" in arrays else arrays["cells"].tolist()
-    names = dict(zip(arrays["tags"].tolist(), orjson.loads(arrays["names"].tobytes()), strict=True))
+def served_rows(arrays):
+    cells = decode_postings(arrays["cells"])
+    for row in arrays["rows"].tolist():
+        yield row[DOC_FREQ], row[TITLE_FREQ], cells[row[START] : row[START] + row[LENGTH]]
+
+
+def packed_rows(arrays):
+    numbers = iter(
+        sum((byte & 127) << 7 * place for place, byte in enumerate(varint))
+        for varint in re.findall(rb"[\x80-\xff]*[\0-\x7f]", arrays["packed"].tobytes())
+    )
+    for length in numbers:
+        doc_freq, title_freq, tag, cells = next(numbers), next(numbers), -1, []
+        for _ in range(length):
+            skipped, flags = divmod(next(numbers), 4)
+            tag += 1 + skipped
+            count = next(numbers) if flags & 2 else 1
+            cells.append((tag, count, next(numbers) if flags == 3 else flags & 1))
+        yield doc_freq, title_freq, cells
+
+
+def read(arrays, names=None):
+    rows = (packed_rows if "packed" in arrays else served_rows)(arrays)
+    listed = orjson.loads(arrays["names"].tobytes())
+    names = names or dict(zip(arrays["tags"].tolist(), listed, strict=True))
     counts, title_counts = Counter(), Counter()
-    for key, row in zip(arrays["keys"].tolist(), arrays["rows"].tolist(), strict=True):
-        counts[key, None], title_counts[key, None] = row[DOC_FREQ], row[TITLE_FREQ]
-        for tag, count, titles, *_ in cells[row[START] : row[START] + row[LENGTH]]:
+    for key, (doc_freq, title_freq, cells) in zip(arrays["keys"].tolist(), rows, strict=True):
+        counts[key, None], title_counts[key, None] = doc_freq, title_freq
+        for tag, count, titles, *_ in cells:
             counts[key, names[tag]], title_counts[key, names[tag]] = count, titles
     return counts, +title_counts
 
@@ -70,6 +93,44 @@ def test_folds_and_unfolds_leave_the_counts_of_what_remains(seed):
         history = history[gone:] + added
         if turn % 8 == 0:
             assert list(map(dict, read(counts.dump()))) == list(map(dict, recount(history)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_counts_that_are_often_packed_serve_what_unpacked_ones_do(monkeypatch, seed):
+    def serve_through_changes():
+        generator, counts, history = random.Random(seed), TermCounts("english"), []
+        for turn in range(12):
+            generator.shuffle(history)
+            gone = history[: generator.randint(0, len(history) // 3)]
+            # These move words between title and body, or change tags, and so cancel in part.
+            edited = [Question(each.body, each.title, each.tags) for each in gone[::3]]
+            edited += [Question(each.title, each.body, (f"new{turn}",)) for each in gone[1::3]]
+            added = edited + crowded_questions(generator.randint(0, 150), 100 * seed + turn)
+            history = history[len(gone) :] + added
+            for served in (counts.serve_delta(counts.fold(gone, added)), counts.serve()):
+                yield *map(dict, read(served, counts.names)), served["name_counts"].tolist()
+        assert read(counts.dump()) == recount(history)
+
+    unpacked = list(serve_through_changes())
+    for limit, value in (("_MIN_CHANGED_CELLS", 3000), ("_PART_ROWS", 300), ("_PART_CELLS", 700)):
+        monkeypatch.setattr(count_table, limit, value)
+    assert list(serve_through_changes()) == unpacked
+
+
+def test_many_tags_and_large_counts_are_packed_exactly():
+    history = [Question("rye", "", (f"tag{number}",)) for number in range(9000)]
+    history += [Question("rye bread", "", ("tag8999", "tag3", "tag4100"))] * 17_000
+    counts = TermCounts("english")
+    counts.fold((), history)
+    exact, titles = read(TermCounts("english", counts.dump()).dump())
+    rye = word_keys([Question("rye")], "english").keys[0]
+    assert (exact[rye, None], titles[rye, None]) == (26_000, 26_000)
+    assert [exact[rye, f"tag{number}"] for number in (3, 4, 4100, 8999)] == [
+        17_001,
+        1,
+        17_001,
+        17_001,
+    ]
 
 
 def test_postings_are_each_terms_best_cells():

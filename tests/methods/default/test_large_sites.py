@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+from support.made_up import made_up_questions
 from tagloop.errors import InputError
 from tagloop.methods import live_method
 from tagloop.methods.default import schema
-from tagloop.methods.default.index import postings, sparse_table
+from tagloop.methods.default.index import count_table, postings, sparse_table
 from tagloop.methods.default.index.sparse_table import SparseRows, SparseTable
+from tagloop.methods.default.training import holdback
 from tagloop.questions import Question
 
 
@@ -27,10 +29,31 @@ def test_a_new_tag_keeps_its_words_when_rare_terms_are_not_served(monkeypatch):
 def test_loaded_postings_grow_where_they_are():
     rows = np.array([[0, 80_000, 80_000, 1, 1]], np.int32)
     table = SparseTable(SparseRows(np.ones(1, np.uint64), rows, np.ones((80_000, 2), np.int32)))
+    table.make_room()
     loaded = table.arrays.cells
     table.reserve(np.array([2], np.uint64), np.array([5000], np.int32), extend=False)
     assert len(table.arrays.cells) == 85_000
     assert np.shares_memory(table.arrays.cells, loaded)
+
+
+def test_the_counts_hold_more_cells_than_positions_in_their_changes_reach(monkeypatch):
+    history, method = made_up_questions(600), live_method()
+    whole = method.load_counts(None)
+    cells = len(whole.fold((), history)["cells"])
+    monkeypatch.setattr(sparse_table, "_MAX_CELLS", cells // 3)
+    monkeypatch.setattr(count_table, "_MAX_CHANGED_CELLS", cells // 12)
+    counts = method.load_counts(None)
+    for start in range(0, len(history), 5):
+        counts.fold((), history[start : start + 5])
+    assert counts.differences(whole) == []
+
+
+def test_a_fit_is_the_same_when_its_words_are_read_again(monkeypatch):
+    history, method = made_up_questions(600), live_method()
+    monkeypatch.setattr(holdback, "BATCH", 100)
+    kept = method.fit(history)
+    monkeypatch.setattr(holdback, "_MAX_KEPT_BYTES", 1)
+    assert all(np.array_equal(array, kept[name]) for name, array in method.fit(history).items())
 
 
 @pytest.mark.parametrize(

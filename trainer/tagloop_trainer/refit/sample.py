@@ -6,12 +6,26 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from tagloop.ledger import Ledger
+from tagloop.ledger.compression import expand_text
 from tagloop.methods.interface import FIT_WINDOW
 from tagloop.questions import Tagged
 from tagloop.rules import Rules
+
+
+class _Compressed(Struct, frozen=True, gc=False):
+    """A question whose body is expanded only while it is read, which saves half its memory."""
+
+    title: str
+    text: bytes
+    tags: tuple[str, ...]
+
+    @property
+    def body(self) -> str:
+        return expand_text(self.text)[1]
 
 
 @dataclass(frozen=True)
@@ -25,9 +39,12 @@ class Sample:
 
 
 def latest_sample(ledger: Ledger, rules: Rules) -> Sample:
-    history = ledger.history(FIT_WINDOW)
-    ids = [id for id, question in history.items() if rules.canonical(question.tags)]
-    return Sample(rules.counted(history.values()), fingerprints(ids))
+    questions: dict[str, Tagged] = {
+        id: _Compressed(expand_text(entry.text)[0], entry.text, tags)
+        for id, entry in ledger.latest(FIT_WINDOW)
+        if (tags := rules.canonical(entry.tags))
+    }
+    return Sample(list(questions.values()), fingerprints(questions))
 
 
 def counted(ledger: Ledger) -> NDArray[np.uint64]:

@@ -154,14 +154,25 @@ TRENDS = 3
 SUCCESSORS = 3  # of one faded tag, at most
 
 _COUNTED = (0, MAX_COUNT)
-_SHARED = {
-    "keys": ArraySpec(np.uint64, ("terms",), "each term's key", distinct=True),
-    "rows": ArraySpec(np.int32, ("terms", ROW_WIDTH), "each term's row; it indexes `cells`"),
+_TAGS = {
     "tags": ArraySpec(np.int32, ("tags",), "tag numbers", (0, MAX_TAGS - 1), distinct=True),
     "names": ArraySpec(np.uint8, ("name bytes",), "those tags' names, as a JSON list"),
 }
-# The trainer's exact counts. In a delta, the same arrays hold signed differences.
+_SHARED = {
+    "keys": ArraySpec(np.uint64, ("terms",), "each term's key", distinct=True),
+    "rows": ArraySpec(np.int32, ("terms", ROW_WIDTH), "each term's row; it indexes `cells`"),
+    **_TAGS,
+}
+# The trainer's exact counts.
 COUNTS = {
+    "keys": ArraySpec(np.uint64, ("terms",), "each term's key, in ascending order"),
+    "packed": ArraySpec(np.uint8, ("bytes",), "their rows, as `index/packed_rows.py` writes them"),
+    **_TAGS,
+    "questions": ArraySpec(np.int64, (1,), "how many are counted", _COUNTED),
+    "sizes": ArraySpec(np.int32, ("tags",), "how many questions have each tag", (1, MAX_COUNT)),
+}
+# What one fold adds to the counts. Any of the numbers may be negative.
+DELTA = {
     **_SHARED,
     "cells": ArraySpec(np.int32, ("cells", CELL_WIDTH), "the counts; `TAG` is one of `tags`"),
     "questions": ArraySpec(np.int64, (1,), "how many are counted", (-MAX_COUNT, MAX_COUNT)),
@@ -232,5 +243,5 @@ def _digest(revision: int, rows: type[_Rows], *groups: dict[str, ArraySpec]) -> 
 
 
 RANKER, ENCODER_RANKER = _ranker(False), _ranker(True)
-DIGEST = _digest(REVISION, Signal, COUNTS, SERVED, SVMS, CORRECTIONS, RANKER)
+DIGEST = _digest(REVISION, Signal, COUNTS, DELTA, SERVED, SVMS, CORRECTIONS, RANKER)
 ENCODER_DIGEST = _digest(ENCODER_REVISION, Meaning, VECTORS)

@@ -66,6 +66,8 @@ def add_rows(table: SparseRows, numbers: Ints, delta: SparseRows, tag_count: int
     for index, row in enumerate(numbers):
         for column in (DOC_FREQ, schema.TITLE_FREQ):
             rows[row, column] += delta.rows[index, column]
+        if delta.rows[index, LENGTH] == 0:
+            continue
         for cell in cells_of(delta.rows, index):
             for column in (COUNT, TITLE_COUNT):
                 pending[delta.cells[cell, TAG], column] = delta.cells[cell, column]
@@ -76,10 +78,10 @@ def add_rows(table: SparseRows, numbers: Ints, delta: SparseRows, tag_count: int
             title_count = cells[cell, TITLE_COUNT] + pending[tag, TITLE_COUNT]
             pending[tag, COUNT] = pending[tag, TITLE_COUNT] = 0
             cells[end, TAG], cells[end, COUNT], cells[end, TITLE_COUNT] = tag, count, title_count
-            end += np.uint32(count != 0)  # The next cell takes the place of an emptied one.
+            end += np.uint32(count | title_count != 0)  # The next takes an emptied cell's place.
         for cell in cells_of(delta.rows, index):
             tag = np.uint32(delta.cells[cell, TAG])
-            if pending[tag, COUNT] != 0:
+            if pending[tag, COUNT] | pending[tag, TITLE_COUNT] != 0:
                 cells[end, TAG], cells[end, COUNT] = tag, pending[tag, COUNT]
                 cells[end, TITLE_COUNT] = pending[tag, TITLE_COUNT]
                 end += np.uint32(1)

@@ -9,11 +9,12 @@ from tagloop.kernels import Bounds, Ints, Keys, bounds_of
 from tagloop.kernels.buffers import grown
 from tagloop.kernels.key_index import KeyIndex
 from tagloop.methods.default import schema
-from tagloop.methods.default.index.counting import add_rows, count_uses, row_digests
-from tagloop.methods.default.index.postings import select_postings, served_rows
-from tagloop.methods.default.index.sparse_table import SparseRows, SparseTable
+from tagloop.methods.default.index.count_table import CountTable
+from tagloop.methods.default.index.counting import count_uses, row_digests
+from tagloop.methods.default.index.postings import select_postings, served_keys
+from tagloop.methods.default.index.sparse_table import SparseRows
 from tagloop.methods.default.index.tag_names import name_counts, name_terms, tag_keys
-from tagloop.methods.default.index.validation import check_counts
+from tagloop.methods.default.index.validation import check_counts, check_delta
 from tagloop.methods.interface import Arrays
 from tagloop.methods.stored import pack_names, require
 from tagloop.questions import Tagged
@@ -35,11 +36,11 @@ class TermCounts:
         self.keys = np.zeros(0, np.uint64)
         self._name_terms = np.zeros((0, schema.NAME_TERMS), np.uint64)
         self._numbers: dict[str, int] = {}
-        if dumped is None:
-            dumped = {name: spec.empty() for name, spec in schema.COUNTS.items()}
-        else:
-            self._add_tags(dumped, check_counts(dumped, is_delta=False))
-        self._table = SparseTable(SparseRows.of(dumped))
+        self._table = CountTable()
+        if dumped is not None:
+            names, packed = check_counts(dumped)
+            self._table = CountTable(packed)
+            self._add_tags(dumped, names)
 
     def fold(self, removed: Sequence[Tagged], added: Sequence[Tagged]) -> Arrays:
         return self.fold_analyzed(removed, added, word_keys([*removed, *added], self.language))
@@ -78,25 +79,24 @@ class TermCounts:
         delta["questions"] = np.array([signs.sum()], np.int64)
         delta["sizes"] = np.bincount(tags, signs[tag_questions])[touched].astype(np.int32)
         self._add_tags(delta, [])
-        self._add_rows(table)
+        self._table.add(table)
         return delta
 
     def apply(self, delta: Arrays) -> None:
-        self._add_tags(delta, check_counts(delta, is_delta=True))
-        self._add_rows(SparseRows.of(delta))
+        self._add_tags(delta, check_delta(delta))
+        self._table.add(SparseRows.of(delta))
 
     def dump(self) -> Arrays:
-        return self._table.compacted()._asdict() | self._tag_arrays(self._used_tags())
+        keys, _, data = self._table.packed()
+        return {"keys": keys, "packed": data} | self._tag_arrays(self._used_tags())
 
     def serve(self) -> Arrays:
         tags = self._used_tags()
-        is_served = served_rows(self._table.arrays, self.sizes)
-        is_served[self._table.index.find(self.keys[tags])] = True
-        return self._served(np.flatnonzero(is_served).astype(np.int32), tags)
+        return self._served(served_keys(self._table, self.sizes, self.keys[tags]), tags)
 
     def serve_delta(self, delta: Arrays) -> Arrays:
         # Rare terms are served here however large the site is: they are how a new tag shows.
-        return self._served(self._table.index.find(delta["keys"]), delta["tags"])
+        return self._served(delta["keys"], delta["tags"])
 
     def differences(self, other: "TermCounts") -> list[str]:
         found = []
@@ -105,7 +105,7 @@ class TermCounts:
         tags = {name for name, _ in self.tag_counts().items() ^ other.tag_counts().items()}
         if tags:
             found.append(f"{len(tags)} tags have other counts, such as {min(tags)!r}")
-        terms = np.setxor1d(self._digests(), other._digests())
+        terms = np.setxor1d(self._digests(), other._digests(), assume_unique=True)
         if len(terms):
             found.append(f"{len(terms)} rows of term counts are on one side only")
         return found
@@ -118,18 +118,18 @@ class TermCounts:
         return np.flatnonzero(self.sizes).astype(np.int32)
 
     def _digests(self) -> Keys:
-        table = self._table.arrays
-        digests = row_digests(table, self.keys)
-        return np.compress(digests != 0, digests + table.keys)
+        rows = ((part.keys, row_digests(part, self.keys)) for part in self._table.read_all())
+        return np.concatenate([(digests + keys)[digests != 0] for keys, digests in rows])
 
-    def _served(self, rows: Ints, tags: Ints) -> Arrays:
-        table, terms = self._table.arrays, self._name_terms[tags]
+    def _served(self, keys: Keys, tags: Ints) -> Arrays:
+        parts, terms = self._table.read(keys), self._name_terms[tags]
+        postings = [select_postings(part, self.sizes, self.keys, self.questions) for part in parts]
         return {
-            **select_postings(table, rows, self.sizes, self.keys, self.questions)._asdict(),
+            **SparseRows.joined(postings)._asdict(),
             **self._tag_arrays(tags),
             "tag_keys": self.keys[tags],
             "name_terms": terms,
-            "name_counts": name_counts(table, self._table.index.find(terms.ravel()), tags),
+            "name_counts": name_counts(self._table, terms, tags),
         }
 
     def _tag_arrays(self, tags: Ints) -> Arrays:
@@ -139,10 +139,6 @@ class TermCounts:
             "names": pack_names([self.names[tag] for tag in tags.tolist()]),
             "sizes": self.sizes[tags],
         }
-
-    def _add_rows(self, delta: SparseRows) -> None:
-        numbers = self._table.reserve(delta.keys, delta.rows[:, schema.LENGTH].copy(), extend=True)
-        add_rows(self._table.arrays, numbers, delta, len(self.names))
 
     def _add_tags(self, delta: Arrays, names: list[str]) -> None:
         """`names` are those of the delta's tags, unless they are all known already."""
@@ -163,6 +159,7 @@ class TermCounts:
         if length > schema.MAX_TAGS:
             raise InputError(f"a site can have {schema.MAX_TAGS:,} tags at most")
         self.names += [None] * (length - len(self.names))
+        self._table.tag_count = length
         for tag, name in names.items():
             self.names[tag], self._numbers[name] = name, tag
         self.sizes, self.keys = grown(self.sizes, length), grown(self.keys, length)

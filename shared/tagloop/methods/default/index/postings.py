@@ -5,9 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels import Flags, Ints, Keys, inline, kernel
+from tagloop.kernels import Bytes, Ints, Keys, inline, kernel
+from tagloop.kernels.key_index import KeyIndex
 from tagloop.kernels.simd import Lanes, largest, log, spread
 from tagloop.methods.default import schema
+from tagloop.methods.default.index.count_table import CountTable
 from tagloop.methods.default.index.posting_codec import put_posting, tag_of, weight_of
 from tagloop.methods.default.index.sparse_table import SparseRows, cells_of
 from tagloop.methods.default.schema import COUNT, DOC_FREQ, LENGTH, TAG
@@ -20,6 +22,7 @@ _YOUNG = 20  # questions
 _MIN_LIFT = 1.2
 _MIN_YOUNG_MERIT = 3.0
 _MAX_SERVED_CELLS = 20_000_000  # at 8 bytes each
+_COMMON = 255  # A term of so many questions is served however large the site is.
 # Weights are whole numbers, so that a centroid's length is kept exactly as rows are replaced.
 _WEIGHT_UNIT = 64
 
@@ -30,42 +33,54 @@ def idf(doc_freq: Lanes, questions: int) -> Lanes:
     return log((questions + 1) / (doc_freq + 1)) + 0.5
 
 
-def served_rows(counts: SparseRows, tag_sizes: Ints) -> Flags:
-    """Return which rows fit a worker's memory. A large site leaves out its rarest terms."""
-    # A line is of use only once it is boilerplate. A delta brings it when that happens.
-    doc_freq = counts.rows[:, DOC_FREQ]
-    doc_freq = doc_freq * ((counts.keys >= FIRST_MARK) | (doc_freq >= BOILERPLATE))
-    # A row and its key take as much memory as five postings.
-    costs = np.bincount(doc_freq.clip(0, 100), np.minimum(counts.rows[:, LENGTH], BEST) + 5, 101)
-    least = max(1, int((np.cumsum(costs[::-1]) > _MAX_SERVED_CELLS).sum()))
-    is_served: Flags = doc_freq >= least
-    # A tag with fewer questions than that would lose all its own words.
-    if least > 1:
-        _mark_rows_with(counts, tag_sizes < least, is_served)
-    return is_served & (doc_freq > 0)
+def served_keys(counts: CountTable, tag_sizes: Ints, tags: Keys) -> Keys:
+    """Return the terms that fit a worker's memory, with `tags`. A large site leaves out its rarest.
+
+    Common terms come first, so that a processor's cache holds more of them.
+    """
+    always, costs, found = KeyIndex(tags), np.zeros(_COMMON + 1), []
+    for part in counts.read_all():
+        doc_freq = part.rows[:, DOC_FREQ].clip(0, _COMMON).astype(np.uint8)
+        # A line is of use only once it is boilerplate. A delta brings it when that happens.
+        doc_freq *= (part.keys >= FIRST_MARK) | (doc_freq >= BOILERPLATE)
+        doc_freq[always.find(part.keys) >= 0] = _COMMON
+        # A row and its key take as much memory as five postings.
+        costs += np.bincount(doc_freq, np.minimum(part.rows[:, LENGTH], BEST) + 5, len(costs))
+        found.append((part.keys, doc_freq, _smallest_tags(part, tag_sizes)))
+    least = min(max(1, int((np.cumsum(costs[::-1]) > _MAX_SERVED_CELLS).sum())), _COMMON)
+    served = []
+    for keys, doc_freq, smallest in found:
+        # A tag with fewer questions than the least would lose all its own words.
+        is_served = (doc_freq >= least) | ((smallest < least) & (doc_freq > 0))
+        served.append((keys[is_served], doc_freq[is_served]))
+    keys, doc_freq = map(np.concatenate, zip(*served, strict=True))
+    return keys.take(np.argsort(_COMMON - doc_freq, kind="stable"))
 
 
 @kernel
-def _mark_rows_with(counts: SparseRows, tags: Flags, is_marked: Flags) -> None:
-    for row in range(len(is_marked)):
-        if not is_marked[row]:
-            for cell in cells_of(counts.rows, row):
-                is_marked[row] |= tags[counts.cells[cell, TAG]]
+def _smallest_tags(counts: SparseRows, tag_sizes: Ints) -> Bytes:
+    """Return the questions of each row's smallest tag, up to `_COMMON`."""
+    found = np.empty(len(counts.keys), np.uint8)
+    for row in range(len(found)):
+        smallest = _COMMON
+        for cell in cells_of(counts.rows, row):
+            smallest = min(smallest, tag_sizes[np.uint32(counts.cells[cell, TAG])])
+        found[row] = smallest
+    return found
 
 
 @kernel
 def select_postings(
-    counts: SparseRows, numbers: Ints, tag_sizes: Ints, tag_keys: Keys, questions: int
+    counts: SparseRows, tag_sizes: Ints, tag_keys: Keys, questions: int
 ) -> SparseRows:
-    """Return the postings of the rows with those numbers: their best cells, and young tags' cells.
+    """Return the postings of the rows: their best cells, and young tags' cells.
 
     A cell's merit is count × log lift. Lift is how many times likelier the term makes the tag.
     """
     capacity = 0
-    for row in numbers:
+    for row in range(len(counts.keys)):
         capacity += min(counts.rows[row, LENGTH], MAX_POSTINGS)
-    keys = np.empty(len(numbers), np.uint64)
-    rows = np.empty((len(numbers), schema.ROW_WIDTH), np.int32)
+    rows = np.empty((len(counts.keys), schema.ROW_WIDTH), np.int32)
     postings, size = np.empty((capacity, schema.POSTING_WIDTH), np.int32), 0
     # A trace of the tag's key breaks ties the same way whatever order the counts came in.
     log_rarity = np.empty(len(tag_sizes))
@@ -76,7 +91,7 @@ def select_postings(
         logs[count] = math.log(max(count, 1))
     merits, best = np.empty(len(tag_sizes)), np.empty(BEST)
     best_young = np.empty(MAX_POSTINGS - BEST)
-    for index, row in enumerate(numbers):
+    for row in range(len(rows)):
         doc_freq = max(counts.rows[row, DOC_FREQ], 1)
         log_doc_freq, least = math.log(doc_freq), -math.inf
         # A short row is served whole: on a small site, even a cell without lift says something.
@@ -110,11 +125,11 @@ def select_postings(
             weight = math.sqrt(count + 2.0 * title_count) * term_idf * excess
             put_posting(postings, size, tag, count, title_count, int(weight * _WEIGHT_UNIT))
             size += 1
-        keys[index], rows[index, schema.START] = counts.keys[row], start
-        rows[index, LENGTH] = rows[index, schema.CAPACITY] = size - start
+        rows[row, schema.START] = start
+        rows[row, LENGTH] = rows[row, schema.CAPACITY] = size - start
         for column in (DOC_FREQ, schema.TITLE_FREQ):
-            rows[index, column] = counts.rows[row, column]
-    return SparseRows(keys, rows, postings[:size])
+            rows[row, column] = counts.rows[row, column]
+    return SparseRows(counts.keys, rows, postings[:size])
 
 
 @inline

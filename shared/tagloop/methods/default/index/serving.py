@@ -60,13 +60,15 @@ class Index(NamedTuple):
 class ServingIndex:
     """Tags that are declared but not counted are numbered after the counted ones."""
 
-    def __init__(self, language: str, served: Arrays) -> None:
+    def __init__(self, language: str, served: Arrays, *, will_change: bool = True) -> None:
         self.language = language
         self._counted_names: list[str] = []
         self._counted = {part: schema.SERVED[part].empty() for part in _BY_TAG}
         self._counted["squares"] = np.zeros(0, np.int64)  # of the weights in each tag's centroid
         self._take_tags(served)
         self._postings = SparseTable(SparseRows.of(served))
+        if will_change:
+            self._postings.make_room()
         self._add_squares(served["keys"], 1)
         self.use_rules((), ())
 

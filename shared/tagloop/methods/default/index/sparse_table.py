@@ -1,6 +1,6 @@
 """A sparse terms × tags table whose rows change in place."""
 
-import weakref
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,29 +26,43 @@ class SparseRows(NamedTuple):
     def of(cls, arrays: Arrays) -> "SparseRows":
         return cls(*(arrays[name] for name in cls._fields))
 
+    @classmethod
+    def joined(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
+        if len(parts) == 1:
+            return parts[0]
+        whole = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        starts = bounds_of([len(part.cells) for part in parts])[:-1]
+        whole.rows[:, START] += starts.astype(np.int32).repeat([len(part.keys) for part in parts])
+        return whole
+
 
 class SparseTable:
     """A row that outgrows its capacity moves to the end. The gaps are closed now and then."""
 
     def __init__(self, start: SparseRows) -> None:
         self.index = KeyIndex(start.keys)
-        # Growing a large table means copying it. Doing that now spares the first change the wait.
-        self._rows, self._cells = (grown(part, len(part) + 1) for part in start[1:])
+        self._rows, self._cells = start.rows, start.cells
         self._used, self._gaps = len(start.cells), 0
-        self._lent: weakref.ref[Ints] | None = None  # the cells that `compacted` returned
 
-    @property
-    def _is_lent(self) -> bool:
-        return self._lent is not None and self._lent() is not None
+    def make_room(self) -> None:
+        """Growing a large table means copying it. Doing that now spares a change the wait."""
+        self._rows = grown(self._rows, self.index.size + 1)
+        self._cells = grown(self._cells, self._used + 1)
 
     @property
     def arrays(self) -> SparseRows:
         return SparseRows(self.index.keys, self._rows[: self.index.size], self._cells[: self._used])
 
+    def rows_of(self, keys: Keys) -> SparseRows:
+        """Return the keys' rows, which share the table's cells. An unknown key's row is empty."""
+        self._rows = grown(self._rows, self.index.size + 1)  # So the last row, or -1, is empty.
+        rows = self._rows.take(self.index.find(keys), axis=0)
+        return SparseRows(keys, rows, self._cells[: self._used])
+
     def reserve(self, keys: Keys, lengths: Ints, *, extend: bool) -> Ints:
         """Let each key's row hold that many cells (more, if `extend`). Return the row numbers."""
-        if self._gaps > self._used // 4 and not self._is_lent:
-            self._close_gaps(keep=CAPACITY)
+        if self._gaps > self._used // 4:
+            self._close_gaps()
         numbers = self.index.add(keys)
         self._rows = grown(self._rows, self.index.size)
         rows = self._rows[numbers]
@@ -57,9 +71,7 @@ class SparseTable:
         # Only a row that has grown before is likely to grow again.
         capacities = needed[is_full] + (rows[is_full, LENGTH] // 3 if extend else 0)
         if self._used + capacities.sum() > _MAX_CELLS:
-            raise InputError(
-                f"the site's counts need over {_MAX_CELLS:,} cells, which is the limit"
-            )
+            raise InputError(f"one change needs over {_MAX_CELLS:,} cells, which is the limit")
         starts = (self._used + bounds_of(capacities)).astype(np.int32)
         self._cells = grown(self._cells, int(starts[-1]))
         _move(self._rows, self._cells, numbers[is_full], starts)
@@ -71,23 +83,10 @@ class SparseTable:
         numbers = self.reserve(new.keys, new.rows[:, LENGTH].copy(), extend=False)
         _overwrite(self._rows, self._cells, numbers, new)
 
-    def compacted(self) -> SparseRows:
-        """Return the table without gaps or empty rows. Extending rows later leaves that intact.
-
-        The cells are not copied. No row has spare capacity now, so each moves before it changes.
-        """
-        if self._is_lent:
-            self._cells = self._cells[: self._used].copy()
-        self._close_gaps(keep=LENGTH)
-        keys, rows, cells = self.arrays
-        in_use, self._lent = rows[:, DOC_FREQ] != 0, weakref.ref(cells)
-        return SparseRows(keys[in_use], rows[in_use], cells)
-
-    def _close_gaps(self, *, keep: int) -> None:
-        """Move the rows together. The column `keep` gives each row's new capacity."""
+    def _close_gaps(self) -> None:
         rows = self.arrays.rows
         numbers = np.argsort(rows[:, START], kind="stable").astype(np.int32)
-        starts = bounds_of(rows[numbers, keep]).astype(np.int32)
+        starts = bounds_of(rows[numbers, CAPACITY]).astype(np.int32)
         _move(self._rows, self._cells, numbers, starts)
         self._used, self._gaps = int(starts[-1]), 0
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tagloop.kernels import Bounds, Ints, Keys, bounds_of, kernel
+from tagloop.methods.default.index.count_table import CountTable
 from tagloop.methods.default.index.sparse_table import SparseRows, cells_of
 from tagloop.methods.default.schema import (
     COUNT,
@@ -54,20 +55,23 @@ def _name_terms(words: Keys, bounds: Bounds) -> Keys:
     return terms
 
 
-@kernel
-def name_counts(counts: SparseRows, rows: Ints, tags: Ints) -> Ints:
-    """Return how many of each tag's questions and titles hold each term of its name.
+def name_counts(counts: CountTable, terms: Keys, tags: Ints) -> Ints:
+    """Return how many of each tag's questions and titles hold each of its `name_terms`.
 
-    `rows` has the row numbers of those terms, flattened. The result is (tags, NAME_TERMS, 2).
+    The result is (tags, NAME_TERMS, 2).
     """
-    found = np.zeros((len(tags), NAME_TERMS, 2), np.int32)
-    for index, tag in enumerate(tags):
-        for term in range(NAME_TERMS):
-            row = rows[index * NAME_TERMS + term]
-            if row >= 0:
-                for cell in cells_of(counts.rows, row):
-                    if counts.cells[cell, TAG] == tag:
-                        found[index, term, 0] = counts.cells[cell, COUNT]
-                        found[index, term, 1] = counts.cells[cell, TITLE_COUNT]
-                        break
-    return found
+    found, owners, start = np.zeros((terms.size, 2), np.int32), tags.repeat(NAME_TERMS), 0
+    for part in counts.read(terms.ravel()):
+        _find_cells(part, owners[start:], found[start:])
+        start += len(part.keys)
+    return found.reshape(len(tags), NAME_TERMS, 2)
+
+
+@kernel
+def _find_cells(counts: SparseRows, tags: Ints, found: Ints) -> None:
+    for row in range(len(counts.keys)):
+        for cell in cells_of(counts.rows, row):
+            if counts.cells[cell, TAG] == tags[row]:
+                found[row, 0] = counts.cells[cell, COUNT]
+                found[row, 1] = counts.cells[cell, TITLE_COUNT]
+                break

@@ -7,24 +7,33 @@ import numpy as np
 
 from tagloop.kernels import Flags, Ints, kernel
 from tagloop.methods.default import schema
+from tagloop.methods.default.index.packed_rows import PackedRows, get_cell, get_row
 from tagloop.methods.default.index.posting_codec import count_of, tag_of, weight_of
 from tagloop.methods.default.index.sparse_table import SparseRows, cells_of
-from tagloop.methods.default.schema import CAPACITY, COUNT, DOC_FREQ, LENGTH, START, TAG
+from tagloop.methods.default.schema import CAPACITY, DOC_FREQ, LENGTH, START, TAG
 from tagloop.methods.interface import Arrays
 from tagloop.methods.stored import check_arrays, require, unpack_names
 
 _MAX_WEIGHT = 2.0**27  # No count gives more, and its square still fits in 64 bits.
 
 
-def check_counts(arrays: Arrays, *, is_delta: bool) -> list[str]:
-    """Only a delta may hold negative counts."""
+def check_counts(arrays: Arrays) -> tuple[list[str], PackedRows]:
+    """This also returns the rows, since it has found where each begins."""
     lengths = check_arrays(schema.COUNTS, arrays)
-    table = _checked_table(arrays, is_delta)
+    keys, data = arrays["keys"], arrays["packed"]
+    require((keys[1:] > keys[:-1]).all(), "the keys are out of order")
+    require(data[-1] < 128 if len(data) else not len(keys), "the last row is cut short")
+    packed = PackedRows(keys, np.zeros(len(keys) + 1, np.int64), data)
+    is_listed = np.bincount(arrays["tags"]) > 0
+    require(_find_bounds(packed, is_listed), "a row has an unknown tag, a bad count or a bad end")
+    return unpack_names(arrays["names"], lengths["tags"]), packed
+
+
+def check_delta(arrays: Arrays) -> list[str]:
+    lengths = check_arrays(schema.DELTA, arrays)
+    table = _checked_table(arrays, is_signed=True)
     is_listed = np.bincount(arrays["tags"]) > 0
     require(_has_valid_cells(table, is_listed, False), "a cell has an unknown or repeated tag")
-    if not is_delta:
-        counts = (table.cells[:, COUNT], arrays["sizes"], arrays["questions"] + 1)
-        require(all(part.min(initial=1) > 0 for part in counts), "a count is too low")
     return unpack_names(arrays["names"], lengths["tags"])
 
 
@@ -70,3 +79,20 @@ def _has_valid_cells(table: SparseRows, is_known: Flags, are_postings: bool) -> 
                 return False
             last_row[tag] = row
     return True
+
+
+@kernel
+def _find_bounds(packed: PackedRows, is_known: Flags) -> bool:
+    at = 0
+    for row in range(len(packed.keys)):
+        length, doc_freq, title_freq, at = get_row(packed.data, at)
+        if not title_freq <= doc_freq <= schema.MAX_COUNT:
+            return False
+        tag = -1
+        for _ in range(length):
+            tag, count, title_count, at = get_cell(packed.data, at, tag)
+            is_counted = max(title_count, 1) <= count <= schema.MAX_COUNT
+            if tag >= len(is_known) or not (is_known[tag] and is_counted):
+                return False
+        packed.bounds[row + 1] = at
+    return at == len(packed.data)

@@ -4,7 +4,7 @@ The ranker must learn from signals that did not see the question. So the newest 
 back while the rest are counted and the SVMs trained, and only then are they learned too.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,9 +23,10 @@ from tagloop.methods.default.training.examples import label, ranker_examples
 from tagloop.methods.default.training.svm_trainer import SvmTrainer
 from tagloop.methods.default.training.trends import trends
 from tagloop.questions import Tagged, Text
-from tagloop.text.words import word_keys
+from tagloop.text.words import Words, word_keys
 
 BATCH = 4000
+_MAX_KEPT_BYTES = 64 << 20  # of words, from counting to the SVMs; the rest are read again
 _EPOCHS = 3
 _YOUNG = 10  # questions
 _MIN_LAG, _LAG_SHARE = 50, 0.05  # A fit's trends are about this many questions old when they serve.
@@ -56,26 +57,32 @@ class Holdback:
         They go into `counts`, which are empty.
         """
         self.counts, language = counts, counts.language
-        self._held, self._meaning = history[len(history) - held_back :], None
+        self._held = history[len(history) - held_back :]
         self.cut, self._end = len(history) - held_back, len(history)
         for start in range(0, len(only_counted), BATCH):
             counts.fold((), only_counted[start : start + BATCH])
-        edges, batches = [*range(0, self.cut, BATCH), self.cut, self._end], []
-        for start, end in pairwise(edges[: None if held_back else -1]):
+        edges = [*range(0, self.cut, BATCH), self.cut, self._end]
+        batches = list(pairwise(edges[: None if held_back else -1]))
+        kept: dict[int, Words] = {}  # by the batch's start
+        for start, end in batches:
             if start == self.cut:
-                self.earlier = ServingIndex(language, without_vectors(served := counts.serve()))
-                if isinstance(counts, VectorCounts):
-                    self._meaning = MeaningIndex(counts.source, served, self.earlier)
+                self.earlier, self._meaning = _serving(counts)
                 self.earlier.use_rules((), declared)
-            batches.append(word_keys(history[start:end], language))
-            counts.fold_analyzed((), history[start:end], batches[-1])
+            words = word_keys(history[start:end], language)
+            counts.fold_analyzed((), history[start:end], words)
+            if sum(each.keys.nbytes for each in kept.values()) < _MAX_KEPT_BYTES:
+                kept[start] = words
         self.served = counts.serve()
-        self.index = ServingIndex(language, without_vectors(self.served))
-        for at, words in enumerate(batches):
-            batches[at] = without_boilerplate(self.index.arrays, words)
-        self._held_words = batches[-1]
+        self.index = ServingIndex(language, without_vectors(self.served), will_change=False)
+
+        def own_words() -> Iterator[Words]:
+            for start, end in batches:
+                words = kept.pop(start, None) or word_keys(history[start:end], language)
+                self._held_words = without_boilerplate(self.index.arrays, words)
+                yield self._held_words  # The last batch is the one that is held back.
+
         self._tags, self._bounds = counts.number_tags(labels)
-        self._svms = SvmTrainer(self.index, batches, self._tags, self._bounds)
+        self._svms = SvmTrainer(self.index, own_words(), self._tags, self._bounds)
         self._svms.train(0, self.cut, _EPOCHS)
 
     @property
@@ -134,3 +141,11 @@ class Holdback:
             self._svms.train(self.cut, self._end, 1)
             self._svms.train(0, self._end, 2)
         return self._svms.weights(self._end)
+
+
+def _serving(counts: TermCounts) -> tuple[ServingIndex, MeaningIndex | None]:
+    served = counts.serve()
+    index = ServingIndex(counts.language, without_vectors(served), will_change=False)
+    if isinstance(counts, VectorCounts):
+        return index, MeaningIndex(counts.source, served, index)
+    return index, None

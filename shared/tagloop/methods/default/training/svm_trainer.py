@@ -1,11 +1,14 @@
 """Trains the SVMs of all tags on a history, a stretch at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
-from tagloop.kernels import Bounds, Ints, bounds_of
+from tagloop.kernels import Bounds, Ints
+from tagloop.kernels.buffers import grown
 from tagloop.methods.default.index.serving import ServingIndex
+from tagloop.methods.default.schema import CANDIDATES
 from tagloop.methods.default.signals.svm import SvmWeights, quantize
 from tagloop.methods.default.signals.svm_features import VIEWS, SvmFeatures
 from tagloop.methods.default.training.examples import label, svm_examples
@@ -23,28 +26,40 @@ _MIN_MISSED_USES = 10  # A tag is new if, at its later rate, it would have had s
 
 class SvmTrainer:
     def __init__(
-        self, index: ServingIndex, batches: Sequence[Words], tags: Ints, tag_bounds: Bounds
+        self, index: ServingIndex, batches: Iterator[Words], tags: Ints, tag_bounds: Bounds
     ) -> None:
         """`index` has counted all the batches, and gives each question's wrong candidates."""
-        # A title has a term for every word and every pair, so short questions need more places.
-        places = sum(words.bounds[-1] + 50 * len(words.bounds) for words in batches)
-        table_size = min(1 << int(places).bit_length(), _MAX_TABLE_SIZE)
+        table_size, batches = _table_size(batches)
         self._phrasing = np.float32(_PHRASING * (len(index.keys) <= _FEW_TAGS))
         self._slack = np.array(_CATEGORY_SLACK if index.one_tag_each else _SLACK, np.float32)
         # Common tags take neighbouring numbers, and so share cache lines.
         self._order = np.lexsort((index.keys, -index.tags.sizes)).astype(np.int32)
         self._numbers = np.append(np.argsort(self._order), -1).astype(np.int32)
-        arrays = index.arrays
-        examples = [svm_examples(arrays, words, table_size, self._phrasing) for words in batches]
-        features, bounds, candidates = zip(*examples, strict=True)
         self._index = index
-        self._features = SvmFeatures(*map(np.concatenate, zip(*features, strict=True)))
-        self._bounds = bounds_of(np.concatenate(list(map(np.diff, bounds))))
-        self._retrieved = np.concatenate(candidates)
+        self._read(batches, len(tag_bounds) - 1, table_size)
         self.relabel(tags, tag_bounds)
         self._weights = np.zeros((table_size + len(self._order), VIEWS), np.float32)
         self._duals = np.zeros((*self._retrieved.shape, VIEWS), np.float32)
         self._random = np.random.default_rng(0)
+
+    def _read(self, batches: Iterator[Words], questions: int, table_size: int) -> None:
+        """Gather the features and candidates, without ever holding two copies of them all."""
+        self._bounds, done = np.zeros(questions + 1, np.int64), 0
+        self._retrieved = np.empty((questions, CANDIDATES), np.int32)
+        whole = [np.empty(0, dtype) for dtype in (np.uint32, np.float32, np.float32)]
+        for words in batches:
+            features, bounds, best = svm_examples(
+                self._index.arrays, words, table_size, self._phrasing
+            )
+            first, done = done, done + len(best)
+            self._retrieved[first:done] = best
+            self._bounds[first : done + 1] = self._bounds[first] + bounds
+            start, end = self._bounds[first], self._bounds[done]
+            for at, part in enumerate(features):
+                if end > len(whole[at]):
+                    whole[at] = grown(whole[at][:start], int(end * questions // done))
+                whole[at][start:end] = part
+        self._features = SvmFeatures(*whole)
 
     def relabel(self, tags: Ints, bounds: Bounds) -> None:
         """Give the questions these tags. Those that have been trained on must keep theirs."""
@@ -72,6 +87,16 @@ class SvmTrainer:
             quantize(self._weights, np.empty(len(self._weights), np.int16)),
             np.array([self._phrasing]),
         )
+
+
+def _table_size(batches: Iterator[Words]) -> tuple[int, Iterator[Words]]:
+    """Return the number of weights, and the batches again. This reads no more than it must."""
+    places, read = 0, []
+    while 2 * places < _MAX_TABLE_SIZE and (words := next(batches, None)):
+        # A title has a term for every word and every pair, so short questions need more places.
+        places += int(words.bounds[-1]) + 50 * len(words.bounds)
+        read.append(words)
+    return min(1 << places.bit_length(), _MAX_TABLE_SIZE), chain(read, batches)
 
 
 def _births(tags: Ints, bounds: Bounds, tag_count: int) -> Ints:
