@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from support.training_site import made_up
 from tagloop.errors import InputError
 from tagloop.methods import live_method
+from tagloop.questions import Question
 from tagloop.registry import promotion
 from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT, WANT_SNAPSHOT, ask
 from tagloop.registry.manifest import DEFAULT_FIT, FitHistory, FitRecord
@@ -31,7 +32,7 @@ class Scripted:
 
     def fit(self, history):
         assert self.may_fit.wait(60)
-        self.fitted_on.append(list(history))
+        self.fitted_on.append([Question(q.title, q.body, q.tags) for q in history])
         return {"is_good": np.array([self.is_good])}
 
     def train_parts(self, history):

@@ -88,7 +88,7 @@ class TermCounts:
 
     def dump(self) -> Arrays:
         keys, _, data = self._table.packed()
-        return {"keys": keys, "packed": data} | self._tag_arrays(self._used_tags())
+        return {"keys": keys, "packed": data, **self._tag_arrays(self._used_tags())}
 
     def serve(self) -> Arrays:
         tags = self._used_tags()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels import Bounds, Bytes, Ints, Keys, inline, kernel
+from tagloop.kernels import Bounds, Bytes, Indexes, Ints, Keys, inline, kernel
 from tagloop.kernels.intrinsics import lowest_bit
 from tagloop.methods.default import schema
 from tagloop.methods.default.index.sparse_table import SparseRows, cells_of
@@ -30,7 +30,7 @@ class PackedRows(NamedTuple):
 @inline
 def _get(data: Bytes, at: int) -> tuple[int, int]:
     """Return a varint's lowest 32 bits and its end. Past the data, their last byte repeats."""
-    number = shift = 0
+    number, shift = np.int64(0), 0
     while True:
         byte = np.int64(data[np.uint64(min(at, len(data) - 1))])
         number, shift, at = number | (byte & 127) << (shift & 63), shift + 7, at + 1
@@ -124,7 +124,13 @@ def repack(
 
 @inline
 def _put_row(
-    data: Bytes, at: int, table: SparseRows, row: int, tags: Keys, used_words: Keys, cell_of: Ints
+    data: Bytes,
+    at: int,
+    table: SparseRows,
+    row: int,
+    tags: Keys,
+    used_words: Keys,
+    cell_of: Indexes,
 ) -> int:
     """Two sets of bits sort the cells: one of their tags, and one of its own words in use."""
     for column in (LENGTH, DOC_FREQ, TITLE_FREQ):

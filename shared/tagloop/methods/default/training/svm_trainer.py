@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class SvmTrainer:
         """Gather the features and candidates, without ever holding two copies of them all."""
         self._bounds, done = np.zeros(questions + 1, np.int64), 0
         self._retrieved = np.empty((questions, CANDIDATES), np.int32)
-        whole = [np.empty(0, dtype) for dtype in (np.uint32, np.float32, np.float32)]
+        whole: list[Any] = [np.empty(0, dtype) for dtype in (np.uint32, np.float32, np.float32)]
         for words in batches:
             features, bounds, best = svm_examples(
                 self._index.arrays, words, table_size, self._phrasing
