@@ -12,7 +12,7 @@ from benchmarks.speed.rig import Rig
 
 PARTS = (
     *("library", "training", "commands", "throughput", "latency", "api"),
-    *("ledger", "scale", "sites", "soak", "features"),
+    *("ledger", "scale", "largest", "sites", "soak", "features"),
 )
 
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from benchmarks.markdown import print_table
@@ -42,19 +42,20 @@ SIZES = (100_000, 1_000_000)
 BACKLOG = 32_000  # confirming so many makes a refit due at any size
 SECONDS = 15
 SITE = "default"
+SMALL = 1000  # the questions of a site that is there before
 
 Figures = Iterator[tuple[str, str]]
 
 
-def run(rig: Rig) -> None:
+def run(rig: Rig, sizes: Sequence[int] = SIZES) -> None:
     synthetic = Synthetic(rig.tags)
     columns = []
-    for size in map(rig.scaled, SIZES):
+    for size in map(rig.scaled, sizes):
         deployment = rig.deployment()
         backlog = list(synthetic.questions(rig.scaled(BACKLOG), seed=2))
         column = {}
         for figures in (
-            _importing(deployment, synthetic.questions(size, seed=1)),
+            _joining(deployment, synthetic.questions(size, seed=1), backlog[:SMALL]),
             _answering(deployment, backlog),
             _learning(deployment, backlog, list(synthetic.questions(rig.scaled(BACKLOG), seed=3))),
         ):
@@ -64,7 +65,30 @@ def run(rig: Rig) -> None:
         columns.append(column)
         rig.redis.client.flushall()
     rows = ([name, *(column[name] for column in columns)] for name in columns[0])
-    print_table("Synthetic questions", ["", *map(rig.scaled, SIZES)], rows)
+    print_table("Synthetic questions", ["", *map(rig.scaled, sizes)], rows)
+
+
+def _joining(deployment: Deployment, history: Iterator[Event], small: list[Event]) -> Figures:
+    """The site is imported, and first asked, while a worker is serving another."""
+    deployment.command(
+        "import", write_events(deployment.rig.folder / "small.jsonl", small), "--site", "small"
+    )
+    stream = (event | {"site": "small"} for event in renumbered(small, sys.maxsize, "s"))
+    with running(deployment.start("worker")):
+        yield from _importing(deployment, history)
+        with Traffic(deployment, stream, probes=False) as traffic:
+            traffic.warm_up()
+            publish(
+                deployment,
+                deployment.settings.topics.questions,
+                map(as_question, renumbered(small, 1, "first")),
+            )
+            time.sleep(5)
+            seconds, _ = traffic.take()
+        yield (
+            "another site's questions, while a worker first loads it",
+            " / ".join(spread(seconds)[1:]),
+        )
 
 
 def _importing(deployment: Deployment, history: Iterator[Event]) -> Figures:
@@ -103,9 +127,9 @@ def _answering(deployment: Deployment, backlog: list[Event]) -> Figures:
         duration(in_fresh_process(_time_model, deployment.settings, questions)),
     )
     publish(deployment, topics.questions, map(as_question, backlog[:1]))
-    started = time.perf_counter()
+    started, before = time.perf_counter(), held(deployment, topics.predictions)
     with running(deployment.start("worker")):
-        wait_for(lambda: held(deployment, topics.predictions), "a prediction", interval=0.01)
+        wait_for(lambda: held(deployment, topics.predictions) > before, "an answer", interval=0.01)
         yield "worker, from start to first prediction", duration(time.perf_counter() - started)
     publish(deployment, topics.questions, map(as_question, backlog[1:]))
     yield "a question, the worker's CPU", duration(drain(deployment).cpu)
@@ -139,7 +163,7 @@ def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) 
         ask(store, SITE, [WANT_SNAPSHOT])
         wait_for(
             lambda: require_manifest(store, SITE)[1].chain.snapshot != before.chain.snapshot,
-            "a base",
+            "a snapshot",
         )
         time.sleep(5)
         yield from taken("across a new snapshot")
@@ -162,4 +186,6 @@ def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) 
         yield from taken("during a refit")
         yield "worker, peak memory", megabytes(peak_bytes(worker))
         yield "trainer, peak memory", megabytes(peak_bytes(trainer))
-    yield "all of Redis at the end", megabytes(redis_bytes(deployment).total())
+    memory = deployment.rig.redis.client.info("memory")
+    yield "all of Redis, at the end", megabytes(memory["used_memory"])
+    yield "all of Redis, peak", megabytes(memory["used_memory_peak"])

@@ -87,6 +87,7 @@ def warm(live: "LiveMethod") -> None:
     """Load or compile the kernels of a fold, a fit and a prediction, so that no batch waits."""
     counts = live.load_counts(None)
     counts.fold((), _WARM_UP[:1])
+    counts = live.load_counts(counts.dump())
     model = live.load_model({name: array.copy() for name, array in counts.serve().items()})
     model.apply(counts.serve_delta(counts.fold((), _WARM_UP[1:])))
     model.use_fit(live.fit(_WARM_UP * 150))  # enough for a ranker
