@@ -8,7 +8,8 @@ from tagloop.histories.limits import numbered_lines
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
-LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
+# The literal comes before the look behind it, so that the search can skip to it.
+LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)\s*")
 
 
 def read(source: Source, skipped: Skipped) -> Iterator[RawRow]:

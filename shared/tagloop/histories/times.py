@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import lru_cache
 
 from tagloop.errors import InputError
 from tagloop.events import EventError, check_time
@@ -14,6 +15,7 @@ SECONDS_A_DAY = 86400
 NO_TIME = frozenset(["", "-", "n/a", "na", "nan", "nat", "none", "null"])
 
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2}")
+_CLOCK = re.compile(r"(?<=[ T])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?(?![\d:])")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _MILLISECONDS = re.compile(r"\d{12,13}")
 # JavaScript writes `GMT+0100 (CET)` for an hour east, which the parser would take for an hour west.
@@ -60,8 +62,6 @@ def read_time(value: object, field: str, day_first: Callable[[], bool | None]) -
 
 
 def _written_date(spelling: str, field: str, day_first: Callable[[], bool | None]) -> datetime:
-    from dateutil import parser  # slow to import, and few files need it
-
     order: bool | None = False
     if (match := _DAY_AND_MONTH.match(spelling)) and int(match[1]) != int(match[3]):
         order = day_first()
@@ -70,15 +70,37 @@ def _written_date(spelling: str, field: str, day_first: Callable[[], bool | None
                 f"{field}: no date in the file tells whether {spelling[:40]!r} has the day or the "
                 "month first; write dates as 2024-01-31"
             )
-    spelling = _JAVASCRIPT_ZONE.sub(r"\1", spelling)
+    spelling, since = _at_start_of_half_day(_JAVASCRIPT_ZONE.sub(r"\1", spelling))
     try:
-        # The parser fills in a missing year, month or day from its default.
-        (date,) = {
-            parser.parse(spelling, dayfirst=order, default=day, tzinfos=_zone)
-            for day in _TWO_UNLIKE_DAYS
-        }
+        return _parse(spelling, order) + since
     except (ValueError, ArithmeticError):
         raise InputError(f"{field}: not a whole date") from None
+
+
+def _at_start_of_half_day(spelling: str) -> tuple[str, timedelta]:
+    """Set a date's clock back, and say how far. Many rows then share one slow parse.
+
+    >>> _at_start_of_half_day("13/Feb/24 9:41 PM")
+    ('13/Feb/24 1:00 PM', datetime.timedelta(seconds=31260))
+    """
+    if not (clock := _CLOCK.search(spelling)):
+        return spelling, timedelta()
+    hour, minute, second = map(int, clock.groups("0"))
+    back = max(hour % 12 - 1, 0)  # Twelve o'clock stays, since AM and PM turn there.
+    start = f"{hour - back}:00{':00' if clock[3] else ''}"
+    since = timedelta(hours=back, minutes=minute, seconds=second)
+    return spelling[: clock.start()] + start + spelling[clock.end() :], since
+
+
+@lru_cache(maxsize=1 << 14)
+def _parse(spelling: str, day_first: bool | None) -> datetime:
+    from dateutil import parser  # slow to import, and few files need it
+
+    # The parser fills in a missing year, month or day from its default.
+    (date,) = {
+        parser.parse(spelling, dayfirst=day_first, default=day, tzinfos=_zone)
+        for day in _TWO_UNLIKE_DAYS
+    }
     return date
 
 
