@@ -117,6 +117,8 @@ class Chooser:
             return True
 
         for key in scores:
+            if filled.issuperset(self._required):
+                break
             if not known.groups_of(key).isdisjoint(self._required):
                 take(key)
         for pattern in self._required:
