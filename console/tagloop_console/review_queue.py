@@ -1,7 +1,11 @@
 """The review queue, a page at a time, and narrowed by a tag or by words."""
 
-from bisect import bisect_right
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tagloop.events import EventError
@@ -33,12 +37,13 @@ class ReviewQueue:
         A cursor is a score and an id, so it keeps its place while questions come and go.
         """
         store, index = self.questions.ledger.store, self.questions.ledger.tables.review
-        length = store.count(index)
-        start = place = self._place_after(after, length)
+        last = _read_cursor(after)
+        lowest = partial(store.lowest, index, at_least=last[0])
+        start = place = _count_ties(lowest, last)
         rows: list[Row] = []
         while len(rows) < limit and place < start + _MAX_SEARCHED:
             step = _SEARCH_STEP if self.words or self.tag else limit - len(rows)
-            if not (ranked := store.lowest(index, step, skip=place)):
+            if not (ranked := lowest(step, skip=place)):
                 break
             matches = self._matches([id for id, _ in ranked])
             for id, score in ranked:
@@ -46,26 +51,10 @@ class ReviewQueue:
                     rows += [matches[id]] if id in matches else []
                     place, after = place + 1, f"{score!r}:{id}"
         return {
-            "length": length - self._just_settled(),
+            "length": store.count(index) - self._just_settled(),
             "questions": sorted(rows, key=lambda row: row["probability"]),
-            "cursor": after if start < place < length else None,
+            "cursor": after if start < place and lowest(1, skip=place) else None,
         }
-
-    def _place_after(self, cursor: str, length: int) -> int:
-        if not cursor:
-            return 0
-        score, _, id = cursor.partition(":")
-        try:
-            wanted = (float(score), id)
-        except ValueError:
-            raise EventError("after", "not a cursor that tagloop gave") from None
-        ledger = self.questions.ledger
-
-        def rank_at(place: int) -> tuple[float, str]:
-            found = ledger.store.lowest(ledger.tables.review, 1, skip=place)
-            return (found[0][1], found[0][0]) if found else (float("inf"), "")
-
-        return bisect_right(range(length), wanted, key=rank_at)
 
     def _matches(self, ids: list[str]) -> dict[str, Row]:
         ledger, words = self.questions.ledger, self.words.casefold().split()
@@ -104,3 +93,23 @@ class ReviewQueue:
             and questions.state(stored) == OPEN != questions.state(now)
             for stored, now in zip(questions.ledger.get(ids), questions.get(ids), strict=True)
         )
+
+
+def _read_cursor(cursor: str) -> tuple[float, str]:
+    score, _, id = cursor.partition(":")
+    with suppress(ValueError):
+        if not math.isnan(number := float(score) if cursor else -math.inf):
+            return number, id
+    raise EventError("after", "not a cursor that tagloop gave")
+
+
+def _count_ties(lowest: Callable[..., list[tuple[str, float]]], last: tuple[float, str]) -> int:
+    """How many questions have the cursor's score, and yet do not come after it."""
+
+    def comes_after(place: int) -> bool:
+        return all((score, id) > last for id, score in lowest(1, skip=place))
+
+    bound = 1
+    while not comes_after(bound - 1):
+        bound *= 2
+    return bisect_left(range(bound - 1), True, bound // 2, key=comes_after)

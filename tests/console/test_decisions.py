@@ -9,6 +9,7 @@ import pytest
 from support.console import Console
 from tagloop.errors import UnavailableError
 from tagloop.ledger import Ledger
+from tagloop.ledger.write_batch import Tables
 from tagloop.present_tags import write_present_tags
 from tagloop.store import Transaction
 from tagloop_console import decisions, unread
@@ -167,3 +168,25 @@ def test_the_queue_is_paged_and_filtered_while_questions_leave_it(console):
         seen.append(id)
         console.loop.confirm(SITE | {"id": id, "tags": ["done"]})
     assert sorted(seen) == list(range(30))
+
+
+def test_a_late_page_skips_only_the_questions_that_tie_with_its_cursor(console, monkeypatch):
+    ids = [f"{number:02}" for number in range(60)]
+    console.loop.ask(*(SITE | {"id": id, "title": "A runny yolk"} for id in ids))
+    transaction, store = Transaction(), console.loop.store
+    transaction.rank(Tables.of("cooking").review, {id: int(id[0]) / 10 for id in ids})
+    store.commit(transaction)
+    skips, lowest = [], type(store).lowest
+
+    def noting(*arguments, skip=0, **bounds):
+        skips.append(skip)
+        return lowest(*arguments, skip=skip, **bounds)
+
+    monkeypatch.setattr(type(store), "lowest", noting)
+    for last in range(40, 60):
+        query = SITE | {"limit": 2, "after": f"{last // 10 / 10}:{last}"}
+        page = console.get("/v1/review", params=query).json()
+        assert sorted(row["id"] for row in page["questions"]) == ids[last + 1 : last + 3]
+        assert (page["cursor"] is None) == (last >= 57)
+    assert 0 < max(skips) < 20
+    assert console.get("/v1/review", params=SITE | {"after": "nan:1"}).status_code == 400

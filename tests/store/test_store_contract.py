@@ -66,6 +66,7 @@ def test_an_index_is_ordered_by_score_then_key(store):
     assert store.lowest(PRICES, 9) == [("plum", 0.1234), ("fig", 0.5), ("pear", 0.5), ("date", 7)]
     assert store.lowest(PRICES, 1, skip=1) == [("fig", 0.5)]
     assert len(store.lowest(PRICES, 9, at_most=0.5)) == 3
+    assert store.lowest(PRICES, 9, skip=1, at_least=0.5) == [("pear", 0.5), ("date", 7)]
     assert store.count(PRICES) == 4
 
 

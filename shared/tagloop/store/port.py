@@ -90,9 +90,15 @@ class Store(Protocol):
         """Yield the table in pages, unordered. A key that stays in it comes at least once."""
 
     def lowest(
-        self, index: Table, limit: int, *, skip: int = 0, at_most: float = float("inf")
+        self,
+        index: Table,
+        limit: int,
+        *,
+        skip: int = 0,
+        at_least: float = float("-inf"),
+        at_most: float = float("inf"),
     ) -> list[tuple[str, float]]:
-        """Return keys with their scores, ordered by score and then by key."""
+        """Return keys with their scores, ordered by score and then by key. Skipping is slow."""
 
     def count(self, index: Table) -> int:
         """How many keys an index holds."""

@@ -103,11 +103,17 @@ class RedisStore:
             yield {key.decode(): value for key, value in page.items()}
 
     def lowest(
-        self, index: Table, limit: int, *, skip: int = 0, at_most: float = float("inf")
+        self,
+        index: Table,
+        limit: int,
+        *,
+        skip: int = 0,
+        at_least: float = float("-inf"),
+        at_most: float = float("inf"),
     ) -> list[tuple[str, float]]:
         with self._serving() as client:
             found = client.zrangebyscore(
-                self._key(index), "-inf", at_most, start=skip, num=limit, withscores=True
+                self._key(index), at_least, at_most, start=skip, num=limit, withscores=True
             )
         return [(key.decode(), score) for key, score in found]
 

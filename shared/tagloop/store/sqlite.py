@@ -79,11 +79,18 @@ class SqliteStore:
             yield page
 
     def lowest(
-        self, index: Table, limit: int, *, skip: int = 0, at_most: float = float("inf")
+        self,
+        index: Table,
+        limit: int,
+        *,
+        skip: int = 0,
+        at_least: float = float("-inf"),
+        at_most: float = float("inf"),
     ) -> list[tuple[str, float]]:
-        query = f"SELECT key, score FROM ranks {_IN_TABLE} AND score <= ? ORDER BY score, key"
+        query = f"SELECT key, score FROM ranks {_IN_TABLE} AND score BETWEEN ? AND ?"
+        values = (*index, at_least, at_most, skip, limit)
         with self._connection() as db:
-            return db.execute(f"{query} LIMIT ?, ?", (*index, at_most, skip, limit)).fetchall()
+            return db.execute(f"{query} ORDER BY score, key LIMIT ?, ?", values).fetchall()
 
     def count(self, index: Table) -> int:
         with self._connection() as db:
