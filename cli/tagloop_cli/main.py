@@ -1,5 +1,7 @@
 """The `tagloop` command: finds subcommands lazily, and turns mistakes into one line."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -40,6 +42,8 @@ def tagloop() -> None:
 def main() -> None:
     # Batches are too small to gain from threads in BLAS, whose idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting the compiler's many objects at exit would be a quarter of a short command's time.
+    atexit.register(gc.freeze)
     try:
         status = tagloop.main(prog_name="tagloop", standalone_mode=False)
         sys.stdout.flush()
