@@ -45,5 +45,5 @@ def ask_open_questions(state: ConnectorState, settings: SiteSettings, apply: boo
 
 
 def _digest(rules: Rules, settings: SiteSettings, apply: bool) -> str:
-    terms = [rules.as_json(), settings.auto_threshold, settings.max_tags, apply]
+    terms = [rules.digest, settings.auto_threshold, settings.max_tags, apply]
     return hashlib.blake2b(orjson.dumps(terms), digest_size=8).hexdigest()

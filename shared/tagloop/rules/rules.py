@@ -172,8 +172,12 @@ class Rules:
     @cached_property
     def counting_digest(self) -> str:
         """Changes whenever the counts must."""
-        document = msgspec.json.encode(self.counting, order="sorted")
-        return hashlib.blake2b(document, digest_size=8).hexdigest()
+        return _digest(self.counting)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with any rule."""
+        return _digest(self.as_json())
 
     # Edits.
 
@@ -327,6 +331,10 @@ def check_description(text: object) -> str:
     if not isinstance(text, str) or len(text) > MAX_DESCRIPTION:
         raise InputError(f"description: expected a text of {MAX_DESCRIPTION:,} characters at most")
     return " ".join(text.encode(errors="ignore").decode().split())
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(msgspec.json.encode(value, order="sorted"), digest_size=8).hexdigest()
 
 
 def _with(present: frozenset[str], added: Iterable[str]) -> frozenset[str]:
