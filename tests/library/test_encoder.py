@@ -6,6 +6,7 @@ from support.help_desk import ASKED, ENCODER, HISTORY
 from tagloop import Rules, Tagger
 from tagloop.encoders.vectors import SiteVectors
 from tagloop.errors import InputError
+from tagloop.methods.default.meaning import signals
 
 pytestmark = pytest.mark.slow
 ROWS = [each.given() for each in HISTORY]
@@ -38,6 +39,18 @@ def test_similar_questions_follow_what_is_learned_and_forgotten():
     tagger.forget([row])
     assert nearest() == before
     assert Tagger.train(ROWS).suggest(["My parcel"], explain=True)[0].similar == []
+
+
+def test_an_explanation_does_not_search_again_for_each_word(monkeypatch):
+    tagger, searched, nearest = Tagger.train(ROWS, encoder=ENCODER), [], signals.nearest
+
+    def noting(space, asked, count):
+        searched.append(len(asked.vectors))
+        return nearest(space, asked, count)
+
+    monkeypatch.setattr(signals, "nearest", noting)
+    (prediction,) = tagger.suggest(["My parcel never came to my address"], explain=True)
+    assert prediction.suggestions[0].words and set(searched) == {1}
 
 
 def test_on_day_one_tags_come_from_their_names_or_descriptions():

@@ -54,10 +54,19 @@ def read(
     space: Space, tags: Ints, bounds: Bounds, centroids: Centroids, names: Space, vectors: Vectors
 ) -> Reading:
     asked, of_names = (space_of(each.centre, vectors, space.keys[:0]) for each in (space, names))
-    neighbours = Neighbours(space, tags, bounds, *nearest(space, asked, NEIGHBOURS))
-    voted, named = most_voted(neighbours, len(names.keys)), nearest(names, of_names, CANDIDATES)[0]
+    neighbours = Neighbours(space, tags, bounds, *_search(space, vectors, NEIGHBOURS))
+    voted, named = most_voted(neighbours, len(names.keys)), _search(names, vectors, CANDIDATES)[0]
     proposed = np.concatenate([voted, named[:, : CANDIDATES - BY_VOTES]], axis=1)
     return Reading(asked, of_names, neighbours, centroids, names, proposed)
+
+
+def _search(space: Space, vectors: Vectors, count: int) -> tuple[Ints, Floats]:
+    """As `nearest`. An explanation repeats one vector for each word, and that is searched once."""
+    is_new = np.ones(len(vectors), np.bool_)
+    is_new[1:] = (vectors[1:] != vectors[:-1]).any(axis=1)
+    rows, cosines = nearest(space, space_of(space.centre, vectors[is_new], space.keys[:0]), count)
+    searches = is_new.cumsum() - 1
+    return rows[searches], cosines[searches]
 
 
 @kernel
