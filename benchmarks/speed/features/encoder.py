@@ -5,6 +5,7 @@ These are real ones, since a tokenizer cuts made-up words into far more pieces.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from benchmarks.speed.features.site import Site, Timing, clocked, mean_time, turn
 from benchmarks.speed.inputs import Event, read_events
@@ -41,7 +42,7 @@ def measure(site: Site) -> Iterator[Timing]:
         "a question of a batch": lambda: tagger.suggest(asked),
         "one question": lambda: [tagger.suggest([event]) for event in asked],
         "one question, explained": lambda: tagger.suggest(asked, explain=True),
-        "`learn` and `suggest` in turn": lambda: [turn(tagger, event) for event in asked],
+        "`learn` and `suggest` in turn": lambda: list(map(partial(turn, tagger), asked)),
     }
     for case, work in works.items():
         forget()

@@ -45,6 +45,7 @@ class RuledModel:
         self._scores_any_tags = isinstance(model, _ScoresAnyTags)
         self.spellings = spellings
         self._counted = counted or Rules()
+        self._choosers: dict[tuple[int, Ask], Chooser] = {}
         self.use_rules(self._counted)
 
     @classmethod
@@ -106,7 +107,7 @@ class RuledModel:
     def _choose(self, questions: Sequence[Text], max_tags: int, ask: Ask) -> list[Prediction]:
         if (chooser := self._choosers.get((max_tags, ask))) is None:
             if len(self._choosers) >= _CHOOSERS_KEPT:
-                self._choosers = {}
+                self._choosers.clear()
             chooser = Chooser(self.known, self._hidden, self._renamed, max_tags, ask)
             self._choosers[max_tags, ask] = chooser
         wide = self.model.predict(questions, max(max_tags, ask.limit, CANDIDATES))
@@ -136,7 +137,7 @@ class RuledModel:
 
     def _refresh(self) -> None:
         rules = self.rules
-        self._choosers: dict[tuple[int, Ask], Chooser] = {}
+        self._choosers.clear()
         is_untold = bool(self._hidden) and not self._takes_rules
         self._needs_chooser = bool(rules.groups or self._renamed or is_untold)
         # A pattern can hide most of a question's candidates, and then others must fill in.
