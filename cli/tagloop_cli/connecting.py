@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 
 from tagloop.bus import lag, open_bus
+from tagloop.lines import Lines
 from tagloop.offsets import Offsets
 from tagloop.registry.keys import WANT_REFIT, ask
 from tagloop.roles import health
@@ -82,9 +83,10 @@ def _catch_up(settings: Settings, site: str) -> None:
             counts = lag(bus, settings.topics.inputs, Offsets(store).stored)
             return sum(count or 0 for count in counts.values())
 
-        if left := unread():
+        if (left := unread()) or Lines(store).length():
             with closing(Worker(settings, bus, store, grouped=False)) as worker:
                 while left > 0:
                     left = min(left - worker.step(), unread())
+                worker.empty_lines()
         ask(store, site, [WANT_REFIT])  # The trainer refits only if one is due.
         train(store, settings, site)

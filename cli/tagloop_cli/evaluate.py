@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import orjson
 from click.core import ParameterSource
 
 from tagloop import methods
@@ -253,14 +252,16 @@ def _run(
 def _write_predictions(
     path: Path, site: str, rows: list["Row"], trial: "Trial", auto: "AutoTrial | None"
 ) -> None:
+    import msgspec
+
     from tagloop.predictor import prediction_event
 
     with path.open("wb") as file:
         for at, (row, prediction) in enumerate(zip(rows, trial.predictions, strict=True)):
             event = prediction_event(site, row.id, prediction, trial.method)
             if auto:
-                event["confident"] = auto.confident[at]
-            file.write(orjson.dumps(event) + b"\n")
+                event.confident = auto.confident[at]
+            file.write(msgspec.json.encode(event) + b"\n")
 
 
 def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:

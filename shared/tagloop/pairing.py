@@ -84,7 +84,7 @@ class Pairing:
     def take_over_offsets(self) -> None:
         """Let a new store go on from where the old one was, rather than read the bus again."""
         positions = {
-            partition: Position(note.topic_id, mirror.offset)
+            partition: Position(note.topic_id, min(mirror.offset, note.handled))
             for partition, mirror in self._bus.mirrored(self._settings.topics.inputs).items()
             if (note := read_note(mirror))
         }

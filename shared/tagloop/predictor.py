@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from tagloop.asking import PLAIN_ASK, Ask
 from tagloop.errors import UnavailableError
@@ -22,33 +22,40 @@ NO_PREDICTION = Prediction([], [], 0)
 SPOT_CHECKS = 20  # One in this many questions with a confident tag is reviewed all the same.
 
 
+class Suggested(Struct, gc=False):
+    tag: str
+    probability: float
+
+
+class PredictionEvent(Struct, gc=False, omit_defaults=True):
+    """A prediction as it is published. `model` is None for a site without one."""
+
+    site: str
+    id: str | None
+    tags: list[str]
+    model: str | None
+    suggestions: list[Suggested]
+    error: str | None = None
+    confident: list[str] | None = None
+
+
 class Answer(Struct, gc=False):
     """All that follows from asking about one question."""
 
     prediction: Prediction
-    event: dict[str, Any]  # as it is published
+    event: PredictionEvent
     review_score: float | None  # None if the question needs no review
 
 
 def prediction_event(
     site: str, id: str | None, prediction: Prediction, model: str | None
-) -> dict[str, Any]:
-    """The fields that every prediction event has. `model` is None for a site without one."""
+) -> PredictionEvent:
     ranked, probabilities, chosen, limit = prediction
-    suggestions = [
-        {"tag": tag, "probability": probabilities[place]}
-        for place, tag in enumerate(ranked[:limit])
-    ]
+    suggestions = [*map(Suggested, ranked[:limit], probabilities)]
     if 0 < chosen < len(ranked) and probabilities[chosen - 1] < probabilities[chosen]:
         # A group made a less probable tag one of the chosen.
-        suggestions = [suggestion._asdict() for suggestion in prediction.suggestions]
-    return {
-        "site": site,
-        "id": id,
-        "tags": ranked[:chosen],
-        "model": model,
-        "suggestions": suggestions,
-    }
+        suggestions = [Suggested(*suggestion) for suggestion in prediction.suggestions]
+    return PredictionEvent(site, id, ranked[:chosen], model, suggestions)
 
 
 def _is_spot_check(site: str, id: str | None) -> bool:
@@ -91,7 +98,8 @@ class Predictor:
         On a site with an encoder, `similar` adds other questions, and so is not for every asker.
         """
         ids, questions = [id for id, _ in batch], [question for _, question in batch]
-        events = [answer.event for answer in self.answer(ids, questions, ask)]
+        answers = self.answer(ids, questions, ask)
+        events: list[dict[str, Any]] = to_builtins([answer.event for answer in answers])
         if explain:
             for question, event in zip(questions, events, strict=True):
                 self._explain(question, event["suggestions"])
@@ -114,7 +122,7 @@ class Predictor:
         answers = []
         for id, prediction in zip(ids, self._predict(questions, ask), strict=True):
             if isinstance(prediction, str):
-                answers.append(self._failed(id, version, prediction))
+                answers.append(self.no_answer(id, prediction))
                 continue
             event = prediction_event(site, id, prediction, version)
             probabilities = prediction.probabilities
@@ -122,11 +130,18 @@ class Predictor:
             needs_review = best < review_threshold or not prediction.chosen
             if auto_threshold is not None:
                 # Only chosen tags: a bot must not put two categories on a site that allows one.
-                confident = self._records.confident(event["tags"], probabilities, auto_threshold)
-                event["confident"] = confident
+                confident = self._records.confident(event.tags, probabilities, auto_threshold)
+                event.confident = confident
                 needs_review = needs_review or not confident or _is_spot_check(site, id)
             answers.append(Answer(prediction, event, best if needs_review else None))
         return answers
+
+    def no_answer(self, id: str | None, error: str | None = None) -> Answer:
+        """An empty answer: with an `error` for review, or else for a question that is gone."""
+        version = self.live.version if self.live else None
+        confident: list[str] | None = None if self.settings.auto_threshold is None else []
+        event = PredictionEvent(self.site, id, [], version, [], error, confident)
+        return Answer(NO_PREDICTION, event, 0.0 if error else None)
 
     def _predict(self, questions: Sequence[Text], ask: Ask) -> Sequence[Prediction | str]:
         """For each question its prediction, or else an error, so that it holds up no other."""
@@ -143,12 +158,6 @@ class Predictor:
                 self.error_may_pass |= isinstance(failure, MemoryError | OSError)
                 return [self.error]
         return [self._predict([question], ask)[0] for question in questions]
-
-    def _failed(self, id: str | None, version: str | None, error: str) -> Answer:
-        event = prediction_event(self.site, id, NO_PREDICTION, version) | {"error": error}
-        if self.settings.auto_threshold is not None:
-            event["confident"] = []
-        return Answer(NO_PREDICTION, event, review_score=0.0)
 
     def _explain(self, question: Text, suggestions: list[dict[str, Any]]) -> None:
         if self.live and suggestions:

@@ -13,6 +13,7 @@ from tagloop.bus import Bus, lag
 from tagloop.errors import RefusedError, UnavailableError
 from tagloop.ledger import START, Ledger, LogPosition, list_sites
 from tagloop.ledger.quality import Scoreboard
+from tagloop.lines import Lines
 from tagloop.offsets import Offsets
 from tagloop.pairing import Pairing
 from tagloop.registry.manifest import read_manifest
@@ -28,12 +29,14 @@ def read_status(
     # Read in the order that data flows, so that zero lag and nothing unfolded mean all is done.
     offsets = Offsets(store)
     unread = lag(bus, settings.topics.inputs, offsets.stored)
+    by_topic = {
+        topic: sum(count or 0 for each, count in unread.items() if each.topic == topic)
+        for topic in settings.topics.inputs
+    }
+    by_topic[settings.topics.questions] += Lines(store).length()
     return {
-        "lag": sum(filter(None, unread.values())),
-        "lag_by_topic": {
-            topic: sum(count or 0 for each, count in unread.items() if each.topic == topic)
-            for topic in settings.topics.inputs
-        },
+        "lag": sum(by_topic.values()),
+        "lag_by_topic": by_topic,
         "offline": [f"{topic}/{n}" for (topic, n), count in unread.items() if count is None],
         "gaps": offsets.gaps(),
         **_pairing_status(settings, store, bus),

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from support.stepped import SteppedLoop
-from tagloop.errors import UnavailableError
 from tagloop.histories import History
 from tagloop.ledger import Ledger, log, sizes
 from tagloop.questions import Question
@@ -88,21 +87,22 @@ def test_a_failed_prediction_is_marked_reviewed_and_not_scored(store, tmp_path, 
 @pytest.mark.parametrize("step", ["loading", "predicting"])
 def test_trouble_that_may_pass_is_waited_out_for_a_while(loop, monkeypatch, step, passes):
     monkeypatch.setattr(cache, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(pacing, "PAUSE_SECONDS", 0)
     taught(loop)
     if step == "loading":
         mend = break_once(monkeypatch, cache, "load", MemoryError())
     else:
         model = type(loop.worker.models.get("default").model)
         mend = break_once(monkeypatch, model, "predict", MemoryError())
-    with pytest.raises(UnavailableError, match="MemoryError"):
-        loop.ask({"id": 1, "title": "My bread"})
+    loop.ask({"id": 1, "title": "My bread"}, {"site": "other", "id": 1, "title": "My tea"})
+    assert [event["site"] for event in loop.read("predictions")] == ["other"]
     if passes:
         mend()
     else:
         monkeypatch.setattr(pacing, "WAIT_SECONDS", 0)
     loop.worker.models.refresh(wait=True)
     loop.drain()
-    (event,) = loop.read("predictions")
+    _, event = loop.read("predictions")
     assert (event["tags"], "error" in event) == ((["bread"], False) if passes else ([], True))
 
 

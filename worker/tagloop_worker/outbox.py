@@ -1,6 +1,7 @@
 """Puts each prediction event on the topics that want it."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import msgspec
 
@@ -10,7 +11,7 @@ from tagloop.predictor import Answer
 from tagloop.settings import Route, Settings
 from tagloop.suggestions import Prediction
 
-_encode = msgspec.json.Encoder().encode  # orjson keeps kilobytes for each small result
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class Outbox:
@@ -26,12 +27,12 @@ class Outbox:
 
     def add_answers(self, site: str, answers: Sequence[Answer]) -> None:
         topics = self._settings.topics
-        messages: list[Message] = [
-            (event_key(site, answer.event["id"]), _encode(answer.event)) for answer in answers
-        ]
-        pairs = list(zip(messages, answers, strict=True))
+        keys = [event_key(site, answer.event.id or "") for answer in answers]
+        values = _encode_lines([answer.event for answer in answers]).split(b"\n")
+        messages: list[Message] = list(zip(keys, values, strict=False))  # The last line is empty.
         self.add(topics.predictions, messages)
-        self.add(topics.review, [sent for sent, answer in pairs if answer.review_score is not None])
+        in_review = [answer.review_score is not None for answer in answers]
+        self.add(topics.review, list(compress(messages, in_review)))
         routes: dict[str, list[Route]] = {}
         for route in self._settings.routes:
             if route.site in (None, site):
@@ -41,7 +42,7 @@ class Outbox:
                 topic,
                 [
                     message
-                    for message, answer in pairs
+                    for message, answer in zip(messages, answers, strict=True)
                     if any(_takes(route, answer.prediction) for route in ways)
                 ],
             )

@@ -1,13 +1,14 @@
 """How many records a worker takes at once, and how long it waits for a model."""
 
+import logging
 import time
-from math import inf
 
-from tagloop.errors import UnavailableError
 from tagloop.ledger.sizes import MAX_STEP_BYTES
 
+log = logging.getLogger(__name__)
+
 MAX_BATCH_RECORDS = 1000
-MAX_ENCODED = 100  # questions in a batch
+PAUSE_SECONDS = 0.5
 WAIT_SECONDS = 15.0
 CALM_SECONDS = 300.0
 
@@ -33,10 +34,6 @@ class BatchSize:
         if self._used > self._allowed and self._records > 1:
             raise BatchTooLargeError
 
-    def encode(self, questions: int) -> None:
-        """Count questions that an encoder is about to read, so that no batch takes long."""
-        self.use(questions * MAX_STEP_BYTES // MAX_ENCODED)
-
     def shrink(self) -> None:
         self.limit = max(1, self._records // 4)
 
@@ -47,16 +44,24 @@ class BatchSize:
 
 
 class Patience:
-    """Waits out a model's trouble once. Waiting holds up other sites, so it is soon given up."""
+    """Waits out the trouble of a site's model once, so that a lasting one delays few answers."""
 
     def __init__(self) -> None:
-        self._first = self._latest = -inf
+        self._troubles: dict[str, tuple[float, float]] = {}  # each site's first and latest
+        self._pauses: dict[str, float] = {}  # until when
 
-    def wait_for(self, trouble: str) -> None:
-        """Raise `UnavailableError`, so that the batch is served again, unless time is up."""
+    def waits_out(self, site: str, trouble: str) -> bool:
+        """Whether the site's questions should be tried again after a pause, or time is up."""
         now = time.monotonic()
-        if now - self._latest > CALM_SECONDS:
-            self._first = now
-        self._latest = now
-        if now - self._first < WAIT_SECONDS:
-            raise UnavailableError(trouble)
+        first, latest = self._troubles.get(site, (now, now))
+        if first == now or now - latest > CALM_SECONDS:
+            log.warning("site %r: its questions wait, since %s", site, trouble)
+            first = now
+        self._troubles[site] = first, now
+        if now - first >= WAIT_SECONDS:
+            return False
+        self._pauses[site] = now + PAUSE_SECONDS
+        return True
+
+    def is_pausing(self, site: str) -> bool:
+        return site in self._pauses and time.monotonic() < self._pauses[site]

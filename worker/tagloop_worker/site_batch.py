@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tagloop.ledger import Change
+from tagloop.ledger import Change, Entry
 from tagloop.ledger.compression import text_size
 from tagloop.ledger.entry import TOPIC
 from tagloop.ledger.quality import Scored
@@ -18,15 +18,18 @@ from tagloop_worker.pacing import BatchSize
 class SiteBatch:
     """Merges changes into entries, and notes each question's text as it stood at the time."""
 
-    def __init__(self, writes: WriteBatch, changes: Sequence[Change], size: BatchSize) -> None:
+    def __init__(self, writes: WriteBatch) -> None:
         self.writes = writes
         self._confirms = writes.ignored.confirms
         self.ids: list[str] = []
         self.questions: list[Text] = []
         self._never_confirmed: list[bool] = []
         self._tagged_ids: dict[str, None] = {}
+
+    def merge(self, changes: Sequence[Change], size: BatchSize) -> None:
+        apply = self.writes.apply
         for change in changes:
-            entry = writes.apply(change)
+            entry = apply(change)
             stamp = change.stamp
             is_whole = entry.title_stamp in (stamp, None) and entry.body_stamp in (stamp, None)
             if not is_whole:  # Stored text is expanded, here or when the trainer folds it.
@@ -36,24 +39,28 @@ class SiteBatch:
                     self._tagged_ids[change.id] = None
                 continue
             self.ids.append(change.id)
-            has_only_ignored = bool(entry.tags) and not self._confirms(entry.tags)
-            self._never_confirmed.append(entry.tags_stamp is None or has_only_ignored)
-            if is_whole:
-                self.questions.append(change.content.as_text())
-            else:  # a partial or a late edit
-                self.questions.append(entry.question())
+            self._never_confirmed.append(entry.tags_stamp is None or self._only_ignored(entry))
+            # A partial or a late edit is answered from the stored text.
+            self.questions.append(change.content.as_text() if is_whole else entry.question())
+
+    def ask_stored(self, id: str) -> None:
+        """Ask about a question of an earlier batch, as it stands now."""
+        entry = self.writes.entries[id]
+        self.ids.append(id)
+        self._never_confirmed.append(entry.tags_stamp is None or self._only_ignored(entry))
+        self.questions.append(entry.question())
 
     def remember(self, answers: Sequence[Answer]) -> None:
         """Keep each question's first prediction to score later, and its latest review score."""
         entries = self.writes.entries
         for id, is_new, answer in zip(self.ids, self._never_confirmed, answers, strict=True):
             entry = entries[id]
-            if entry.deleted or (not is_new and self._confirms(entry.tags)):
+            if not entry.text or (not is_new and self._confirms(entry.tags)):
                 continue
             first = entry.first_prediction
-            if first is None and is_new and "error" not in answer.event:
-                ranked, probabilities, chosen, _ = answer.prediction
-                first = (ranked[:chosen], probabilities[:chosen])
+            if first is None and is_new and answer.event.error is None:
+                tags = answer.event.tags
+                first = (tags, answer.prediction.probabilities[: len(tags)])
             entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)
 
     def score(self) -> list[Scored]:
@@ -68,3 +75,6 @@ class SiteBatch:
             elif before.tags_stamp and entry.tags != before.tags and not entry.deleted:
                 scored.append(Scored(None, entry.tags, id))
         return scored
+
+    def _only_ignored(self, entry: Entry) -> bool:
+        return bool(entry.tags) and not self._confirms(entry.tags)

@@ -25,6 +25,9 @@ class Withholding:
             if batch.repeats and batch.partition.topic == questions_topic
         }
 
+    def is_repeat(self, question: Change) -> bool:
+        return question.stamp[OFFSET] <= self._last_repeats.get(question.stamp[PARTITION], -1)
+
     def publishable(
         self, answers: list[Answer], changes: Sequence[Change], writes: WriteBatch
     ) -> list[Answer]:
@@ -35,11 +38,10 @@ class Withholding:
         questions = [change for change in changes if change.stamp[TOPIC] == QUESTION]
         kept = []
         for change, answer in zip(questions, answers, strict=True):
-            is_repeat = change.stamp[OFFSET] <= self._last_repeats.get(change.stamp[PARTITION], -1)
-            is_edit_without_model = change.id in known and answer.event["model"] is None
-            if not (is_repeat or (self._store_is_lost and is_edit_without_model)):
+            is_edit_without_model = change.id in known and answer.event.model is None
+            if not (self.is_repeat(change) or (self._store_is_lost and is_edit_without_model)):
                 kept.append(answer)
-            elif answer.event["model"] is None:
-                answer.event["error"] = "the store had lost its model"  # so it is not scored
+            elif answer.event.model is None:
+                answer.event.error = "the store had lost its model"  # so it is not scored
             known.add(change.id)
         return kept

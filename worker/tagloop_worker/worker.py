@@ -2,12 +2,14 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from tagloop.bus import Batch, Bus, Feed, Partition
+from tagloop.bus import Batch, Bus, Feed, Partition, Position
 from tagloop.ledger import SITES, Ledger
+from tagloop.ledger.entry import OFFSET, PARTITION, TOPIC
 from tagloop.ledger.quality import Scoreboard
 from tagloop.ledger.write_batch import WriteBatch
+from tagloop.lines import Line, Lines, Span, Ticket
 from tagloop.offsets import Offsets
 from tagloop.pairing import Pairing
 from tagloop.predictor import Answer, Predictor
@@ -15,22 +17,27 @@ from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
 from tagloop.store import Store, Table, Transaction
 from tagloop_worker import metrics
-from tagloop_worker.decode import DecodedBatch, Decoder
+from tagloop_worker.decode import QUESTION, DecodedBatch, Decoder
+from tagloop_worker.front import Front
 from tagloop_worker.maintenance import Maintenance
 from tagloop_worker.outbox import Outbox
-from tagloop_worker.pacing import BatchSize, BatchTooLargeError, Patience
+from tagloop_worker.pacing import BatchSize, BatchTooLargeError
 from tagloop_worker.site_batch import SiteBatch
+from tagloop_worker.turns import Turns
 from tagloop_worker.withholding import Withholding
 
 log = logging.getLogger(__name__)
 
 FEW_IDS = 8  # Asking for the size of so few entries would only add to the latency.
 
-Answers = dict[str, list[Answer]]  # by site
+Answers = dict[str, list[Answer]]  # by site, for those that are answered with their batch
 
 
 class Worker:
-    """Serves batches of records. A `grouped` worker shares the partitions; another reads all."""
+    """Serves batches of records. A `grouped` worker shares the partitions.
+
+    Any other serves a command: it reads them all, and waits while a model is loaded.
+    """
 
     def __init__(self, settings: Settings, bus: Bus, store: Store, *, grouped: bool = True) -> None:
         self.models = ModelCache(store, settings)
@@ -40,38 +47,62 @@ class Worker:
         self._offsets = Offsets(store)
         self._pairing = Pairing(settings, store, bus)
         claim = self._pairing.claim if grouped else None
-        self._feed = Feed(bus, settings.topics.inputs, self._offsets.stored, claim)
+        self._feed = Feed(bus, settings.topics.inputs, self._read_positions, claim)
+        self._lines = Lines(store)
+        self._turns = Turns(
+            self._lines,
+            bus,
+            self._feed,
+            settings.topics.questions,
+            self.models,
+            waits_for_models=not grouped,
+        )
         self._decoder = Decoder(settings, store)
         self._maintenance = Maintenance(settings, bus, store)
         self._size = BatchSize()
-        self._patience = Patience()
         self._first_partition = Partition(settings.topics.confirmations, 0)
-        metrics.LAG.set_function(lambda: self._feed.lag)
+        metrics.LAG.set_function(lambda: self._feed.lag + self._turns.waiting)
         metrics.PARTITIONS.set_function(lambda: len(self._feed.assigned))
         metrics.OFFLINE.set_function(lambda: len(self._feed.offline))
         metrics.STORE_LOST.set_function(lambda: self._pairing.store_is_lost)
 
     def step(self, timeout: float = 0.25) -> int:
-        """Serve one batch, if any comes in time, and return how many records it had.
+        """Serve one batch, if any comes in time, and give one line its turn, if any is due.
 
-        After an error the next step starts again from the stored offsets.
+        Returns how many records and tickets that were. After an error the next step starts again
+        from what is stored.
         """
-        batches = self._feed.poll(timeout, self._size.limit)
+        batches = self._feed.poll(self._turns.longest_poll(timeout), self._size.limit)
+        served = _records_in(batches)
         try:
             self.models.refresh()
+            self._turns.begin(served)
             if batches and not self._serve(batches):
                 self._feed.rewind()
+            elif turn := self._turns.next():
+                served += self._serve_line(*turn)
         except BaseException as error:
             self._feed.rewind()
             self._size.shrink()  # A smaller commit may also suit a store that refused this one.
             if not isinstance(error, BatchTooLargeError):
                 raise
         self._maintenance.run(sweeps=self._first_partition in self._feed.assigned)
-        return _records_in(batches)
+        return served
+
+    def empty_lines(self) -> None:
+        """Go on serving until no question waits in a line."""
+        self.step(timeout=0)
+        while self._turns.spans:
+            self.step()
 
     def close(self) -> None:
         """Leave the group."""
         self._feed.close()
+
+    def _read_positions(self, assigned: Sequence[Partition]) -> dict[Partition, Position]:
+        positions = self._offsets.stored(assigned)
+        self._turns.reload(assigned)  # second, so that no line is older than the offsets
+        return positions
 
     def _serve(self, batches: Sequence[Batch]) -> bool:
         started = time.perf_counter()
@@ -79,25 +110,57 @@ class Worker:
         decoded = self._decoder.decode(batches)
         sites = self._merge(batches, decoded)
         # 2. Predict, and wait until the bus has every answer: a crash from here on repeats them.
-        answers, outbox = self._predict(batches, decoded, sites)
-        lacks_a_model = any(each and each[0].event["model"] is None for each in answers.values())
+        topic = self._settings.topics.questions
+        withholding = Withholding(batches, topic, self._pairing.store_is_lost)
+        answers, outbox = self._predict(decoded, sites, withholding)
+        tickets = _tickets(decoded, sites.keys() - answers.keys(), withholding)
+        lacks_a_model = any(each and each[0].event.model is None for each in answers.values())
         if lacks_a_model and not self._offsets.still_before(batches):
             return False  # the model may have gone with the whole store, a moment ago
         outbox.add(self._settings.topics.rejected, decoded.rejections)
         if outbox.messages:
             self._bus.publish(outbox.messages)
-        # 3. Commit entries, count updates and offsets as one, or not at all.
-        while not self._commit(batches, decoded, sites, answers):
+        # 3. Commit entries, count updates, tickets and offsets as one, or not at all.
+        while not self._commit(batches, decoded, sites, answers, tickets):
             metrics.CONFLICTS.inc()
             if not self._offsets.still_before(batches):
                 log.info("the stored offsets have moved; reading on from them")
                 return False
             if not self._decoder.readmit(decoded):
                 return False
+            self._turns.reload(self._feed.assigned)
             sites = self._merge(batches, decoded)  # another writer changed one of the questions
         self._size.grow()
-        _count(batches, decoded, answers, time.perf_counter() - started)
+        _count(batches, decoded, sites, answers, time.perf_counter() - started)
         return True
+
+    def _serve_line(self, line: Line, limit: int) -> int:
+        """Answer the oldest questions of a line in the same three steps, and count them."""
+        span = self._turns.spans[line]
+        front = Front(Ledger(self._store, line.site), self._lines.front(line, span, limit))
+        predictor = self._predictor(line.site)
+        answers = self._answer(predictor, front.batch)
+        if answers is None:
+            return 0
+        outbox = Outbox(self._settings)
+        outbox.add_answers(line.site, front.publishable(answers, predictor))
+        if outbox.messages:
+            self._bus.publish(outbox.messages)
+        while True:
+            transaction = Transaction()
+            shorter = self._lines.leave(transaction, line, span, front.tickets)
+            front.batch.remember(answers)
+            front.batch.writes.write(transaction, time.time())
+            if self._store.commit(transaction):
+                break
+            metrics.CONFLICTS.inc()
+            if self._lines.spans().get(line) != span:
+                self._feed.rewind()  # Another worker has the partition.
+                return 0
+            front.read_again()
+        self._turns.note({line: shorter})
+        metrics.QUESTIONS.inc(len(front.tickets))
+        return len(front.tickets)
 
     def _merge(self, batches: Sequence[Batch], decoded: DecodedBatch) -> dict[str, SiteBatch]:
         ledgers = [Ledger(self._store, site) for site in decoded.changes]
@@ -116,29 +179,37 @@ class Worker:
         for ledger in ledgers:
             table = ledger.tables.questions
             writes = WriteBatch(ledger.tables, ledger.log, ids[table], stored)
-            sites[ledger.site] = SiteBatch(writes, decoded.changes[ledger.site], self._size)
+            sites[ledger.site] = SiteBatch(writes)
+            sites[ledger.site].merge(decoded.changes[ledger.site], self._size)
         return sites
 
     def _predict(
-        self, batches: Sequence[Batch], decoded: DecodedBatch, sites: dict[str, SiteBatch]
+        self, decoded: DecodedBatch, sites: dict[str, SiteBatch], withholding: Withholding
     ) -> tuple[Answers, Outbox]:
         answers: Answers = {}
         outbox = Outbox(self._settings)
-        topic = self._settings.topics.questions
-        withholding = Withholding(batches, topic, self._pairing.store_is_lost)
         for site, batch in sites.items():
-            live = self.models.get(site)
-            if live and live.ruled.has_encoder:
-                self._size.encode(len(batch.ids))
-            predictor = Predictor(site, self._settings.site(site), live, self.models.failure(site))
-            answers[site] = predictor.answer(batch.ids, batch.questions)
-            if predictor.error and batch.ids:
-                if predictor.error_may_pass:
-                    self._patience.wait_for(predictor.error)
-                metrics.FAILURES.inc(sum("error" in answer.event for answer in answers[site]))
-            published = withholding.publishable(answers[site], decoded.changes[site], batch.writes)
-            outbox.add_answers(site, published)
+            if not self._turns.answers_at_once(site, len(batch.ids)):
+                continue
+            if (found := self._answer(self._predictor(site), batch)) is not None:
+                answers[site] = found
+                changes = decoded.changes[site]
+                outbox.add_answers(site, withholding.publishable(found, changes, batch.writes))
         return answers, outbox
+
+    def _predictor(self, site: str) -> Predictor:
+        live = self.models.get(site)
+        return Predictor(site, self._settings.site(site), live, self.models.failure(site))
+
+    def _answer(self, predictor: Predictor, batch: SiteBatch) -> list[Answer] | None:
+        """None says that the questions must wait, because their model's trouble may pass."""
+        answers = predictor.answer(batch.ids, batch.questions)
+        if predictor.error and answers:
+            patience = self._turns.patience
+            if predictor.error_may_pass and patience.waits_out(predictor.site, predictor.error):
+                return None
+            metrics.FAILURES.inc(sum(answer.event.error is not None for answer in answers))
+        return answers
 
     def _commit(
         self,
@@ -146,19 +217,27 @@ class Worker:
         decoded: DecodedBatch,
         sites: dict[str, SiteBatch],
         answers: Answers,
+        tickets: dict[Line, list[Ticket]],
     ) -> bool:
         now = time.time()
         transaction = Transaction()
         self._offsets.advance(transaction, batches, now)
         transaction.expect(SITES, decoded.site_tokens)
+        longer: dict[Line, Span] = {
+            line: self._lines.join(transaction, line, self._turns.spans.get(line), joining)
+            for line, joining in tickets.items()
+        }
         scored = {}
         for site, batch in sites.items():
-            batch.remember(answers[site])
+            if site in answers:
+                batch.remember(answers[site])
             scored[site] = batch.score()
             Scoreboard(self._store, site).record(transaction, scored[site])
             batch.writes.write(transaction, now)
         if not self._store.commit(transaction):
             return False
+        if longer:
+            self._turns.note(longer)
         for site, scores in scored.items():
             self._maintenance.note_scores(site, len(scores))
         return True
@@ -168,11 +247,27 @@ def _records_in(batches: Sequence[Batch]) -> int:
     return sum(len(batch.records) for batch in batches)
 
 
+def _tickets(
+    decoded: DecodedBatch, waiting_sites: Iterable[str], withholding: Withholding
+) -> dict[Line, list[Ticket]]:
+    tickets: dict[Line, list[Ticket]] = {}
+    for site in sorted(waiting_sites):
+        questions = (each for each in decoded.changes[site] if each.stamp[TOPIC] == QUESTION)
+        for question in sorted(questions, key=lambda each: each.stamp[OFFSET]):
+            ticket = Ticket(question.id, question.stamp[OFFSET], withholding.is_repeat(question))
+            tickets.setdefault(Line(question.stamp[PARTITION], site), []).append(ticket)
+    return tickets
+
+
 def _count(
-    batches: Sequence[Batch], decoded: DecodedBatch, answers: Answers, seconds: float
+    batches: Sequence[Batch],
+    decoded: DecodedBatch,
+    sites: dict[str, SiteBatch],
+    answers: Answers,
+    seconds: float,
 ) -> None:
-    questions = sum(map(len, answers.values()))
-    metrics.QUESTIONS.inc(questions)
+    questions = sum(len(batch.ids) for batch in sites.values())
+    metrics.QUESTIONS.inc(sum(map(len, answers.values())))
     metrics.CONFIRMATIONS.inc(sum(map(len, decoded.changes.values())) - questions)
     metrics.TOMBSTONES.inc(decoded.tombstones)
     metrics.BATCH_SECONDS.observe(seconds)

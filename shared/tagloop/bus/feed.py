@@ -89,6 +89,9 @@ class Feed:
     With `claim` it reads as one of the workers' group, and otherwise reads every partition. `claim`
     is called before the group is joined and whenever `stored` is, and returns the store's name for
     the bus to remember. Only `poll` calls either function, and lets their errors through.
+
+    A caller that stores records before it answers them keeps in `unanswered` each partition's
+    first such offset. No record from there on counts as a repeat if the store steps back.
     """
 
     def __init__(
@@ -98,6 +101,7 @@ class Feed:
         stored: StoredPositions,
         claim: Callable[[], StoreName] | None = None,
     ) -> None:
+        self.unanswered: Mapping[Partition, int] = {}
         self._bus = bus
         self._topics = topics
         self._stored = stored
@@ -130,6 +134,9 @@ class Feed:
             max(0, extent.end - self._expected.get(partition, Position("", extent.begin)).offset)
             for partition, extent in self._extents.items()
         )
+
+    def is_behind(self) -> bool:
+        return self._consumer.is_behind()
 
     def poll(self, timeout: float, limit: int = 1000) -> list[Batch]:
         """At most one batch for each partition. May come back empty before `timeout`.
@@ -265,7 +272,7 @@ class Feed:
         """Mirror the positions that the caller has stored by now."""
         if not (self._store_name and self._unmirrored):
             return
-        self._progress.reach(self._unmirrored)
+        self._progress.reach(self._unmirrored, self.unanswered)
         if at_once or time.monotonic() >= self._next_mirror:
             self._next_mirror = time.monotonic() + MIRROR_INTERVAL
             self._consumer.mirror(self._progress.mirrors(self._store_name, self._unmirrored))

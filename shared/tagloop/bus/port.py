@@ -109,6 +109,9 @@ class Consumer(Protocol):
         every assigned partition before the next poll.
         """
 
+    def is_behind(self) -> bool:
+        """Whether records are known to be waiting that the last poll did not return."""
+
     def mirror(self, mirrors: Mapping[Partition, Mirror]) -> None:
         """Tell the bus how far the group has got, for lag tools and retention. Best effort."""
 

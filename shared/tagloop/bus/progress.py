@@ -49,12 +49,15 @@ class Progress:
     def __init__(self) -> None:
         self._furthest: dict[Partition, _Furthest] = {}
 
-    def reach(self, positions: Mapping[Partition, Position]) -> None:
-        """Note positions that have been stored."""
+    def reach(
+        self, positions: Mapping[Partition, Position], unanswered: Mapping[Partition, int]
+    ) -> None:
+        """Note positions that have been stored, but nothing from an `unanswered` offset on."""
         now = int(1000 * time.time())
         for partition, position in positions.items():
             at = max(now, position.trail[0].timestamp if position.trail else 0)  # clocks differ
-            self._extend(partition, _Furthest(position.topic_id, position.offset, at))
+            handled = min(position.offset, unanswered.get(partition, position.offset))
+            self._extend(partition, _Furthest(position.topic_id, handled, at))
 
     def recall(self, mirrors: Mapping[Partition, Mirror]) -> None:
         """Take in what any worker has noted on the bus."""

@@ -59,6 +59,17 @@ class ModelCache:
         with self.borrow(site) as live:
             return live
 
+    def is_loading(self, site: str) -> bool:
+        """Whether the site has a model that is not in memory yet. This begins to load it.
+
+        Until `refresh` has taken that model up, `get` returns None.
+        """
+        slot = self._slot(site)
+        with slot.lock:
+            if not slot.is_read:
+                self._read(site, slot, wait=False)
+            return slot.live is None and slot.loading is not None
+
     def failure(self, site: str) -> str | None:
         """After `get` has returned None, say why, unless the site simply has no model yet."""
         slot = self._slots.get(site)
@@ -67,10 +78,10 @@ class ModelCache:
     @contextmanager
     def borrow(self, site: str) -> Iterator[SiteModel | None]:
         """Like `get`, but within the block no other thread uses or changes the model."""
-        slot = self._slots.get(site) or self._slots.setdefault(site, _Slot())
+        slot = self._slot(site)
         with slot.lock:
             if not slot.is_read:
-                self._read(site, slot)
+                self._read(site, slot, wait=True)
             yield slot.live
 
     @contextmanager
@@ -93,11 +104,14 @@ class ModelCache:
                 pause = self._look(wait) / LOOKING_SHARE
             self._next_look = time.monotonic() + min(max(pause, MIN_PAUSE), MAX_PAUSE)
 
-    def _read(self, site: str, slot: _Slot) -> None:
+    def _slot(self, site: str) -> _Slot:
+        return self._slots.get(site) or self._slots.setdefault(site, _Slot())
+
+    def _read(self, site: str, slot: _Slot, wait: bool) -> None:
         try:
             stored, revision = self._store.get(model_table(site), [MANIFEST, RULES_REVISION])
             if stored is not None:
-                self._update(site, slot, stored, revision, wait=True)
+                self._update(site, slot, stored, revision, wait)
         except UnavailableError:
             self._slots.pop(site, None)
             raise

@@ -13,6 +13,7 @@ from system.faults.oracle import DELETED, Oracle
 from tagloop.bus import TopicReader, lag, open_bus
 from tagloop.errors import DamagedError, UnavailableError
 from tagloop.ledger import Ledger
+from tagloop.lines import Lines
 from tagloop.methods import live_method
 from tagloop.offsets import Offsets
 from tagloop.questions import Question
@@ -170,7 +171,8 @@ class Deployment:
         def has_drained():
             nonlocal before
             before, earlier = patiently(Offsets(self.store).bookmark), before
-            return before == earlier and set(self.lag().values()) <= {0}
+            is_read = before == earlier and set(self.lag().values()) <= {0}
+            return is_read and not patiently(Lines(self.store).length)
 
         self.until(has_drained, "the workers to catch up", interval=0.1)
 

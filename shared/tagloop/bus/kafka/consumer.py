@@ -50,6 +50,7 @@ class KafkaConsumer:
         self._client: Any = None
         self._rebalances = _Rebalances()
         self._offsets: dict[Partition, int | None] = {}
+        self._was_full = False
 
     def assigned(self) -> list[Partition]:
         if not self._grouped:
@@ -84,7 +85,18 @@ class KafkaConsumer:
             except POSITION_LOST:
                 return None
         self._offsets.update((each.partition, each.next_offset) for each in fetched)
+        self._was_full = sum(map(len, polled.values())) == limit
         return fetched
+
+    def is_behind(self) -> bool:
+        if self._client is None or self._was_full:
+            return self._was_full
+        with suppress(errors.IllegalStateError):  # A partition has just been taken away.
+            for partition, offset in self._offsets.items():
+                end = self._client.highwater(TopicPartition(*partition))
+                if offset is not None and (end is None or end > offset):
+                    return True
+        return False
 
     def mirror(self, mirrors: Mapping[Partition, Mirror]) -> None:
         if self._client and not self._rebalances.joining:

@@ -235,6 +235,10 @@ class SqliteConsumer:
             # Look often just after traffic, and less often the longer it is quiet.
             time.sleep(min(0.001 + waited / 20, 0.02, timeout - waited))
 
+    def is_behind(self) -> bool:
+        extents = self._bus.extents(self._topics).items()
+        return any(end > self._offsets.get(partition, end) for partition, (_, _, end) in extents)
+
     def mirror(self, mirrors: Mapping[Partition, Mirror]) -> None:
         with suppress(UnavailableError):
             self._bus.mirror(mirrors)
