@@ -9,6 +9,7 @@ from benchmarks.speed.inputs import Event, message
 from benchmarks.speed.measures import cpu_seconds, peak_bytes
 from benchmarks.speed.rig import Deployment, running
 from tagloop.ledger import START, Ledger, list_sites
+from tagloop.lines import Lines
 from tagloop.offsets import Offsets
 from tagloop.registry.manifest import read_manifest
 from tagloop_trainer.folding.recount import batches
@@ -23,7 +24,7 @@ class Cost(NamedTuple):
     wall: float
     cpu: float
     redis_cpu: float
-    peak_bytes: int
+    peak_bytes: float
 
 
 def publish(deployment: Deployment, topic: str, events: Iterable[Event]) -> int:
@@ -44,7 +45,8 @@ def drain(deployment: Deployment, workers: int = 1) -> Cost:
     offsets = Offsets(deployment.store)
 
     def committed() -> int:
-        return sum(position.offset for position in offsets.stored(list(extents)).values())
+        read = sum(position.offset for position in offsets.stored(list(extents)).values())
+        return read - Lines(deployment.store).length()
 
     first, end = committed(), sum(extent.end for extent in extents.values())
     processes = [deployment.start("worker") for _ in range(workers)]
@@ -58,7 +60,8 @@ def drain_bare(deployment: Deployment, topic: str, *corpus: object) -> Cost:
     first = held(deployment, target)
     loop = deployment.rig.start_peer("bare_loop", deployment.settings.kafka, topic, target, *corpus)
     total = held(deployment, topic)
-    return _watch(deployment, [loop], lambda: held(deployment, target) - first, total)
+    cost = _watch(deployment, [loop], lambda: held(deployment, target) - first, total)
+    return cost._replace(redis_cpu=0.0)  # It stores nothing.
 
 
 def wait_until_folded(deployment: Deployment) -> None:

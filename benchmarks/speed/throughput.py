@@ -1,6 +1,7 @@
-"""Workers on a backlog of `cooking`, beside a bare loop over the very same records."""
+"""Workers on a backlog, beside what a user could write: confluent-kafka with fastText."""
 
 from collections.abc import Iterator
+from statistics import median
 
 from benchmarks.markdown import print_table
 from benchmarks.speed.backlog import Cost, drain, drain_bare, publish
@@ -12,52 +13,68 @@ from benchmarks.speed.inputs import (
     renumbered,
     with_large_body,
 )
-from benchmarks.speed.measures import duration
+from benchmarks.speed.measures import duration, times
 from benchmarks.speed.rig import Deployment, Rig
 from tagloop.evaluation.tables import Cell
 
-CORPUS = "cooking"
-RECORDS, LARGE_RECORDS = 100_000, 200
+CORPORA = ("cooking", "crypto")
+ROUNDS = 5
+RECORDS, LARGE_RECORDS = 50_000, 100
+BARE_REPEATS = 6  # The bare loop would be done too soon to be timed.
 
 
 def run(rig: Rig) -> None:
-    events, records = read_events(rig.corpora / CORPUS), rig.scaled(RECORDS)
+    header = ["corpus", "process", "a CPU second", "least to most", "of the peer", "a second"]
+    rows = (row for corpus in CORPORA for row in _beside_the_peer(rig, corpus))
+    print_table("Questions", [*header, "Redis, each"], rows)
+    header = ["records", "process", "a CPU second", "a second", "Redis, each"]
+    print_table(f"Other backlogs of `{CORPORA[0]}`", header, _other_backlogs(rig, CORPORA[0]))
+
+
+def _beside_the_peer(rig: Rig, corpus: str) -> Iterator[list[Cell]]:
+    """The two take turns, so that both meet the same moods of the machine."""
+    questions, records = _questions(rig, corpus), rig.scaled(RECORDS)
+    plain, kafka = rig.deployment(), rig.deployment().import_corpus(corpus)
+    topic = _fill(plain, "questions", list(renumbered(questions, records, "q")))
+    peer, ours = [], []
+    for number in range(rig.scaled(ROUNDS)):
+        peer.append(drain_bare(plain, topic, rig.corpora / corpus))
+        _fill(kafka, "questions", list(renumbered(questions, records, f"q{number}-")))
+        ours.append(drain(kafka))
+    _fill(plain, "questions", list(renumbered(questions, (BARE_REPEATS - 1) * records, "b")))
+    bare = [drain_bare(plain, topic)]
+    for name, costs in (("bare loop", bare), ("fastText loop", peer), ("Kafka worker", ours)):
+        least, most = min(cost.cpu for cost in costs), max(cost.cpu for cost in costs)
+        cost = Cost(*map(median, zip(*costs, strict=True)))
+        spread = f"{_rate(most)} to {_rate(least)}" if costs[1:] else ""
+        ratio = times(median(each.cpu for each in peer) / cost.cpu)
+        yield [f"`{corpus}`", name, _rate(cost.cpu), spread, ratio, _rate(cost.wall), _redis(cost)]
+
+
+def _other_backlogs(rig: Rig, corpus: str) -> Iterator[list[Cell]]:
+    events, records = read_events(rig.corpora / corpus), rig.scaled(RECORDS)
     asked = list(renumbered(events, records, "q"))
     large = renumbered([with_large_body(events)], rig.scaled(LARGE_RECORDS), "large")
-    questions = list(map(as_question, asked))
     workloads: dict[str, tuple[str, list[Event]]] = {
-        "questions": ("questions", questions),
+        "questions": ("questions", list(map(as_question, asked))),
         "their confirmations": ("confirmations", list(map(as_confirmation, asked))),
         "confirmations with text": ("confirmations", list(renumbered(events, records, "c"))),
         "questions of 1 MB": ("questions", list(map(as_question, large))),
     }
-    deployments = [rig.deployment(embedded=each).import_corpus(CORPUS) for each in (False, True)]
+    kafka, embedded = (rig.deployment(embedded=e).import_corpus(corpus) for e in (False, True))
+    for name, (kind, backlog) in workloads.items():
+        for deployment in (kafka, embedded):
+            _fill(deployment, kind, backlog)
+            yield _row(name, f"{deployment.name} worker", drain(deployment))
+    plain = rig.deployment()
+    topic = _fill(plain, *workloads["questions of 1 MB"])
+    yield _row("questions of 1 MB", "fastText loop", drain_bare(plain, topic, rig.corpora / corpus))
+    _fill(kafka, "questions", list(renumbered(_questions(rig, corpus), 3 * records, "two")))
+    yield _row("questions", "two Kafka workers", drain(kafka, workers=2))
 
-    def rows() -> Iterator[list[Cell]]:
-        for name, (kind, backlog) in workloads.items():
-            plain = rig.deployment()
-            topic = _fill(plain, kind, backlog)
-            bare = drain_bare(plain, topic)
-            yield _row(name, "bare loop", bare, bare)
-            if kind == "questions":
-                yield _row(
-                    name, "fastText loop", drain_bare(plain, topic, rig.corpora / CORPUS), bare
-                )
-            for deployment in deployments:
-                _fill(deployment, kind, backlog)
-                yield _row(name, f"{deployment.name} worker", drain(deployment), bare)
 
-    header = ["records", "process", "a CPU second", "of the bare loop", "a second", "Redis, each"]
-    print_table("Throughput", header, rows())
-
-    def side_by_side() -> Iterator[list[Cell]]:
-        for workers in (1, 2):
-            deployment = rig.deployment().import_corpus(CORPUS)
-            _fill(deployment, "questions", list(renumbered(questions, 2 * records, "q")))
-            cost = drain(deployment, workers)
-            yield [workers, f"{1 / cost.wall:,.0f}", f"{cost.cpu / cost.wall:.2f}"]
-
-    print_table("One worker and two", ["workers", "questions a second", "cores"], side_by_side())
+def _questions(rig: Rig, corpus: str) -> list[Event]:
+    return list(map(as_question, read_events(rig.corpora / corpus)))
 
 
 def _fill(deployment: Deployment, kind: str, backlog: list[Event]) -> str:
@@ -66,7 +83,13 @@ def _fill(deployment: Deployment, kind: str, backlog: list[Event]) -> str:
     return topic
 
 
-def _row(records: str, process: str, cost: Cost, bare: Cost) -> list[Cell]:
-    redis = duration(cost.redis_cpu) if process == "Kafka worker" else ""
-    rates = f"{1 / cost.cpu:,.0f}", f"{bare.cpu / cost.cpu:.0%}", f"{1 / cost.wall:,.0f}"
-    return [records, process, *rates, redis]
+def _row(records: str, process: str, cost: Cost) -> list[Cell]:
+    return [records, process, _rate(cost.cpu), _rate(cost.wall), _redis(cost)]
+
+
+def _rate(seconds: float) -> str:
+    return f"{1 / seconds:,.0f}"
+
+
+def _redis(cost: Cost) -> str:
+    return duration(cost.redis_cpu) if cost.redis_cpu else "none"
