@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from support.following import Follower, keyed, read_all
-from tagloop.bus import MAX_RECORD_BYTES, TopicReader, lag, open_bus
+from tagloop.bus import MAX_RECORD_BYTES, Feed, TopicReader, lag, open_bus
 from tagloop.errors import InputError
 from testbed.waiting import wait_for
 
@@ -98,6 +98,18 @@ def test_a_feed_starts_from_the_stored_positions_not_the_groups(bus, topic):
         assert sum(lag(bus, [topic], second.positions).values()) == 10
         assert second.read(10) == list(range(10, 20))
         assert sum(lag(bus, [topic], second.positions).values()) == 0
+
+
+def test_a_feed_knows_whether_it_is_behind(bus, topic):
+    bus.publish({topic: keyed(range(30))})
+    with closing(Feed(bus, [topic], lambda _: stored)) as feed:
+        stored, read = {}, 0
+        while read < 30:
+            for batch in feed.poll(0.1, limit=7):
+                stored[batch.partition] = batch.position
+                read += len(batch.records)
+                assert feed.is_behind() or len(batch.records) < 7 or read == 30
+        wait_for(lambda: not feed.poll(0.05) and not feed.is_behind())
 
 
 def test_rewinding_repeats_what_was_not_stored(bus, topic):

@@ -5,8 +5,11 @@ It raises `RefusedError` when the bus would go on refusing, such as for a missin
 Programs read through `Feed` or `TopicReader`, which stand above this port.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, Protocol, TypeAlias
+
+from msgspec import Struct
 
 from tagloop.errors import InputError
 
@@ -63,26 +66,13 @@ class Extent(NamedTuple):
         return self.end < 0
 
 
-class Record(Protocol):
-    @property
-    def topic(self) -> str: ...
-
-    @property
-    def partition(self) -> int: ...
-
-    @property
-    def offset(self) -> int: ...
-
-    @property
-    def timestamp(self) -> int:
-        """Milliseconds since the epoch."""
-
-    @property
-    def key(self) -> bytes | None: ...
-
-    @property
-    def value(self) -> bytes | None:
-        """A record whose value is None is called a tombstone."""
+class Record(Struct, gc=False):
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int  # milliseconds since the epoch
+    key: bytes | None
+    value: bytes | None  # A record whose value is None is called a tombstone.
 
 
 class Fetched(NamedTuple):
@@ -149,10 +139,15 @@ class Bus(Protocol):
         """Close the connections. This never raises."""
 
 
+def size_of(messages: Iterable[Message]) -> int:
+    return sum(map(len, filter(None, chain.from_iterable(messages))))
+
+
 def check_sizes(messages: Mapping[str, Sequence[Message]]) -> None:
     for topic, topic_messages in messages.items():
-        for key, value in topic_messages:
-            if (size := len(key or b"") + len(value or b"")) > MAX_RECORD_BYTES:
+        if size_of(topic_messages) > MAX_RECORD_BYTES:
+            size = max(size_of([message]) for message in topic_messages)
+            if size > MAX_RECORD_BYTES:
                 raise InputError(
                     f"{topic}: a record of {size:,} bytes is over {MAX_RECORD_BYTES:,}"
                 )

@@ -9,7 +9,7 @@ import kafka
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from tagloop.bus.kafka.config import as_outage, close_quietly, connect, group_of
-from tagloop.bus.kafka.patches import remember_rejoin
+from tagloop.bus.kafka.patches import decode_whole_batches, remember_rejoin
 from tagloop.bus.port import Bus, Fetched, Mirror, Partition
 from tagloop.settings import Settings
 
@@ -147,6 +147,7 @@ class KafkaConsumer:
                 allow_auto_create_topics=False,
                 metrics_enabled=False,
             )
+            decode_whole_batches(self._client)
             self._offsets = {}
             if self._grouped:
                 self._rebalances = _Rebalances(self._client)

@@ -1,17 +1,21 @@
 """Every call that reaches inside kafka-python. Check each one before allowing a newer version."""
 
-import functools
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from kafka import errors
+from kafka.consumer.fetcher import Fetcher
 from kafka.net.compat import KafkaNetClient
+from kafka.net.transport import KafkaTCPTransport
 from kafka.producer.future import FutureRecordMetadata
 from kafka.producer.producer_batch import ProducerBatch
-from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
-from kafka.record.util import decode_varint, encode_varint
+
+from tagloop.bus.kafka.batches import records_in
+from tagloop.bus.port import Record
+
+READ_BYTES = 64 * 1024
 
 
 def construct(client_type: Callable[..., Any], config: dict[str, Any]) -> Any:
@@ -40,13 +44,6 @@ def remember_rejoin(consumer: Any) -> None:
 def online_partitions(producer: Any, topic: str) -> list[int]:
     """The partitions that have a leader, by the producer's latest metadata."""
     return sorted(producer._metadata.available_partitions_for_topic(topic) or ())
-
-
-@functools.lru_cache(maxsize=8192)
-def varint(number: int) -> bytes:
-    encoded = bytearray()
-    encode_varint(number, encoded.append)
-    return bytes(encoded)
 
 
 def enqueue_batch(producer: Any, partition: Any, encoded: bytes) -> Any:
@@ -88,32 +85,57 @@ class _Sealed:
         """It is closed from the start."""
 
 
-def _read_record(batch: Any) -> Any:
-    """Drop headers whose key is not UTF-8, on which the client would spin for ever."""
-    try:
-        return _read_whole_record(batch)
-    except UnicodeDecodeError:
-        return _read_without_headers(batch)
+def decode_whole_batches(consumer: Any) -> None:
+    """This also spares the client any header whose key is not UTF-8, on which it would spin."""
+    consumer._fetcher.PartitionRecords = _PartitionRecords
 
 
-def _read_without_headers(batch: Any) -> Any:
-    buffer = batch._buffer
-    length, start = decode_varint(buffer, batch._pos)
-    timestamp_delta, position = decode_varint(buffer, start + 1)  # past the attributes
-    offset_delta, position = decode_varint(buffer, position)
-    key, position = _read_bytes(buffer, position)
-    value, _ = _read_bytes(buffer, position)
-    batch._pos = start + length
-    is_broker_time = batch.timestamp_type == batch.LOG_APPEND_TIME
-    timestamp = batch.max_timestamp if is_broker_time else batch.first_timestamp + timestamp_delta
-    offset = batch.base_offset + offset_delta
-    return DefaultRecord(length, offset, timestamp, batch.timestamp_type, key, value, [])
+class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+    """The committed records among those that one fetch has brought for a partition."""
+
+    next_fetch_offset: int
+
+    def take(self, n: int | None = None) -> Any:
+        if records := super().take(n):
+            self.next_fetch_offset = max(self.next_fetch_offset, records[-1].offset + 1)
+        return records
+
+    def _unpack_records(self, partition: Any, batches: Any, *_: object) -> Iterator[Record]:
+        for batch in batches:
+            if not batch.validate_crc():
+                raise errors.CorruptRecordError(f"{partition} has a batch that fails its checksum")
+            if batch.magic < 2:  # from before Kafka 0.11
+                for each in batch:
+                    timestamp = each.timestamp or -1
+                    yield Record(*partition, each.offset, timestamp, each.key, each.value)
+                continue
+            self.leader_epoch = batch.leader_epoch
+            if self._is_committed(batch):
+                batch._maybe_uncompress()
+                yield from records_in(
+                    batch, bytes(memoryview(batch._buffer)[batch._pos :]), *partition
+                )
+            self.next_fetch_offset = max(self.next_fetch_offset, batch.next_offset)
+        self.drain()
+
+    def _is_committed(self, batch: Any) -> bool:
+        if batch.has_producer_id():
+            self._consume_aborted_transactions_up_to(batch.last_offset)
+            if self._contains_abort_marker(batch):
+                self.aborted_producer_ids.discard(batch.producer_id)
+        return not (batch.is_control_batch or self._is_batch_aborted(batch))
 
 
-def _read_bytes(buffer: bytearray, position: int) -> tuple[bytes | None, int]:
-    length, start = decode_varint(buffer, position)
-    return (None, start) if length < 0 else (bytes(buffer[start : start + length]), start + length)
+def _receive(transport: Any) -> tuple[bytes, Exception | None]:
+    """Read a plain socket in large pieces. The client's 4 kB each cost a wait for the GIL."""
+    pieces = []
+    with suppress(OSError):  # The client's own read then meets the same error, or the end.
+        while len(piece := transport._sock.recv(READ_BYTES)) == READ_BYTES:
+            pieces.append(piece)
+        pieces.append(piece)
+    rest, error = _receive_the_rest(transport)
+    return b"".join([*pieces, rest]), error
 
 
-_read_whole_record = DefaultRecordBatch._read_msg
-DefaultRecordBatch._read_msg = _read_record
+_receive_the_rest = KafkaTCPTransport._sock_recv
+KafkaTCPTransport._sock_recv = _receive

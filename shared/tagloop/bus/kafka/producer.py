@@ -8,7 +8,7 @@ from kafka import TopicPartition, errors
 
 from tagloop.bus.kafka.batches import by_partition, record_batch
 from tagloop.bus.kafka.patches import enqueue_batch, online_partitions
-from tagloop.bus.port import Message
+from tagloop.bus.port import Message, size_of
 from tagloop.errors import InputError, RefusedError
 
 BATCH_BYTES = 256 * 1024
@@ -54,15 +54,11 @@ def _shares(producer: Any, topic: str, messages: Sequence[Message]) -> dict[int,
 
 
 def _batches(messages: list[Message]) -> Iterator[list[Message]]:
-    first = size = 0
-    for place, (key, value) in enumerate(messages):
-        own = len(key or b"") + len(value or b"") + _RECORD_OVERHEAD
-        if size and size + own > BATCH_BYTES:
-            yield messages[first:place]
-            first, size = place, 0
-        size += own
-    if size:
-        yield messages[first:]
+    if len(messages) > 1 and size_of(messages) + _RECORD_OVERHEAD * len(messages) > BATCH_BYTES:
+        yield from _batches(messages[: len(messages) // 2])
+        yield from _batches(messages[len(messages) // 2 :])
+    elif messages:
+        yield messages
 
 
 def _enqueue(producer: Any, partition: TopicPartition, messages: list[Message]) -> Any:

@@ -6,12 +6,20 @@ import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import count
-from typing import NamedTuple
+from itertools import count, starmap
 
 from filelock import FileLock
 
-from tagloop.bus.port import Consumer, Extent, Fetched, Message, Mirror, Partition, check_sizes
+from tagloop.bus.port import (
+    Consumer,
+    Extent,
+    Fetched,
+    Message,
+    Mirror,
+    Partition,
+    Record,
+    check_sizes,
+)
 from tagloop.bus.sqlite.membership import Membership
 from tagloop.embedded import make_folder
 from tagloop.errors import TagloopError, UnavailableError
@@ -38,15 +46,6 @@ CREATE TABLE IF NOT EXISTS records (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-
-
-class StoredRecord(NamedTuple):
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int
-    key: bytes | None
-    value: bytes | None
 
 
 class SqliteBus:
@@ -101,7 +100,7 @@ class SqliteBus:
         membership = Membership(folder, self._settings.group_timeout) if grouped else None
         return SqliteConsumer(self, topics, membership)
 
-    def fetch(self, topic: str, offset: int, limit: int) -> list[StoredRecord]:
+    def fetch(self, topic: str, offset: int, limit: int) -> list[Record]:
         """The records from `offset` on, or from the first one kept."""
         records, size = [], 0
         with self._database() as database:
@@ -111,7 +110,7 @@ class SqliteBus:
                 " ORDER BY records.id LIMIT ?",
                 (topic, offset, limit),
             )
-            for record in map(StoredRecord._make, rows):
+            for record in starmap(Record, rows):
                 records.append(record)
                 size += len(record.value or b"")
                 if size > FETCH_BYTES:
