@@ -45,6 +45,21 @@ def test_a_failed_expectation_writes_nothing_anywhere(store, expected):
     assert (store.keys(OTHER), store.count(PRICES)) == ([], 0)
 
 
+def test_a_large_commit_keeps_every_key_with_its_value(store):
+    marks = ['"', "\\", "\0", ",", "\U0001f35e", "\u2028", "/"]
+    values = {f"{marks[n % 7]}{n}": bytes([n % 256]) * (1 + n % 9) for n in range(9000)}
+    scores = {key: (n - 4000) * 1.1e-7 for n, key in enumerate(values)}
+    put(store, FRUIT, values)
+    assert store.sizes({FRUIT: list(values)})[FRUIT] == list(map(len, values.values()))
+    for last, holds in ((b"other", False), (values[key := next(reversed(values))], True)):
+        transaction = Transaction()
+        transaction.expect(FRUIT, values | {key: last, "absent": None})
+        transaction.rank(PRICES, scores)
+        assert store.commit(transaction) == holds
+    assert store.get(FRUIT, list(values)) == list(values.values())
+    assert store.lowest(PRICES, 9000) == list(scores.items())
+
+
 def test_counters_and_appends(store):
     for value in (b"first", b"second"):
         transaction = Transaction()

@@ -50,6 +50,7 @@ class Transaction:
             self.removed.setdefault(table, []).extend(listed)
 
     def rank(self, index: Table, scores: Mapping[str, float]) -> None:
+        """Set scores, which are finite."""
         if scores:
             self.ranked.setdefault(index, {}).update(scores)
 

@@ -1,16 +1,19 @@
 """The store on Redis: a hash for each table, a sorted set for each index."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 from urllib.parse import quote
+
+import msgspec
 
 from tagloop.errors import RefusedError, UnavailableError
 from tagloop.store.port import LAST, Table, Transaction
 from tagloop.store.redis_connection import RedisConnection
 
-# KEYS[1] is the receipt; each further key has a step in ARGV: a verb, a count, the arguments.
+# KEYS[1] is the receipt. Each further key has a step in ARGV: a verb, a JSON list of keys, one of
+# their values' lengths, and those values in a row. An argument for each would cost far more.
 # Redis checks its memory limit at a script's first write only, so a commit is refused whole
 # when that write is the receipt, and let through whole when it is a removal.
 # A command that the user may not run would end the script halfway, so Redis 7 is asked first.
@@ -26,24 +29,36 @@ local function write_receipt()
   if not receipt_written then redis.call('SET', KEYS[1], 1, 'EX', 120) end
   receipt_written = true
 end
-local grows, at = ARGV[1] == '1', 2
+local grows = ARGV[1] == '1'
 for step = 2, #KEYS do
-  local key, verb, first = KEYS[step], ARGV[at], at + 2
-  at = first + tonumber(ARGV[at + 1])
+  local key, verb, row = KEYS[step], ARGV[4 * step - 6], ARGV[4 * step - 3]
+  local keys, lengths = cjson.decode(ARGV[4 * step - 5]), cjson.decode(ARGV[4 * step - 4])
+  local operands, at = keys, 0
+  if #lengths > 0 then
+    local swap = verb == 'ZADD' and 1 or 0
+    operands = {{}}
+    for i, length in ipairs(lengths) do
+      operands[2 * i - 1 + swap], operands[2 * i - swap] = keys[i], row:sub(at + 1, at + length)
+      at = at + length
+    end
+  end
   if verb == 'expect' then
-    for i = first, at - 1, 2 do
-      if (redis.call('HGET', key, ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
+    for i = 1, #keys, 4000 do
+      local found = redis.call('HMGET', key, unpack(keys, i, math.min(i + 3999, #keys)))
+      for j = 1, #found do
+        if (found[j] or '') ~= operands[2 * (i + j - 1)] then return 0 end
+      end
     end
   else
     if grows then write_receipt() end
     if verb == 'append' then
-      redis.call('HSET', key, redis.call('HINCRBY', key, '{LAST}', 1), ARGV[first])
+      redis.call('HSET', key, redis.call('HINCRBY', key, '{LAST}', 1), row)
     elseif verb == 'drop' then
       for _, name in ipairs(redis.call('SMEMBERS', key)) do redis.call('UNLINK', key .. name) end
       redis.call('UNLINK', key)
     else
-      for i = first, at - 1, 4000 do
-        redis.call(verb, key, unpack(ARGV, i, math.min(i + 3999, at - 1)))
+      for i = 1, #operands, 4000 do
+        redis.call(verb, key, unpack(operands, i, math.min(i + 3999, #operands)))
       end
     end
   end
@@ -54,9 +69,11 @@ return 1
 
 _SIZES = """
 local sizes = {}
-for i, key in ipairs(ARGV) do sizes[i] = redis.call('HSTRLEN', KEYS[1], key) end
+for i, key in ipairs(cjson.decode(ARGV[1])) do sizes[i] = redis.call('HSTRLEN', KEYS[1], key) end
 return sizes
 """
+
+_json = msgspec.json.Encoder().encode
 
 
 class RedisStore:
@@ -89,7 +106,10 @@ class RedisStore:
 
     def sizes(self, keys: Mapping[Table, Sequence[str]]) -> dict[Table, list[int]]:
         with self._serving():
-            return {table: self._sizes([self._key(table)], each) for table, each in keys.items()}
+            return {
+                table: self._sizes([self._key(table)], [_json(list(each))])
+                for table, each in keys.items()
+            }
 
     def keys(self, table: Table) -> list[str]:
         with self._serving() as client:
@@ -132,9 +152,9 @@ class RedisStore:
             grown.setdefault(table.site, set()).add(table.name)
         keys = [f"{self._prefix}:receipt/{secrets.token_hex(12)}"]
         arguments: list[Any] = [int(bool(grown))]
-        for table, verb, operands in _steps(transaction, grown):
+        for table, verb, names, values in _steps(transaction, grown):
             keys.append(self._key(table))
-            arguments += (verb, len(operands), *operands)
+            arguments += verb, _json(list(names)), _json(list(map(len, values))), b"".join(values)
         with self._serving():
             return bool(self._commit(keys, arguments))
 
@@ -165,24 +185,23 @@ class RedisStore:
 
 def _steps(
     transaction: Transaction, grown: Mapping[str, set[str]]
-) -> Iterator[tuple[Table, str, Sequence[Any]]]:
+) -> Iterator[tuple[Table, str, Iterable[str], Collection[bytes]]]:
     """The script's steps. A site's table with the empty name is the set of its tables' names."""
-    flatten = chain.from_iterable
     for table, expected in transaction.expected.items():
-        yield table, "expect", [part or b"" for part in flatten(expected.items())]
+        yield table, "expect", expected, [value or b"" for value in expected.values()]
     for site in transaction.dropped:
-        yield Table(site, ""), "drop", ()
+        yield Table(site, ""), "drop", (), ()
     for table, keys in transaction.removed.items():
-        yield table, "HDEL", keys
+        yield table, "HDEL", keys, ()
     for index, keys in transaction.unranked.items():
-        yield index, "ZREM", keys
+        yield index, "ZREM", keys, ()
     for site, names in grown.items():
-        yield Table(site, ""), "SADD", list(names)
+        yield Table(site, ""), "SADD", names, ()
     for table, values in transaction.written.items():
-        yield table, "HSET", list(flatten(values.items()))
+        yield table, "HSET", values, values.values()
     for index, scores in transaction.ranked.items():
-        yield index, "ZADD", list(flatten(zip(scores.values(), scores, strict=True)))
+        yield index, "ZADD", scores, _json(list(scores.values()))[1:-1].split(b",")
     for table, key, amount in transaction.added:
-        yield table, "HINCRBY", (key, amount)
+        yield table, "HINCRBY", [key], [b"%d" % amount]
     for table, value in transaction.appended:
-        yield table, "append", (value,)
+        yield table, "append", [LAST], [value]
