@@ -254,13 +254,12 @@ def _write_predictions(
 ) -> None:
     import msgspec
 
-    from tagloop.predictor import prediction_event
+    from tagloop.predictor import Answer
 
     with path.open("wb") as file:
         for at, (row, prediction) in enumerate(zip(rows, trial.predictions, strict=True)):
-            event = prediction_event(site, row.id, prediction, trial.method)
-            if auto:
-                event.confident = auto.confident[at]
+            confident = auto.confident[at] if auto else None
+            event = Answer(row.id, prediction, trial.method, None, confident).event(site)
             file.write(msgspec.json.encode(event) + b"\n")
 
 

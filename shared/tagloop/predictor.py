@@ -42,20 +42,23 @@ class PredictionEvent(Struct, gc=False, omit_defaults=True):
 class Answer(Struct, gc=False):
     """All that follows from asking about one question."""
 
+    id: str | None
     prediction: Prediction
-    event: PredictionEvent
+    model: str | None
     review_score: float | None  # None if the question needs no review
+    confident: list[str] | None = None
+    error: str | None = None
 
-
-def prediction_event(
-    site: str, id: str | None, prediction: Prediction, model: str | None
-) -> PredictionEvent:
-    ranked, probabilities, chosen, limit = prediction
-    suggestions = [*map(Suggested, ranked[:limit], probabilities)]
-    if 0 < chosen < len(ranked) and probabilities[chosen - 1] < probabilities[chosen]:
-        # A group made a less probable tag one of the chosen.
-        suggestions = [Suggested(*suggestion) for suggestion in prediction.suggestions]
-    return PredictionEvent(site, id, ranked[:chosen], model, suggestions)
+    def event(self, site: str) -> PredictionEvent:
+        """Made when it is needed, since a batch's events would crowd the processor's cache."""
+        ranked, probabilities, chosen, limit = self.prediction
+        suggestions = [*map(Suggested, ranked[:limit], probabilities)]
+        if 0 < chosen < len(ranked) and probabilities[chosen - 1] < probabilities[chosen]:
+            # A group made a less probable tag one of the chosen.
+            suggestions = [Suggested(*suggestion) for suggestion in self.prediction.suggestions]
+        return PredictionEvent(
+            site, self.id, ranked[:chosen], self.model, suggestions, self.error, self.confident
+        )
 
 
 def _is_spot_check(site: str, id: str | None) -> bool:
@@ -99,7 +102,7 @@ class Predictor:
         """
         ids, questions = [id for id, _ in batch], [question for _, question in batch]
         answers = self.answer(ids, questions, ask)
-        events: list[dict[str, Any]] = to_builtins([answer.event for answer in answers])
+        events: list[dict[str, Any]] = to_builtins([each.event(self.site) for each in answers])
         if explain:
             for question, event in zip(questions, events, strict=True):
                 self._explain(question, event["suggestions"])
@@ -124,24 +127,23 @@ class Predictor:
             if isinstance(prediction, str):
                 answers.append(self.no_answer(id, prediction))
                 continue
-            event = prediction_event(site, id, prediction, version)
-            probabilities = prediction.probabilities
+            _, probabilities, chosen, _ = prediction
             best = probabilities[0] if probabilities else 0.0
-            needs_review = best < review_threshold or not prediction.chosen
+            needs_review, confident = best < review_threshold or not chosen, None
             if auto_threshold is not None:
                 # Only chosen tags: a bot must not put two categories on a site that allows one.
-                confident = self._records.confident(event.tags, probabilities, auto_threshold)
-                event.confident = confident
+                confident = self._records.confident(prediction.tags, probabilities, auto_threshold)
                 needs_review = needs_review or not confident or _is_spot_check(site, id)
-            answers.append(Answer(prediction, event, best if needs_review else None))
+            answers.append(
+                Answer(id, prediction, version, best if needs_review else None, confident)
+            )
         return answers
 
     def no_answer(self, id: str | None, error: str | None = None) -> Answer:
         """An empty answer: with an `error` for review, or else for a question that is gone."""
         version = self.live.version if self.live else None
         confident: list[str] | None = None if self.settings.auto_threshold is None else []
-        event = PredictionEvent(self.site, id, [], version, [], error, confident)
-        return Answer(NO_PREDICTION, event, 0.0 if error else None)
+        return Answer(id, NO_PREDICTION, version, 0.0 if error else None, confident, error)
 
     def _predict(self, questions: Sequence[Text], ask: Ask) -> Sequence[Prediction | str]:
         """For each question its prediction, or else an error, so that it holds up no other."""

@@ -1,7 +1,7 @@
 """A question's content, and questions as the models see them."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Protocol, cast
+from typing import Annotated, Any, Protocol
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
@@ -44,7 +44,9 @@ class Content(Struct, frozen=True, kw_only=True, gc=False):
 
     def as_text(self) -> Text:
         """The content for a model, to which a missing title or body is an empty one."""
-        return cast(Text, replace(self, title=self.title or "", body=self.body or ""))
+        if self.title is None or self.body is None:
+            self = replace(self, title=self.title or "", body=self.body or "")
+        return self  # type: ignore[return-value]
 
 
 CONTENT_FIELDS = Content.__struct_fields__

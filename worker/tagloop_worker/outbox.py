@@ -11,7 +11,7 @@ from tagloop.predictor import Answer
 from tagloop.settings import Route, Settings
 from tagloop.suggestions import Prediction
 
-_encode_lines = msgspec.json.Encoder().encode_lines
+_encode = msgspec.json.Encoder().encode  # orjson keeps kilobytes for each small result
 
 
 class Outbox:
@@ -27,9 +27,9 @@ class Outbox:
 
     def add_answers(self, site: str, answers: Sequence[Answer]) -> None:
         topics = self._settings.topics
-        keys = [event_key(site, answer.event.id or "") for answer in answers]
-        values = _encode_lines([answer.event for answer in answers]).split(b"\n")
-        messages: list[Message] = list(zip(keys, values, strict=False))  # The last line is empty.
+        messages: list[Message] = [
+            (event_key(site, answer.id or ""), _encode(answer.event(site))) for answer in answers
+        ]
         self.add(topics.predictions, messages)
         in_review = [answer.review_score is not None for answer in answers]
         self.add(topics.review, list(compress(messages, in_review)))

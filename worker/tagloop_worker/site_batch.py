@@ -1,8 +1,9 @@
 """One site's share of a batch: what to predict, and what to write back."""
 
 from collections.abc import Sequence
+from copy import copy
 
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from tagloop.ledger import Change, Entry
 from tagloop.ledger.compression import text_size
@@ -52,16 +53,17 @@ class SiteBatch:
 
     def remember(self, answers: Sequence[Answer]) -> None:
         """Keep each question's first prediction to score later, and its latest review score."""
-        entries = self.writes.entries
+        entries, before = self.writes.entries, self.writes.before
         for id, is_new, answer in zip(self.ids, self._never_confirmed, answers, strict=True):
             entry = entries[id]
             if not entry.text or (not is_new and self._confirms(entry.tags)):
                 continue
-            first = entry.first_prediction
-            if first is None and is_new and answer.event.error is None:
-                tags = answer.event.tags
-                first = (tags, answer.prediction.probabilities[: len(tags)])
-            entries[id] = replace(entry, first_prediction=first, review_score=answer.review_score)
+            if entry is before[id]:  # Any other was made by this batch, and may still be changed.
+                entry = entries[id] = copy(entry)
+            if is_new and entry.first_prediction is None and answer.error is None:
+                ranked, probabilities, chosen, _ = answer.prediction
+                force_setattr(entry, "first_prediction", (ranked[:chosen], probabilities[:chosen]))
+            force_setattr(entry, "review_score", answer.review_score)
 
     def score(self) -> list[Scored]:
         """Pair first predictions with their confirmations. Later tags correct that one score."""

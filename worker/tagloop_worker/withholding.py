@@ -38,10 +38,10 @@ class Withholding:
         questions = [change for change in changes if change.stamp[TOPIC] == QUESTION]
         kept = []
         for change, answer in zip(questions, answers, strict=True):
-            is_edit_without_model = change.id in known and answer.event.model is None
+            is_edit_without_model = change.id in known and answer.model is None
             if not (self.is_repeat(change) or (self._store_is_lost and is_edit_without_model)):
                 kept.append(answer)
-            elif answer.event.model is None:
-                answer.event.error = "the store had lost its model"  # so it is not scored
+            elif answer.model is None:
+                answer.error = "the store had lost its model"  # so it is not scored
             known.add(change.id)
         return kept

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from tagloop.bus import Batch, Bus, Feed, Partition, Position
 from tagloop.ledger import SITES, Ledger
@@ -114,7 +115,7 @@ class Worker:
         withholding = Withholding(batches, topic, self._pairing.store_is_lost)
         answers, outbox = self._predict(decoded, sites, withholding)
         tickets = _tickets(decoded, sites.keys() - answers.keys(), withholding)
-        lacks_a_model = any(each and each[0].event.model is None for each in answers.values())
+        lacks_a_model = any(each and each[0].model is None for each in answers.values())
         if lacks_a_model and not self._offsets.still_before(batches):
             return False  # the model may have gone with the whole store, a moment ago
         outbox.add(self._settings.topics.rejected, decoded.rejections)
@@ -169,16 +170,19 @@ class Worker:
             for ledger in ledgers
         }
         self._size.start(_records_in(batches), decoded.size)
+        present = ids
         if sum(map(len, ids.values())) > FEW_IDS:
-            self._size.use(sum(map(sum, self._store.sizes(ids).values())))
+            sizes = self._store.sizes(ids)
+            self._size.use(sum(map(sum, sizes.values())))
+            present = {table: list(compress(ids[table], sizes[table])) for table in ids}
         reads: dict[Table, Sequence[str]] = {}
         for ledger in ledgers:
-            reads |= ledger.tables.reads(ids[ledger.tables.questions])
+            reads |= ledger.tables.reads(present[ledger.tables.questions])
         stored = self._store.get_many(reads) if reads else {}
         sites = {}
         for ledger in ledgers:
             table = ledger.tables.questions
-            writes = WriteBatch(ledger.tables, ledger.log, ids[table], stored)
+            writes = WriteBatch(ledger.tables, ledger.log, present[table], stored, ids[table])
             sites[ledger.site] = SiteBatch(writes)
             sites[ledger.site].merge(decoded.changes[ledger.site], self._size)
         return sites
@@ -208,7 +212,7 @@ class Worker:
             patience = self._turns.patience
             if predictor.error_may_pass and patience.waits_out(predictor.site, predictor.error):
                 return None
-            metrics.FAILURES.inc(sum(answer.event.error is not None for answer in answers))
+            metrics.FAILURES.inc(sum(answer.error is not None for answer in answers))
         return answers
 
     def _commit(

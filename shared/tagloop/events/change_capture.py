@@ -7,7 +7,7 @@ from tagloop.events.fields import EventError, wrong_type
 
 # Stands for a large column that an update did not touch, and which the database's log leaves out.
 _UNAVAILABLE = "__debezium_unavailable_value"
-_UNAVAILABLE_LIST = [_UNAVAILABLE]
+_UNAVAILABLE_TAGS = (_UNAVAILABLE, [_UNAVAILABLE])
 _ROW_OF_OPERATION = {"c": "after", "r": "after", "u": "after", "d": "before"}
 
 
@@ -21,7 +21,7 @@ def plain_event(event: object) -> Mapping[str, Any]:
     >>> plain_event({"op": "d", "before": {"id": 7, "title": ""}, "after": None})
     {'id': 7, 'site': None, 'deleted': True}
     """
-    row = _check_object(event)
+    row = event if type(event) is dict else _check_object(event)
     is_deleted = False
     if "id" not in row:
         if "schema" in row and "payload" in row:
@@ -35,7 +35,7 @@ def plain_event(event: object) -> Mapping[str, Any]:
         if not (row.get("site", "default") or row.get("title") or row.get("body")):
             raise EventError("site", "the deleted row does not say which site it was in")
         return RowDeletion(id=row.get("id"), site=row.get("site"), deleted=True)
-    if row.get("tags") in (_UNAVAILABLE, _UNAVAILABLE_LIST):
+    if row.get("tags") in _UNAVAILABLE_TAGS:
         row = {**row, "tags": [], "automatic": True}  # which keeps the stored tags
     if _UNAVAILABLE in row.values():
         row = {name: value for name, value in row.items() if value != _UNAVAILABLE}
@@ -43,6 +43,6 @@ def plain_event(event: object) -> Mapping[str, Any]:
 
 
 def _check_object(value: object) -> Mapping[str, Any]:
-    if isinstance(value, (dict, Mapping)):  # dict first: the abstract check is slow
+    if isinstance(value, Mapping):
         return value
     raise wrong_type("event", "a JSON object", value)

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -70,8 +71,8 @@ def confirmation_from(event: object, timestamp: float) -> Confirmation:
     content = question.content
     if not content.has_text():
         content = replace(content, title=None, body=None)
-    deleted = check_flag(fields.get("deleted"), "deleted")
-    automatic = check_flag(fields.get("automatic"), "automatic")
+    deleted = "deleted" in fields and check_flag(fields["deleted"], "deleted")
+    automatic = "automatic" in fields and check_flag(fields["automatic"], "automatic")
     tags = fields.get("tags")
     if tags is None and not deleted:
         raise EventError("tags", 'is missing (send [] to unconfirm, or "deleted": true)')
@@ -114,18 +115,22 @@ def _syntax_error(raw: bytes, error: orjson.JSONDecodeError) -> EventError:
 
 
 def _common_fields(event: Mapping[str, object], timestamp: float) -> QuestionEvent:
+    at = event.get("at")
     return QuestionEvent(
         check_site(event.get("site")),
         check_id(event.get("id")),
         check_content(event),
-        _event_time(event.get("at"), timestamp),
+        _record_time(timestamp) if at is None else _event_time(at, timestamp),
     )
+
+
+@lru_cache(maxsize=16)  # Records come in runs with one timestamp, and a good one stays good.
+def _record_time(timestamp: float) -> float:
+    return check_time(max(timestamp, 0.0), "timestamp")
 
 
 def _event_time(at: object, timestamp: float) -> float:
     """Nothing happens later than its own record, or it would outrank the corrections to come."""
-    if at is None:
-        return check_time(max(timestamp, 0.0), "timestamp")
     seconds = check_time(at)
     # A record's timestamp is rounded down to a millisecond, and old producers send none.
     return timestamp if 0 < timestamp <= seconds - 0.001 else seconds

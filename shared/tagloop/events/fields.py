@@ -82,13 +82,14 @@ def check_string(value: object, field: str) -> str | None:
 
 def check_text(value: object, field: str) -> str | None:
     """As `check_string`, for a text that must also be fit to store."""
-    text = check_string(value, field)
-    if text and not text.isascii():
+    if not isinstance(value, str):
+        return check_string(value, field)
+    if not value.isascii():
         try:
-            text.encode()
+            value.encode()
         except UnicodeEncodeError as error:
             raise EventError(field, f"has a lone surrogate at character {error.start}") from None
-    return text
+    return value
 
 
 def _check_name(value: object, field: str, longest: int) -> str:

@@ -106,29 +106,33 @@ def merge(entry: Entry, change: Change) -> Entry:
     """Each field keeps the value with the greatest stamp, and a deletion is final."""
     if change.deleted or entry.deleted:
         return DELETED
-    stamp, title, body, merged = change.stamp, change.content.title, change.content.body, entry
-    if title is not None and stamp > (entry.title_stamp or ()):
-        merged = replace(merged, title_stamp=stamp)
-    else:
-        title = None
-    if body is not None and stamp > (entry.body_stamp or ()):
-        merged = replace(merged, body_stamp=stamp)
-    else:
-        body = None
+    stamp, content = change.stamp, change.content
+    title, body, text = None, None, entry.text
+    title_stamp, body_stamp = entry.title_stamp, entry.body_stamp
+    if content.title is not None and stamp > (title_stamp or ()):
+        title, title_stamp = content.title, stamp
+    if content.body is not None and stamp > (body_stamp or ()):
+        body, body_stamp = content.body, stamp
     if title is not None or body is not None:
-        merged = replace(merged, text=_edit(entry.text, title, body))
-    if change.content.url is not None and stamp > (entry.url_stamp or ()):
-        merged = replace(merged, url=change.content.url, url_stamp=stamp)
-    if change.tags is not None and stamp > (entry.tags_stamp or ()):
-        merged = replace(merged, tags=change.tags, tags_stamp=stamp, spelt=change.spelt)
-    if stamp[TIMESTAMP] == _IMPORTED and entry is not UNKNOWN and is_repeat(entry, merged):
+        text = _edit(text, title, body) if text else compress_text(title or "", body or "")
+    url, url_stamp = entry.url, entry.url_stamp
+    if content.url is not None and stamp > (url_stamp or ()):
+        url, url_stamp = content.url, stamp
+    tags, tags_stamp, spelt = entry.tags, entry.tags_stamp, entry.spelt
+    if change.tags is not None and stamp > (tags_stamp or ()):
+        tags, tags_stamp, spelt = change.tags, stamp, change.spelt
+    first, score = entry.first_prediction, entry.review_score
+    merged = Entry(
+        text, tags, title_stamp, body_stamp, tags_stamp, False, first, score, spelt, url, url_stamp
+    )
+    if entry is UNKNOWN:
+        return UNKNOWN if merged == UNKNOWN else merged
+    if stamp[TIMESTAMP] == _IMPORTED and is_repeat(entry, merged):
         return entry  # importing twice changes nothing, not even the history's order
     return merged
 
 
 def _edit(text: bytes, title: str | None, body: str | None) -> bytes:
-    if not text:
-        return compress_text(title or "", body or "")
     stored = expand_text(text)
     edited = (stored[0] if title is None else title, stored[1] if body is None else body)
     return text if edited == stored else compress_text(*edited)

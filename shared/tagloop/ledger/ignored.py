@@ -39,7 +39,7 @@ class IgnoredTags:
         return any(tag_key(tag) not in self._tags for tag in tags)
 
     def is_unconfirmed(self, entry: Entry) -> bool:
-        return bool(entry.text) and not self.confirms(entry.tags)
+        return bool(entry.text) and not (entry.tags and self.confirms(entry.tags))
 
 
 @lru_cache(maxsize=1024)

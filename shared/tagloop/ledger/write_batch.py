@@ -1,6 +1,7 @@
 """A batch of changes to one site's questions, from reading them to writing them back."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from tagloop.ledger.entry import (
@@ -20,6 +21,9 @@ from tagloop.store import FORMAT, META, Table, Transaction
 CONFIRMED, AFTER_DELETION, WRITES = "confirmed", "after-deletion", "writes"
 
 Stored = Sequence[bytes | None]
+Entries = Mapping[str, Entry]  # by id
+
+_tags_of = attrgetter("tags")
 
 
 class Tables(NamedTuple):
@@ -44,14 +48,21 @@ class WriteBatch:
     """Some entries as they were read (`before`) and as they have been changed since (`entries`)."""
 
     def __init__(
-        self, tables: Tables, log: UpdateLog, ids: Sequence[str], read: Mapping[Table, Stored]
+        self,
+        tables: Tables,
+        log: UpdateLog,
+        ids: Sequence[str],
+        read: Mapping[Table, Stored],
+        others: Sequence[str] = (),
     ) -> None:
-        """`read` is the store's answer to `tables.reads(ids)`."""
+        """`read` is the store's answer to `tables.reads(ids)`. Other ids are absent."""
         stored, self.ignored = read[tables.questions], IgnoredTags(*read[tables.ignored])
         self._tables = tables
         self._log = log
-        self._stored = dict(zip(ids, stored, strict=True))
-        self.before = dict(zip(ids, map(decode_entry, stored), strict=True))
+        found = dict(zip(ids, stored, strict=True))
+        self._stored = dict.fromkeys(others) | found
+        self.before = dict.fromkeys(others, UNKNOWN)
+        self.before.update(zip(ids, map(decode_entry, stored), strict=True))
         self.entries = self.before.copy()
         self._deletions: list[str] = []
         self.after_deletion = 0  # how many events came for ids that were already deleted
@@ -67,34 +78,25 @@ class WriteBatch:
 
     def write(self, transaction: Transaction, now: float) -> None:
         """Write the changed entries and their count updates, unless another writer came first."""
-        expected: dict[str, bytes | None] = {}
-        written: dict[str, bytes] = {}
+        before, stored = self.before, self._stored
+        changed = {id: new for id, new in self.entries.items() if new != before[id]}
+        written = {id: encode_entry(new) for id, new in changed.items() if new is not UNKNOWN}
+        replaced = {id: before[id] for id in changed if stored[id]}
         updates: list[StoredUpdate] = []
-        changed: list[tuple[str, Entry, Entry]] = []
         growth = 0
-        for id, new in self.entries.items():
-            old = self.before[id]
-            if new == old:
-                continue
-            changed.append((id, old, new))
-            old_bytes = expected[id] = self._stored[id]
-            new_bytes = None
-            if new is not UNKNOWN:
-                new_bytes = written[id] = encode_entry(new)
-            if (old.tags or new.tags) and (
+        for id in [id for id, new in changed.items() if new.tags or id in replaced]:
+            old, new = before[id], changed[id]
+            was_in, is_in = old.confirmed, new.confirmed
+            if (was_in or is_in) and (
                 old.tags != new.tags or old.text != new.text or old.spelt != new.spelt
             ):
-                was_in, is_in = old.confirmed, new.confirmed
-                if was_in or is_in:
-                    updates.append(
-                        (id, old_bytes if was_in else None, new_bytes if is_in else None)
-                    )
-                    growth += is_in - was_in
-        transaction.expect(self._tables.questions, expected)
+                updates.append((id, stored[id] if was_in else None, written[id] if is_in else None))
+                growth += is_in - was_in
+        transaction.expect(self._tables.questions, {id: stored[id] for id in changed})
         transaction.put(self._tables.questions, written)
         if written:  # An older release must refuse the store, since it cannot read these entries.
             transaction.put(META, {"format": b"%d" % FORMAT})
-        transaction.remove(self._tables.questions, expected.keys() - written.keys())
+        transaction.remove(self._tables.questions, replaced.keys() - written.keys())
         transaction.add(self._tables.counters, CONFIRMED, growth)
         transaction.add(self._tables.counters, AFTER_DELETION, self.after_deletion)
         transaction.add(self._tables.counters, WRITES, int(bool(changed)))
@@ -102,42 +104,42 @@ class WriteBatch:
         transaction.expect(self._tables.questions, {id: self._stored[id] for id in self._deletions})
         transaction.remove(self._tables.undo, self._deletions)
         self._log.append(transaction, updates)
-        self._reindex(transaction, changed, int(now))
+        self._reindex(transaction, replaced, changed, int(now))
 
-    def _reindex(
-        self, transaction: Transaction, changed: list[tuple[str, Entry, Entry]], now: int
-    ) -> None:
+    def _reindex(self, transaction: Transaction, olds: Entries, news: Entries, now: int) -> None:
         """Take each id out of the indexes of its old state, and put it in those of its new."""
-        tables = self._tables
-        was_open = [(id, old) for id, old, _ in changed if old.text and not old.tags]
-        is_open = [(id, new) for id, _, new in changed if new.text and not new.tags]
-        transaction.unrank(tables.unconfirmed, [id for id, _ in was_open])
-        transaction.rank(tables.unconfirmed, {id: now for id, _ in is_open})
-        self._requeue(transaction, changed)
-        transaction.unrank(
-            tables.waiting, [id for id, old, _ in changed if old.tags and not old.text]
-        )
-        transaction.rank(
-            tables.waiting, {id: now for id, _, new in changed if new.tags and not new.text}
-        )
+        unconfirmed, waiting = self._tables.unconfirmed, self._tables.waiting
+        transaction.unrank(unconfirmed, _without_tags(olds))
+        transaction.rank(unconfirmed, dict.fromkeys(_without_tags(news), now))
+        transaction.unrank(waiting, _without_text(olds))
+        transaction.rank(waiting, dict.fromkeys(_without_text(news), now))
+        self._requeue(transaction, olds, news)
 
     def requeue(self, transaction: Transaction) -> None:
         """Bring the entries' places in the review queue up to date with the ignored tags."""
         transaction.expect(self._tables.questions, self._stored)
-        self._requeue(transaction, [(id, entry, entry) for id, entry in self.before.items()])
+        self._requeue(transaction, self.before, self.before)
 
-    def _requeue(self, transaction: Transaction, changed: list[tuple[str, Entry, Entry]]) -> None:
+    def _requeue(self, transaction: Transaction, olds: Entries, news: Entries) -> None:
         tables, is_unconfirmed = self._tables, self.ignored.is_unconfirmed
-        if any(new.tags for _, _, new in changed):
+        if any(map(_tags_of, news.values())):
             transaction.expect(tables.ignored, {IGNORED: self.ignored.stored})
         transaction.unrank(
-            tables.review, [id for id, old, _ in changed if old.review_score is not None]
+            tables.review, [id for id, old in olds.items() if old.review_score is not None]
         )
         transaction.rank(
             tables.review,
             {
                 id: new.review_score
-                for id, _, new in changed
+                for id, new in news.items()
                 if new.review_score is not None and is_unconfirmed(new)
             },
         )
+
+
+def _without_tags(entries: Entries) -> list[str]:
+    return [id for id, entry in entries.items() if entry.text and not entry.tags]
+
+
+def _without_text(entries: Entries) -> list[str]:
+    return [id for id, entry in entries.items() if entry.tags and not entry.text]
