@@ -101,19 +101,20 @@ class _PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
         return records
 
     def _unpack_records(self, partition: Any, batches: Any, *_: object) -> Iterator[Record]:
+        topic, number = partition
         for batch in batches:
             if not batch.validate_crc():
                 raise errors.CorruptRecordError(f"{partition} has a batch that fails its checksum")
             if batch.magic < 2:  # from before Kafka 0.11
                 for each in batch:
                     timestamp = each.timestamp or -1
-                    yield Record(*partition, each.offset, timestamp, each.key, each.value)
+                    yield Record(topic, number, each.offset, timestamp, each.key, each.value)
                 continue
             self.leader_epoch = batch.leader_epoch
             if self._is_committed(batch):
                 batch._maybe_uncompress()
                 yield from records_in(
-                    batch, bytes(memoryview(batch._buffer)[batch._pos :]), *partition
+                    batch, bytes(memoryview(batch._buffer)[batch._pos :]), topic, number
                 )
             self.next_fetch_offset = max(self.next_fetch_offset, batch.next_offset)
         self.drain()
