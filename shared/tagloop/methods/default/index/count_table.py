@@ -15,7 +15,7 @@ from tagloop.methods.default.schema import LENGTH
 
 # Packing rewrites every row, so the changes of a larger table may grow further before it.
 _MIN_CHANGED_CELLS, _MAX_CHANGED_CELLS, _PACKED_BYTES_PER_CHANGED_CELL = 8 << 20, 1 << 28, 32
-_PART_ROWS, _PART_CELLS = 1 << 18, 1 << 21
+_PART_ROWS, _PART_CELLS = 1 << 16, 1 << 18  # A part stays in the processor's cache.
 
 
 class CountTable:

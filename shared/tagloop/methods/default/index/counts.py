@@ -122,14 +122,13 @@ class TermCounts:
         return np.concatenate([(digests + keys)[digests != 0] for keys, digests in rows])
 
     def _served(self, keys: Keys, tags: Ints) -> Arrays:
-        parts, terms = self._table.read(keys), self._name_terms[tags]
-        postings = [select_postings(part, self.sizes, self.keys, self.questions) for part in parts]
+        table, terms = self._table, self._name_terms[tags]
         return {
-            **SparseRows.joined(postings)._asdict(),
+            **select_postings(table, keys, self.sizes, self.keys, self.questions)._asdict(),
             **self._tag_arrays(tags),
             "tag_keys": self.keys[tags],
             "name_terms": terms,
-            "name_counts": name_counts(self._table, terms, tags),
+            "name_counts": name_counts(table, terms, tags),
         }
 
     def _tag_arrays(self, tags: Ints) -> Arrays:

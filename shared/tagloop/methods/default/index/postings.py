@@ -25,6 +25,9 @@ _MAX_SERVED_CELLS = 20_000_000  # at 8 bytes each
 _COMMON = 255  # A term of so many questions is served however large the site is.
 # Weights are whole numbers, so that a centroid's length is kept exactly as rows are replaced.
 _WEIGHT_UNIT = 64
+_LOGS = np.log(np.maximum(np.arange(256), 1))
+
+_Doubles = NDArray[np.float64]
 
 
 @inline
@@ -69,78 +72,111 @@ def _smallest_tags(counts: SparseRows, tag_sizes: Ints) -> Bytes:
     return found
 
 
-@kernel
 def select_postings(
-    counts: SparseRows, tag_sizes: Ints, tag_keys: Keys, questions: int
+    counts: CountTable, keys: Keys, tag_sizes: Ints, tag_keys: Keys, questions: int
 ) -> SparseRows:
-    """Return the postings of the rows: their best cells, and young tags' cells.
+    """Return the postings of the keys' rows: their best cells, and young tags' cells."""
+    # A trace of the tag's key breaks ties the same way whatever order the counts came in.
+    log_rarity = np.log(max(questions, 1) / np.maximum(tag_sizes, 1)) + tag_keys * 1e-26
+    parts = counts.read(keys)
+    return SparseRows.joined([_postings(part, tag_sizes, log_rarity, questions) for part in parts])
 
-    A cell's merit is count × log lift. Lift is how many times likelier the term makes the tag.
-    """
+
+@kernel
+def _postings(
+    counts: SparseRows, tag_sizes: Ints, log_rarity: _Doubles, questions: int
+) -> SparseRows:
     capacity = 0
     for row in range(len(counts.keys)):
         capacity += min(counts.rows[row, LENGTH], MAX_POSTINGS)
     rows = np.empty((len(counts.keys), schema.ROW_WIDTH), np.int32)
     postings, size = np.empty((capacity, schema.POSTING_WIDTH), np.int32), 0
-    # A trace of the tag's key breaks ties the same way whatever order the counts came in.
-    log_rarity = np.empty(len(tag_sizes))
-    for tag, tag_size in enumerate(tag_sizes):
-        log_rarity[tag] = math.log(questions / max(tag_size, 1)) + tag_keys[tag] * 1e-26
-    logs = np.empty(256)
-    for count in range(len(logs)):
-        logs[count] = math.log(max(count, 1))
-    merits, best = np.empty(len(tag_sizes)), np.empty(BEST)
-    best_young = np.empty(MAX_POSTINGS - BEST)
+    chosen, merits = np.empty(len(tag_sizes), np.int32), np.empty(len(tag_sizes))
+    best, best_young = np.empty(BEST), np.empty(MAX_POSTINGS - BEST)
     for row in range(len(rows)):
-        doc_freq = max(counts.rows[row, DOC_FREQ], 1)
-        log_doc_freq, least = math.log(doc_freq), -math.inf
-        # A short row is served whole: on a small site, even a cell without lift says something.
-        is_crowded = counts.rows[row, LENGTH] > BEST
-        if is_crowded:
-            best.fill(0.0)
-            for offset, cell in enumerate(cells_of(counts.rows, row)):
-                count = counts.cells[cell, COUNT]
-                log_count = logs[count] if 0 <= count < len(logs) else math.log(count)
-                log_lift = log_count - log_doc_freq + log_rarity[counts.cells[cell, TAG]]
-                merits[offset] = count * log_lift if log_lift > math.log(_MIN_LIFT) else 0.0
-                _keep_best(best, merits[offset])
-            least = max(best[BEST - 1], 1e-9)
-            best_young.fill(_MIN_YOUNG_MERIT)
-            for offset, cell in enumerate(cells_of(counts.rows, row)):
-                if merits[offset] < least and _is_young(counts, cell, tag_sizes):
-                    _keep_best(best_young, merits[offset])
-        start = size
+        doc_freq, length = max(counts.rows[row, DOC_FREQ], 1), counts.rows[row, LENGTH]
+        if length > BEST:
+            length = _shortlist(counts, row, tag_sizes, log_rarity, chosen, merits, best)
+            length = _choose(counts, tag_sizes, chosen[:length], merits, best[-1], best_young)
+        else:  # On a small site, even a cell without lift says something.
+            for offset in range(length):
+                chosen[offset] = counts.rows[row, schema.START] + offset
+        rows[row, schema.START] = size
+        rows[row, LENGTH] = rows[row, schema.CAPACITY] = length
+        for column in (DOC_FREQ, schema.TITLE_FREQ):
+            rows[row, column] = counts.rows[row, column]
         term_idf = largest(idf(spread(doc_freq), questions))
-        for offset, cell in enumerate(cells_of(counts.rows, row)):
+        for offset in range(length):
+            cell = np.uint32(chosen[offset])
             tag, count = counts.cells[cell, TAG], counts.cells[cell, COUNT]
-            is_weak = is_crowded and merits[offset] < least
-            if is_weak and (
-                merits[offset] < best_young[-1] or not _is_young(counts, cell, tag_sizes)
-            ):
-                continue
-            if size - start == MAX_POSTINGS:
-                break
             title_count = counts.cells[cell, schema.TITLE_COUNT]
             excess = max(1 - doc_freq * tag_sizes[tag] / (count * (questions + 1.0)), 0.0)
             weight = math.sqrt(count + 2.0 * title_count) * term_idf * excess
             put_posting(postings, size, tag, count, title_count, int(weight * _WEIGHT_UNIT))
             size += 1
-        rows[row, schema.START] = start
-        rows[row, LENGTH] = rows[row, schema.CAPACITY] = size - start
-        for column in (DOC_FREQ, schema.TITLE_FREQ):
-            rows[row, column] = counts.rows[row, column]
     return SparseRows(counts.keys, rows, postings[:size])
+
+
+@inline
+def _shortlist(
+    counts: SparseRows,
+    row: int,
+    tag_sizes: Ints,
+    log_rarity: _Doubles,
+    cells: Ints,
+    merits: _Doubles,
+    best: _Doubles,
+) -> int:
+    """List the cells that may be served, with their merits, and leave the greatest in `best`.
+
+    A cell's merit is count × log lift. Lift is how many times likelier the term makes the tag.
+    """
+    log_doc_freq, listed = math.log(max(counts.rows[row, DOC_FREQ], 1)), 0
+    best.fill(1e-9)
+    for cell in cells_of(counts.rows, row):
+        count = counts.cells[cell, COUNT]
+        log_count = _LOGS[np.uint32(count)] if 0 <= count < len(_LOGS) else math.log(count)
+        log_lift = log_count - log_doc_freq + log_rarity[np.uint32(counts.cells[cell, TAG])]
+        merit = count * log_lift * (log_lift > math.log(_MIN_LIFT))
+        is_young = (merit >= _MIN_YOUNG_MERIT) & _is_young(counts, cell, tag_sizes)
+        if (merit >= best[BEST - 1]) | is_young:
+            _keep_best(best, merit)
+            cells[listed], merits[listed] = cell, merit
+            listed += 1
+    return listed
+
+
+@inline
+def _choose(
+    counts: SparseRows,
+    tag_sizes: Ints,
+    cells: Ints,
+    merits: _Doubles,
+    least: float,
+    young: _Doubles,
+) -> int:
+    """Move the cells that reach `least`, and the best young ones, to the front. Count them."""
+    young.fill(_MIN_YOUNG_MERIT)
+    for at, cell in enumerate(cells):
+        if merits[at] < least and _is_young(counts, cell, tag_sizes):
+            _keep_best(young, merits[at])
+    kept = 0
+    for at, cell in enumerate(cells):
+        if merits[at] >= least or (merits[at] >= young[-1] and _is_young(counts, cell, tag_sizes)):
+            cells[kept] = cell
+            kept += 1
+    return min(kept, MAX_POSTINGS)
 
 
 @inline
 def _is_young(counts: SparseRows, cell: int, tag_sizes: Ints) -> bool:
     """Whether the cell's tag has few questions, most of which hold the term."""
-    size = tag_sizes[counts.cells[cell, TAG]]
-    return bool(size <= _YOUNG and counts.cells[cell, COUNT] * 2 > size)
+    size = tag_sizes[np.uint32(counts.cells[cell, TAG])]
+    return bool((size <= _YOUNG) & (counts.cells[cell, COUNT] * 2 > size))
 
 
 @inline
-def _keep_best(best: NDArray[np.float64], merit: float) -> None:
+def _keep_best(best: _Doubles, merit: float) -> None:
     place = len(best) - 1
     if merit > best[place]:
         while place > 0 and best[place - 1] < merit:
