@@ -143,8 +143,7 @@ class Pairing:
         return {StoreName(n.store_id, n.store_address) if n else StoreName("", "") for n in notes}
 
     def _topic_ids(self) -> list[str]:
-        extents = self._bus.extents(self._settings.topics.inputs, partial=True)
-        return sorted({extent.topic_id for extent in extents.values()})
+        return self._bus.topic_ids(self._settings.topics.inputs)
 
     def _stored(self) -> bytes | None:
         return self._store.get(META, ["pair"])[0]

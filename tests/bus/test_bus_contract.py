@@ -112,6 +112,12 @@ def test_a_feed_knows_whether_it_is_behind(bus, topic):
         wait_for(lambda: not feed.poll(0.05) and not feed.is_behind())
 
 
+def test_topic_ids_are_those_of_the_extents(bus, settings):
+    bus.create_topics(settings.topics.inputs)
+    ids = sorted({extent.topic_id for extent in bus.extents(settings.topics).values()})
+    assert (bus.topic_ids(settings.topics), len(ids)) == (ids, 2)
+
+
 def test_rewinding_repeats_what_was_not_stored(bus, topic):
     bus.publish({topic: keyed(range(10))})
     with Follower(bus, [topic]) as follower:

@@ -4,6 +4,7 @@ import logging
 import time
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
+from math import inf
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from tagloop.bus.port import Bus, Extent, Fetched, Fingerprint, Partition, Position, Record
@@ -87,7 +88,7 @@ class Feed:
     else call `rewind`.
 
     With `claim` it reads as one of the workers' group, and otherwise reads every partition. `claim`
-    is called before the group is joined and whenever `stored` is, and returns the store's name for
+    is called before the group is joined and as often as `stored`, and returns the store's name for
     the bus to remember. Only `poll` calls either function, and lets their errors through.
 
     A caller that stores records before it answers them keeps in `unanswered` each partition's
@@ -115,7 +116,7 @@ class Feed:
         self._vanished: set[Fingerprint] = set()
         self._unmirrored: dict[Partition, Position] = {}
         self._placed = False
-        self._next_check = self._next_mirror = 0.0
+        self._next_check = self._next_claim = self._next_mirror = 0.0
 
     @property
     def assigned(self) -> list[Partition]:
@@ -161,6 +162,9 @@ class Feed:
     def _poll(self, timeout: float, limit: int) -> list[Batch]:
         if self._placed:
             self._mirror()
+        if self._placed and self._claim and time.monotonic() >= self._next_claim:
+            self._next_claim = inf
+            self._store_name = self._claim()
         if self._placed and time.monotonic() >= self._next_check:
             self._placed = self._still_placed()
         if not self._placed and (gaps := self._place()):
@@ -198,7 +202,7 @@ class Feed:
         starts = {partition: self._start(partition) for partition in self._extents}
         self._consumer.seek({partition: offset for partition, (offset, _) in starts.items()})
         self._placed = True
-        self._next_check = time.monotonic() + CHECK_INTERVAL
+        self._plan_checks()
         self._queue_all_mirrors()
         return [
             self._advance(gap.partition, [], gap.resumed, (), gap)
@@ -239,11 +243,14 @@ class Feed:
         self._vanished |= vanished
         return not vanished
 
+    def _plan_checks(self) -> None:
+        """The two come apart, since records wait while either asks the bus."""
+        now = time.monotonic()
+        self._next_claim, self._next_check = now + CHECK_INTERVAL / 2, now + CHECK_INTERVAL
+
     def _still_placed(self) -> bool:
         """Check that the stored positions and the topics are unchanged. A fetch cannot tell."""
-        self._next_check = time.monotonic() + CHECK_INTERVAL
-        if self._claim:
-            self._store_name = self._claim()
+        self._plan_checks()
         if self._stored(self.assigned) != self._expected:
             return False
         extents = self._bus.extents(self._topics, partial=True)

@@ -121,6 +121,9 @@ class Bus(Protocol):
         A partition that is offline is an outage, unless the caller accepts a `partial` answer.
         """
 
+    def topic_ids(self, topics: Collection[str]) -> list[str]:
+        """The ids of those topics that exist, sorted. This costs less than their extents."""
+
     def mirrored(self, topics: Collection[str]) -> dict[Partition, Mirror]:
         """Return what the workers' group last mirrored, for the partitions that have had any."""
 

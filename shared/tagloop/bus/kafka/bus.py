@@ -69,6 +69,10 @@ class KafkaBus:
                 )
         return dict(sorted(extents.items()))
 
+    def topic_ids(self, topics: Collection[str]) -> list[str]:
+        with self._admin_lock, as_outage(self._settings, self._close_admin):
+            return sorted({str(topic.get("topic_id")) for topic in self._describe(topics)})
+
     def mirrored(self, topics: Collection[str]) -> dict[Partition, Mirror]:
         group = group_of(self._settings)
         with self._admin_lock, as_outage(self._settings, self._close_admin):

@@ -65,6 +65,9 @@ class SqliteBus:
             rows = database.execute("SELECT name, id, first, next FROM topics").fetchall()
         return {Partition(name, 0): Extent(*extent) for name, *extent in rows if name in topics}
 
+    def topic_ids(self, topics: Collection[str]) -> list[str]:
+        return sorted(extent.topic_id for extent in self.extents(topics).values())
+
     def mirrored(self, topics: Collection[str]) -> dict[Partition, Mirror]:
         with self._database() as database:
             rows = database.execute(
