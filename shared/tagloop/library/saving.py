@@ -4,6 +4,7 @@ The first two are all that a rebuild needs, and keep their form in every release
 save time, and are read only by a release whose model has the same signature.
 """
 
+import io
 import json
 import os
 import secrets
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, cast
 
 import msgspec
 
@@ -103,7 +104,9 @@ class SavedFile:
 
     def questions(self) -> list[Question]:
         with self._archive.open(QUESTIONS) as member:
-            questions = [msgspec.convert(json.loads(line), Question) for line in member]
+            # A member by itself looks for a line's end 512 bytes at a time.
+            lines = io.BufferedReader(cast(io.RawIOBase, member), _CHUNK_BYTES)
+            questions = [msgspec.convert(json.loads(line), Question) for line in lines]
         if len(questions) != self.description.questions:
             raise DamagedError("some of its questions are missing")
         return questions
