@@ -1,7 +1,6 @@
 """What every method returns."""
 
 from collections.abc import Mapping, Sequence
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,8 @@ from tagloop.notebook import html_table
 SUGGESTIONS = 5
 SIMILAR = 5  # how many similar questions an explanation shows
 PLACES = 4  # the decimal places of a probability
+
+_new_tuple = tuple.__new__  # A named tuple's own constructor takes twice as long.
 
 
 class Suggestion(NamedTuple):
@@ -76,15 +77,13 @@ class SuggestionBatch(NamedTuple):
     def predictions(self, spelling: Mapping[str, str] | None = None) -> list[Prediction]:
         """The rows as Python values. `spelling` replaces the names that it has."""
         names, ranked, probabilities, chosen = self
-        width = ranked.shape[1]
-        tags = [names[tag] for tag in ranked.ravel().tolist()] if names else []
-        if spelling:
-            tags = list(map(spelling.get, tags, tags))
-        rows = [tags[start : start + width] for start in range(0, ranked.size, width)]
-        row_probabilities = probabilities.tolist()
-        for row, last in enumerate(ranked[:, -1].tolist()):
-            if last < 0:
-                padding = ranked[row].argmin()
-                del rows[row][padding:], row_probabilities[row][padding:]
-        fields = zip(rows, row_probabilities, chosen.tolist(), repeat(SUGGESTIONS), strict=False)
-        return list(map(Prediction._make, fields))
+        predictions = []
+        rows = zip(ranked.tolist(), probabilities.tolist(), chosen.tolist(), strict=True)
+        for numbers, own, count in rows:
+            while numbers and numbers[-1] < 0:
+                del numbers[-1], own[-1]
+            tags = [names[number] for number in numbers]
+            if spelling:
+                tags = list(map(spelling.get, tags, tags))
+            predictions.append(_new_tuple(Prediction, (tags, own, count, SUGGESTIONS)))
+        return predictions

@@ -28,15 +28,20 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Part of a kernel, which Python cannot call.
 
-    It allocates nothing, so it counts no references. For that reason only another inline function
+    It allocates nothing, so it counts no references. For that reason only another such function
     may take an array that it returns.
     """
-    return cast(Function, Part(function, _nrt=False, forceinline=True))
+    return cast(Function, Part(function, inlined=True, allocates=False))
+
+
+def stage(function: Function) -> Function:
+    """As `inline`, for a large part that several kernels share. It is compiled only once."""
+    return cast(Function, Part(function, inlined=False, allocates=False))
 
 
 def allocating(function: Function) -> Function:
     """Part of a kernel that allocates arrays."""
-    return cast(Function, Part(function))
+    return cast(Function, Part(function, inlined=False, allocates=True))
 
 
 def bounds_of(lengths: Any) -> Bounds:

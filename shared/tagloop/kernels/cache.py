@@ -4,6 +4,7 @@ numba's own cache looks only at a kernel's own file. It would go on serving a ke
 function that the kernel inlines, or a constant that it reads, has changed in another file.
 """
 
+import functools
 import hashlib
 import os
 import pickle
@@ -18,6 +19,8 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, compiler, serialize
+
+from tagloop.kernels.linking import stages_of
 
 PACKAGE = Path(__file__).parents[1]
 SOURCE_FOLDERS = ("kernels", "methods", "text")  # Kernels use no code or constant from elsewhere.
@@ -52,24 +55,36 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         for folder in FOLDERS:
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 stored = (folder / self._file_name(signature, context.codegen())).read_bytes()
-                return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
+                stages, kernel = pickle.loads(stored)
+                for stage in stages:
+                    _load_stage(context.codegen(), stage)
+                return compiler.CompileResult._rebuild(context, *kernel)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        assert not compiled.library.has_dynamic_globals, "it holds an address in this process"
+        stages = stages_of(compiled.library)
+        for library in (*stages, compiled.library):
+            assert not library.has_dynamic_globals, "it holds an address in this process"
+        code = [stage.serialize_using_object_code() for stage in stages], compiled._reduce()
         for folder in FOLDERS:
             with suppress(OSError):
                 if not folder.exists():
                     folder.mkdir(parents=True, exist_ok=True)
                     _remove_stale(folder)
                 partial = folder / uuid.uuid4().hex
-                partial.write_bytes(serialize.dumps(compiled._reduce()))
+                partial.write_bytes(serialize.dumps(code))
                 partial.replace(folder / self._file_name(signature, compiled.codegen))
                 return
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         target = (codegen.magic_tuple(), sys.implementation.cache_tag, numba.config.BOUNDSCHECK)
         return f"{self._name}-{_digest(list(map(str, signature)), target)}"
+
+
+@functools.cache
+def _load_stage(codegen: Any, stage: Any) -> Any:
+    """Each kernel's file has its own copy of its stages, and one of them is enough."""
+    return codegen.unserialize_library(stage)
 
 
 def _remove_stale(current: Path) -> None:

@@ -10,7 +10,7 @@ import numba
 from numba.core import compiler, registry
 
 from tagloop.kernels.cache import KernelCache
-from tagloop.kernels.linking import linking_once
+from tagloop.kernels.linking import linking_once, stage_library
 
 _OPTIONS: dict[str, Any] = {
     "nopython": True,
@@ -42,12 +42,19 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
                 gc.enable()
 
 
-class Part(registry.CPUDispatcher):  # type: ignore[misc]
-    """A function that only kernels call."""
+class _StageCompiler(_Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = stage_library(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
-    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        options = _OPTIONS | {"no_cpython_wrapper": True} | options
-        super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
+
+class Part(registry.CPUDispatcher):  # type: ignore[misc]
+    """A function that only kernels call. Unless it is inlined, they share its machine code."""
+
+    def __init__(self, function: Callable[..., Any], *, inlined: bool, allocates: bool) -> None:
+        options = {"no_cpython_wrapper": True, "forceinline": inlined, "_nrt": allocates}
+        pipeline = _Compiler if inlined else _StageCompiler
+        super().__init__(function, targetoptions=_OPTIONS | options, pipeline_class=pipeline)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Without this, each constant that a caller passes would compile the function again."""
@@ -59,7 +66,8 @@ class Kernel(registry.CPUDispatcher):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function, targetoptions=dict(_OPTIONS), pipeline_class=_Compiler)
-        self._cache, self._part = KernelCache(function), Part(function)
+        self._cache = KernelCache(function)
+        self._part = Part(function, inlined=False, allocates=True)
 
     @property
     def _numba_type_(self) -> Any:

@@ -1,7 +1,7 @@
 """Optimizes a kernel once, as a whole.
 
 By itself numba optimizes every function that a kernel calls, makes machine code of it, and then
-does both again within each caller. Here only a function that Python calls gets that far.
+does both again within each caller. Here only kernels and stages get that far.
 """
 
 from collections.abc import Iterator
@@ -15,8 +15,9 @@ _WRAPPER = "_ZN7cpython"  # how the name begins of a function through which Pyth
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """One function's code. Unless Python calls it, it stays a part for others to link in."""
+    """One function's code. Unless it is whole, it stays a part for its callers to link in."""
 
+    is_stage = False  # whole, and called by its name
     _is_whole = False
     part: Any = None  # the function alone, without those that it calls
 
@@ -30,12 +31,12 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._final_module.link_in(module)
 
     def finalize(self) -> None:
-        if not self._is_whole:
+        if not (self._is_whole or self.is_stage):
             self._finalized = True
             self.part = super()._get_module_for_linking()
             return
         # LLVM links in only what something already refers to, so callers go first.
-        for library in reversed(_callees_first(self, {})[:-1]):
+        for library in reversed(_callees(self, {}, into_stages=False)):
             module = getattr(library, "part", None) or library._get_module_for_linking()
             self._final_module.link_in(module, preserve=True)
         passes, builder = self._codegen._module_pass_manager(opt=2)
@@ -45,18 +46,35 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     def _get_module_for_linking(self) -> Any:
         """Other users of numba may share a part, such as `np.empty`, and expect it to be whole."""
-        if not self._is_whole:
+        if self.part is not None and not self._is_whole:
             self._is_whole, self._shared_module = True, None
             self.finalize()
         return super()._get_module_for_linking()
 
 
-def _callees_first(library: Any, found: dict[Any, None]) -> list[Any]:
-    if library not in found:
-        for callee in library._linking_libraries if isinstance(library, _Library) else ():
-            _callees_first(callee, found)
-        found[library] = None
+def _callees(library: Any, found: dict[Any, None], *, into_stages: bool) -> list[Any]:
+    """All that a function calls, directly or not. Each comes before its callers."""
+    for callee in library._linking_libraries if isinstance(library, _Library) else ():
+        if callee not in found and (into_stages or not _is_stage(callee)):
+            _callees(callee, found, into_stages=into_stages)
+            found[callee] = None
     return list(found)
+
+
+def _is_stage(library: Any) -> bool:
+    return isinstance(library, _Library) and library.is_stage
+
+
+def stages_of(library: Any) -> list[Any]:
+    """The machine code that must be loaded, in this order, before that of a kernel."""
+    return list(filter(_is_stage, _callees(library, {}, into_stages=True)))
+
+
+def stage_library(generator: Any, name: str) -> Any:
+    library = _Library(generator, name)
+    library.is_stage = True
+    library.enable_object_caching()
+    return library
 
 
 class _Codegen(codegen.JITCPUCodegen):  # type: ignore[misc]

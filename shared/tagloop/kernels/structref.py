@@ -1,8 +1,9 @@
 """Hands a kernel many arrays at the cost of one. Otherwise numba checks each, on every call."""
 
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numba
+from numba.core.runtime.context import NRTContext
 from numba.experimental import structref
 
 from tagloop.kernels import kernel
@@ -16,8 +17,7 @@ class _BoxType(numba.types.StructRef):  # type: ignore[misc]
 
 
 class Box(structref.StructRefProxy, Generic[Content]):  # type: ignore[misc]
-    if TYPE_CHECKING:
-        content: Content  # within a kernel
+    _numba_type_ = structref.StructRefProxy._type  # as the property gives, without a call
 
 
 structref.define_proxy(Box, _BoxType, ["content"])
@@ -26,3 +26,21 @@ structref.define_proxy(Box, _BoxType, ["content"])
 @kernel
 def boxed(content: Content) -> Box[Content]:
     return Box(content)
+
+
+def content_of(box: Box[Content]) -> Content:
+    """Borrow what a box holds. Only for functions that count no references."""
+    raise TypeError("this runs only within a kernel")
+
+
+numba.extending.type_callable(content_of)(lambda _: lambda box: box.field_dict["content"])
+
+
+@numba.extending.lower_builtin(content_of, _BoxType)  # type: ignore[untyped-decorator]
+def _read_content(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    if context.enable_nrt:
+        raise numba.TypingError("only an inline function or a stage may open a box")
+    memory = context.make_helper(builder, signature.args[0], values[0]).meminfo
+    address = NRTContext(context, True).meminfo_data(builder, memory)
+    model = context.data_model_manager[signature.return_type]
+    return builder.load(builder.bitcast(address, model.get_value_type().as_pointer()))

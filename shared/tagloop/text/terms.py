@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagloop.kernels import Bounds, Flags, Ints, Keys, allocating, inline, kernel
+from tagloop.kernels import Bounds, Flags, Ints, Keys, allocating, inline, kernel, stage
 from tagloop.kernels.key_index import empty_slots, linear_probe
 from tagloop.kernels.simd import LANES
 from tagloop.text.keys import FIRST_WORD, mix
@@ -77,7 +77,7 @@ def _note(buffer: Terms, slots: Ints, count: int, key: np.uint64, uses: Ints, pl
     return count + int(term == new)
 
 
-@inline
+@stage
 def terms_of(words: Words, question: int, buffer: Terms) -> Terms:
     """List one question's terms. The result is valid until `buffer` is used again."""
     title = words.keys[words.bounds[2 * question] : words.bounds[2 * question + 1]]

@@ -11,7 +11,8 @@ from tagloop.methods.default.meaning.counts import VectorCounts
 from tagloop.methods.default.meaning.index import MeaningIndex, without_vectors
 from tagloop.methods.default.method import DefaultMethod
 from tagloop.methods.default.model import Boxed, DefaultModel
-from tagloop.methods.default.ranking.score import Ranked, rank_tables
+from tagloop.methods.default.ranking.score import Ranking, empty_ranking, rank_tables
+from tagloop.methods.default.ranking.workspaces import buffers_for
 from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
 from tagloop.methods.default.training.examples import ranker_examples
 from tagloop.methods.interface import Arrays
@@ -37,15 +38,26 @@ class EncoderModel(DefaultModel):
     def neighbours(self, question: Text, count: int) -> list[Neighbour]:
         return self._meaning.neighbours(self._meaning.source.asked([question]), count)
 
-    def _rank(self, model: Boxed, questions: Sequence[Text], words: Words, *limits: int) -> Ranked:
+    def _rank(
+        self,
+        model: Boxed,
+        questions: Sequence[Text],
+        words: Words,
+        max_tags: int,
+        shown: int,
+        places: int,
+    ) -> Ranking:
         site, svms = model.arrays.site, model.arrays.svms
         vectors, variants = self._meaning.source.asked(questions), len(words.bounds) // 2
         reading = self._meaning.read(np.resize(vectors, (variants, vectors.shape[1])))
         # A group's own pass keeps its lanes for the group's members.
         proposed = np.full_like(reading.proposed, -1) if site.tags.favoured else reading.proposed
-        words, shown = without_boilerplate(site, words), np.full_like(proposed, -1)
-        candidates, signals = ranker_examples(site, svms, words, shown, proposed)
-        return rank_tables(model.box, candidates, reading.beside(candidates, signals), *limits)
+        words, hidden = without_boilerplate(site, words), np.full_like(proposed, -1)
+        candidates, signals = ranker_examples(site, svms, words, hidden, proposed)
+        tables, ranking = reading.beside(candidates, signals), empty_ranking(variants, shown)
+        buffers = buffers_for(len(self._index.names), words)
+        rank_tables(model.box, buffers, candidates, tables, max_tags, places, ranking)
+        return ranking
 
 
 class EncoderMethod(DefaultMethod):

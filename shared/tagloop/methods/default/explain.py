@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, bounds_of, inline, kernel
-from tagloop.kernels.structref import Box
-from tagloop.methods.default.index.serving import Index, ServingIndex
+from tagloop.kernels.structref import Box, content_of
+from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.index.tag_names import name_terms, tag_keys
-from tagloop.methods.default.ranking.score import ModelArrays, Ranked
+from tagloop.methods.default.ranking.score import ModelArrays, Ranking
 from tagloop.methods.default.retrieval.boilerplate import remove_boilerplate
 from tagloop.methods.default.retrieval.query import Query, make_query, query_buffer
 from tagloop.methods.default.schema import CANDIDATES, JOINED_NAME, NAME_WORDS
@@ -32,9 +32,9 @@ def explain(
     tags: Sequence[str],
     index: ServingIndex,
     model: Box[ModelArrays],
-    rank: Callable[[Words, int, int, int], Ranked],
+    rank: Callable[[Words, int, int, int], Ranking],
 ) -> list[Evidence]:
-    """`rank` scores variants of the question's words, with the last arguments of `rank_tags`."""
+    """`rank` scores variants of the question's words, given `max_tags`, `shown` and `places`."""
     text = word_keys([question], index.language)
     keys, weights, doc_freq = weighed_terms(model, *text)
     names = name_terms(tags, index.language)
@@ -77,14 +77,15 @@ def explain(
 def weighed_terms(model: Box[ModelArrays], keys: Keys, bounds: Bounds) -> tuple[Keys, Floats, Ints]:
     """Return the terms of one question, their weights, and their document frequencies."""
     words = Words(keys.copy(), bounds.copy())
-    remove_boilerplate(model.content.site, words)
     buffer = query_buffer(words)
-    count = _count_terms(model.content.site, words, buffer)
+    count = _count_terms(model, words, buffer)
     return buffer.terms.keys[:count], buffer.weights[:count], buffer.doc_freq[:count]
 
 
 @inline
-def _count_terms(index: Index, words: Words, buffer: Query) -> int:
+def _count_terms(model: Box[ModelArrays], words: Words, buffer: Query) -> int:
+    index = content_of(model).site
+    remove_boilerplate(index, words)
     return len(make_query(index, words, 0, buffer).terms.keys)
 
 

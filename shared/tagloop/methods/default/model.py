@@ -12,7 +12,8 @@ from tagloop.methods.default.explain import explain
 from tagloop.methods.default.index.serving import Index, ServingIndex
 from tagloop.methods.default.ranking.corrections import NO_CORRECTIONS, StoredCorrections
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
-from tagloop.methods.default.ranking.score import ModelArrays, Ranked, rank_tags
+from tagloop.methods.default.ranking.score import ModelArrays, Ranking, empty_ranking, rank_tags
+from tagloop.methods.default.ranking.workspaces import buffers_for
 from tagloop.methods.default.signals.svm import NO_SVMS, SvmWeights, with_surges
 from tagloop.methods.interface import Arrays
 from tagloop.questions import Text
@@ -99,9 +100,21 @@ class DefaultModel:
             index.names, *self._rank(model, questions, words, most, shown, PLACES)
         )
 
-    def _rank(self, model: Boxed, questions: Sequence[Text], words: Words, *limits: int) -> Ranked:
+    def _rank(
+        self,
+        model: Boxed,
+        questions: Sequence[Text],
+        words: Words,
+        max_tags: int,
+        shown: int,
+        places: int,
+    ) -> Ranking:
         """`words` are those of the questions, or of many variants of a single one."""
-        return rank_tags(model.box, *words, *limits)
+        keys, bounds = words
+        buffers = buffers_for(len(self._index.names), words)
+        tags, probabilities, chosen = ranking = empty_ranking(len(bounds) // 2, shown)
+        rank_tags(model.box, buffers, keys, bounds, max_tags, places, tags, probabilities, chosen)
+        return ranking
 
     def _usual_box(self) -> Boxed:
         if self._boxed is None:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tagloop.kernels import Floats, inline
+from tagloop.kernels import Floats, inline, stage
 from tagloop.kernels.simd import Lanes, load, maximum, sigmoid, spread, store
 
 _UNITS_AT_ONCE = 8  # so that no multiplication waits for the one before
@@ -29,7 +29,7 @@ class Network(NamedTuple):
         return Layers(np.vstack([weights, self.hidden[-1] - self.means @ weights]), self.output)
 
 
-@inline
+@stage
 def forward(layers: Layers, signals: Floats, units: Floats) -> Lanes:
     """Return each candidate's probability, from as many rows of `signals` as the layers read.
 

@@ -5,27 +5,25 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, allocating, inline, kernel
+from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, inline, kernel, stage
 from tagloop.kernels.selection import sort_greatest
-from tagloop.kernels.simd import LANES, Lanes, first_lanes, maximum, spread, store
-from tagloop.kernels.structref import Box
+from tagloop.kernels.simd import Lanes, first_lanes, maximum, spread, store
+from tagloop.kernels.structref import Box, content_of
 from tagloop.methods.choice import best_count
 from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.ranking.corrections import Corrections, correct, least_to_tag
 from tagloop.methods.default.ranking.network import Layers, forward
+from tagloop.methods.default.ranking.workspaces import Buffers
 from tagloop.methods.default.retrieval.boilerplate import remove_boilerplate
 from tagloop.methods.default.retrieval.candidate_set import (
     CandidateSet,
-    candidate_buffer,
     candidate_set,
 )
 from tagloop.methods.default.retrieval.name_match import probability_by_name
-from tagloop.methods.default.schema import CANDIDATES, HIDDEN_UNITS, SIGNALS
+from tagloop.methods.default.schema import SIGNALS
 from tagloop.methods.default.signals.cooccurrence import cooccurrence_signals
 from tagloop.methods.default.signals.first_stage import (
-    Workspace,
     first_stage_signals,
-    workspace_for,
 )
 from tagloop.methods.default.signals.svm import Svms
 from tagloop.text.words import Words
@@ -45,55 +43,69 @@ class ModelArrays(NamedTuple):
     trust_in_names: float
 
 
-class Ranking(NamedTuple):
-    """The arrays of a `SuggestionBatch`."""
-
-    tags: Ints  # (questions, shown), best first and padded with -1
-    probabilities: NDArray[np.float64]  # (questions, shown)
-    chosen: Ints  # (questions,)
+# The arrays of a `SuggestionBatch`: tags and probabilities, (questions, shown), and chosen counts.
+Ranking: TypeAlias = tuple[Ints, NDArray[np.float64], Ints]
 
 
-# Kernels return a plain tuple, which is quicker to make.
-Ranked: TypeAlias = tuple[Ints, NDArray[np.float64], Ints]
+def empty_ranking(questions: int, shown: int) -> Ranking:
+    """For a kernel to fill in. NumPy makes arrays sooner than a kernel can hand them over."""
+    tags, probabilities = np.empty((questions, shown), np.int32), np.empty((questions, shown))
+    return tags, probabilities, np.empty(questions, np.int32)
 
 
 @kernel
 def rank_tags(
-    boxed: Box[ModelArrays], keys: Keys, bounds: Bounds, max_tags: int, shown: int, places: int
-) -> Ranked:
-    """Return the `Ranking` for the `Words` in `keys` and `bounds`, rounded to `places`.
+    model: Box[ModelArrays],
+    buffers: Box[Buffers],
+    keys: Keys,
+    bounds: Bounds,
+    max_tags: int,
+    places: int,
+    tags: Ints,
+    probabilities: NDArray[np.float64],
+    chosen: Ints,
+) -> None:
+    """Fill in the `Ranking` for the `Words` in `keys` and `bounds`, rounded to `places`.
 
-    It changes the two arrays.
+    It changes the words too. Arrays come one by one, since Python passes those soonest.
     """
-    model, words = boxed.content, Words(keys, bounds)
-    ranking = _empty_ranking(len(bounds) // 2, shown)
-    rows = np.empty((SIGNALS + HIDDEN_UNITS + 1, CANDIDATES), np.float32)
+    _rank_all(model, buffers, Words(keys, bounds), max_tags, places, (tags, probabilities, chosen))
+
+
+@inline
+def _rank_all(
+    boxed: Box[ModelArrays],
+    buffers: Box[Buffers],
+    words: Words,
+    max_tags: int,
+    places: int,
+    ranking: Ranking,
+) -> None:
+    model, (space, best, signals, _) = content_of(boxed), content_of(buffers)
     remove_boilerplate(model.site, words)
-    best, space = np.empty(CANDIDATES, np.int32), workspace_for(model.site, words)
-    _rank_all(model, words, space, rows, best, max_tags, 10.0**places, ranking)
-    return ranking.tags, ranking.probabilities, ranking.chosen
+    for at in range(len(words.bounds) // 2):
+        first_stage_signals(
+            model.site, model.svms, words, at, spread(-1), best[:0], space, best, signals
+        )
+        _rank(boxed, buffers, best, signals, max_tags, places, ranking, at)
 
 
 @kernel
 def rank_tables(
-    boxed: Box[ModelArrays], best: Ints, tables: Floats, max_tags: int, shown: int, places: int
-) -> Ranked:
+    model: Box[ModelArrays],
+    buffers: Box[Buffers],
+    best: Ints,
+    tables: Floats,
+    max_tags: int,
+    places: int,
+    ranking: Ranking,
+) -> None:
     """As `rank_tags`, from candidates and signals to which an encoder has added its own."""
-    model = boxed.content
-    ranking, buffer = _empty_ranking(len(best), shown), candidate_buffer(len(model.blocked))
-    rows = np.empty((HIDDEN_UNITS + 1, CANDIDATES), np.float32)
-    scores = np.empty(CANDIDATES + LANES, np.float32)
-    _rank_tables(model, best, tables, buffer, rows, scores, max_tags, 10.0**places, ranking)
-    return ranking.tags, ranking.probabilities, ranking.chosen
+    for at in range(len(tables)):
+        _rank(model, buffers, best[at], tables[at], max_tags, places, ranking, at)
 
 
-@allocating
-def _empty_ranking(questions: int, shown: int) -> Ranking:
-    tags, probabilities = np.full((questions, shown), -1, np.int32), np.zeros((questions, shown))
-    return Ranking(tags, probabilities, np.zeros(questions, np.int32))
-
-
-@inline
+@stage
 def run_first_stage(
     index: Index, first: Layers, candidates: CandidateSet, table: Floats, units: Floats
 ) -> Lanes:
@@ -106,46 +118,31 @@ def run_first_stage(
     return probabilities
 
 
-@inline
-def _rank_all(
-    model: ModelArrays,
-    words: Words,
-    space: Workspace,
-    rows: Floats,
+@stage
+def _rank(
+    boxed: Box[ModelArrays],
+    buffers: Box[Buffers],
     best: Ints,
+    table: Floats,
     max_tags: int,
-    steps: float,
+    places: int,
     ranking: Ranking,
+    question: int,
 ) -> None:
-    signals, spare = rows[:SIGNALS], rows[SIGNALS:]
-    for at in range(len(ranking.chosen)):
-        candidates = first_stage_signals(
-            model.site, model.svms, words, at, spread(-1), best[:0], space, best, signals
-        )
-        if candidates.size:
-            _score(model, candidates, signals, spare, space.scores)
-            least = least_to_tag(model.corrections, signals)
-            _choose(candidates, space.scores, least, max_tags, steps, best, spare[-1], ranking, at)
-
-
-@inline
-def _rank_tables(
-    model: ModelArrays,
-    best: Ints,
-    tables: Floats,
-    buffer: CandidateSet,
-    spare: Floats,
-    scores: Floats,
-    max_tags: int,
-    steps: float,
-    ranking: Ranking,
-) -> None:
-    for at in range(len(tables)):
-        candidates, table = candidate_set(best[at], buffer), tables[at]
-        if candidates.size:
-            _score(model, candidates, table, spare, scores)
-            least = least_to_tag(model.corrections, table[-SIGNALS:])
-            _choose(candidates, scores, least, max_tags, steps, best[at], spare[-1], ranking, at)
+    """Write a question's row of `ranking`, from its candidates in `best` and their signals."""
+    model, (space, _, _, spare) = content_of(boxed), content_of(buffers)
+    candidates, ordered = candidate_set(best, space.candidates), spare[-1]
+    if candidates.size:
+        _score(model, candidates, table, spare, space.scores)
+    count = sort_greatest(candidates.tags, space.scores, candidates.size, best, ordered)
+    tags, probabilities, chosen = ranking
+    is_tagged = ordered[0] >= least_to_tag(model.corrections, table[-SIGNALS:])
+    chosen[question] = best_count(ordered[:count], max_tags) if is_tagged else 0
+    steps = float(10**places)
+    for place in range(tags.shape[1]):
+        tag, probability = (best[place], ordered[place]) if place < count else (-1, 0)
+        tags[question, place] = tag
+        probabilities[question, place] = np.rint(probability * steps) / steps
 
 
 @inline
@@ -156,27 +153,6 @@ def _score(
     blend = first + SECOND_SHARE * (forward(model.second, table, units) - first)
     store(scores, 0, maximum(blend, 1e-6))
     _adjust(model, candidates, table, scores)
-
-
-@inline
-def _choose(
-    candidates: CandidateSet,
-    scores: Floats,
-    least: float,
-    max_tags: int,
-    steps: float,
-    best: Ints,
-    ordered: Floats,
-    ranking: Ranking,
-    question: int,
-) -> None:
-    """Write the question's row of `ranking`. `best` and `ordered` are buffers."""
-    count = sort_greatest(candidates.tags, scores, candidates.size, best, ordered)
-    if ordered[0] >= least:
-        ranking.chosen[question] = best_count(ordered[:count], max_tags)
-    for place in range(min(count, ranking.tags.shape[1])):
-        ranking.tags[question, place] = best[place]
-        ranking.probabilities[question, place] = np.rint(ordered[place] * steps) / steps
 
 
 @inline

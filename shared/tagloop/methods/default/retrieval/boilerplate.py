@@ -5,7 +5,7 @@ Their words are not the author's, so a query has each such line as one term inst
 
 import numpy as np
 
-from tagloop.kernels import Keys, inline, kernel
+from tagloop.kernels import Keys, inline, kernel, stage
 from tagloop.kernels.intrinsics import prefetch
 from tagloop.kernels.key_index import probe
 from tagloop.methods.default.index.postings import BOILERPLATE
@@ -24,7 +24,7 @@ def without_boilerplate(index: Index, words: Words) -> Words:
     return copy
 
 
-@inline
+@stage
 def remove_boilerplate(index: Index, words: Words) -> None:
     """In place, keep only the key of a line of boilerplate, and only the words of other lines."""
     keys, bounds = words

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagloop.kernels import Floats, Ints, allocating, inline
+from tagloop.kernels import Floats, Ints, allocating, stage
 from tagloop.kernels.simd import LANES, Lanes, gather
 from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.retrieval.candidate_set import (
@@ -40,8 +40,9 @@ class Workspace(NamedTuple):
 
 
 @allocating
-def workspace_for(index: Index, words: Words) -> Workspace:
-    query, tags = query_buffer(words), len(index.tags.sizes)
+def workspace_for(tags: int, words: Words) -> Workspace:
+    """It suits a site with up to so many tags, and questions no longer than these."""
+    query = query_buffer(words)
     return Workspace(
         query,
         features_buffer(2 * len(query.weights)),
@@ -52,7 +53,25 @@ def workspace_for(index: Index, words: Words) -> Workspace:
     )
 
 
-@inline
+@stage
+def retrieve(
+    index: Index,
+    words: Words,
+    question: int,
+    table_size: int,
+    phrasing: np.float32,
+    space: Workspace,
+    features: SvmFeatures,
+    best: Ints,
+) -> tuple[Query, SvmFeatures]:
+    """Put a question's candidates in `best`. Return its query, and its part of `features`."""
+    query = make_query(index, words, question, space.query)
+    features = make_features(query, index.tags.questions, table_size, phrasing, features)
+    find_candidates(index, query, space.accumulator, best, space.scores[:CANDIDATES])
+    return query, features
+
+
+@stage
 def first_stage_signals(
     index: Index,
     svms: Svms,
@@ -63,17 +82,16 @@ def first_stage_signals(
     space: Workspace,
     best: Ints,
     signals: Floats,
-) -> CandidateSet:
+) -> None:
     """Put the question's candidates in `best`, and their signals in `signals`.
 
     Those are (CANDIDATES,) and (SIGNALS, CANDIDATES). A candidate with no more questions than its
     lane of `hidden_up_to` is treated as unknown to the fit, which training uses. `proposed` has
     the tags that an encoder would like among the candidates, if there is one.
     """
-    query = make_query(index, words, question, space.query)
-    questions = index.tags.questions
-    features = make_features(query, questions, svms.table_size, svms.phrasing, space.features)
-    find_candidates(index, query, space.accumulator, best, space.scores[:CANDIDATES])
+    query, features = retrieve(
+        index, words, question, svms.table_size, svms.phrasing, space, space.features, best
+    )
     bring_in(proposed, best, space.scores)
     candidates = candidate_set(best, space.candidates)
     signals.fill(0)
@@ -83,4 +101,3 @@ def first_stage_signals(
         context_signals(index.tags, query, candidates, space.scores, signals)
         is_shown = gather(index.tags.sizes, candidates.tags) > hidden_up_to
         svm_signals(svms, features, candidates, is_shown, space.tags, signals)
-    return candidates

@@ -12,19 +12,17 @@ from tagloop.methods.default.retrieval.candidate_set import (
     candidate_buffer,
     candidate_set,
 )
-from tagloop.methods.default.retrieval.candidates import find_candidates
-from tagloop.methods.default.retrieval.query import make_query
 from tagloop.methods.default.schema import CANDIDATES, HIDDEN_UNITS, SIGNALS
 from tagloop.methods.default.signals.first_stage import (
     Workspace,
     first_stage_signals,
+    retrieve,
     workspace_for,
 )
 from tagloop.methods.default.signals.svm import Svms
 from tagloop.methods.default.signals.svm_features import (
     SvmFeatures,
     features_buffer,
-    make_features,
     max_features,
 )
 from tagloop.text.words import Words
@@ -42,9 +40,8 @@ def svm_examples(
         capacity += max_features(words, question)
     found, bounds = features_buffer(capacity), np.zeros(questions + 1, np.int64)
     best = np.empty((questions, CANDIDATES), np.int32)
-    _add_features(
-        index, words, table_size, phrasing, workspace_for(index, words), found, bounds, best
-    )
+    space = workspace_for(len(index.tags.sizes), words)
+    _add_features(index, words, table_size, phrasing, space, found, bounds, best)
     end = bounds[-1]
     return SvmFeatures(found.places[:end], found.wording[:end], found.subject[:end]), bounds, best
 
@@ -61,11 +58,10 @@ def _add_features(
     best: Ints,
 ) -> None:
     for question in range(len(best)):
-        query, start = make_query(index, words, question, space.query), bounds[question]
+        start, row = bounds[question], best[question]
         rest = SvmFeatures(found.places[start:], found.wording[start:], found.subject[start:])
-        features = make_features(query, index.tags.questions, table_size, phrasing, rest)
+        _, features = retrieve(index, words, question, table_size, phrasing, space, rest, row)
         bounds[question + 1] = start + len(features.places)
-        find_candidates(index, query, space.accumulator, best[question], space.scores)
 
 
 @kernel
@@ -79,7 +75,7 @@ def ranker_examples(
     """
     best = np.empty((len(hidden_up_to), CANDIDATES), np.int32)
     signals = np.empty((len(hidden_up_to), SIGNALS, CANDIDATES), np.float32)
-    space = workspace_for(index, words)
+    space = workspace_for(len(index.tags.sizes), words)
     _add_signals(index, svms, words, hidden_up_to, proposed, space, best, signals)
     return best, signals
 
