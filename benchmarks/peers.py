@@ -1,6 +1,7 @@
 """fastText, Omikuji and scikit-learn's linear SVM, each from raw text to its five best tags.
 
 A peer is its settings: `FastText(epochs=50).train(history)` returns a function that predicts.
+It calls `prepared` between turning the texts into its library's input, and fitting.
 """
 
 import os
@@ -28,6 +29,7 @@ TITLE_REPEATS = 3
 
 Ranking: TypeAlias = tuple[Sequence[str], Sequence[float]]  # best first; scores from 0 to 1
 Predictor: TypeAlias = Callable[[Sequence[Text]], list[Ranking]]
+Prepared: TypeAlias = Callable[[], None]
 
 _NOT_WORDS = re.compile(r"(?:<[^<>]*>|&\w+;|[^\w+#])+")
 # A markup tag, or ASCII punctuation. Led by one character class, it is the quickest of six tried.
@@ -36,7 +38,7 @@ _STEMMER = Stemmer.Stemmer("english")
 
 
 class Peer(Protocol):
-    def train(self, history: Sequence[Tagged]) -> Predictor: ...
+    def train(self, history: Sequence[Tagged], prepared: Prepared = ...) -> Predictor: ...
 
 
 def cleaned(question: Text) -> str:
@@ -59,8 +61,9 @@ class FastText:
     epochs: int = 25
     pairs: bool = False
     stemmed: bool = False  # more accurate, but slower than the one regular expression
+    loss: str = "softmax"
 
-    def train(self, history: Sequence[Tagged]) -> Predictor:
+    def train(self, history: Sequence[Tagged], prepared: Prepared = lambda: None) -> Predictor:
         import fasttext
 
         text: Callable[[Text], str] = (lambda q: " ".join(stems(q))) if self.stemmed else cleaned
@@ -71,10 +74,11 @@ class FastText:
             with path.open("w", encoding="utf-8") as file:
                 for question in history:
                     print(*map(label_of.get, question.tags), text(question), file=file)
+            prepared()
             model = fasttext.train_supervised(
                 str(path),
                 dim=50,
-                loss="softmax",
+                loss=self.loss,
                 lr=1.0,
                 epoch=self.epochs,
                 wordNgrams=2 if self.pairs else 1,
@@ -97,7 +101,7 @@ class Omikuji:
 
     pairs: bool = False
 
-    def train(self, history: Sequence[Tagged]) -> Predictor:
+    def train(self, history: Sequence[Tagged], prepared: Prepared = lambda: None) -> Predictor:
         import omikuji
 
         vectorizer = _vectorizer(self.pairs)
@@ -112,6 +116,7 @@ class Omikuji:
                 for tags, features in zip(_entries(carried), _entries(vectors), strict=True):
                     labels = ",".join(str(tag) for tag, _ in tags)
                     print(labels, *(f"{term}:{value:.5f}" for term, value in features), file=file)
+            prepared()
             with _silenced():
                 model = omikuji.Model.train_on_data(str(path), settings)
 
@@ -128,11 +133,12 @@ class Omikuji:
 class LinearSvm:
     pairs: bool = False
 
-    def train(self, history: Sequence[Tagged]) -> Predictor:
+    def train(self, history: Sequence[Tagged], prepared: Prepared = lambda: None) -> Predictor:
         vectorizer = _vectorizer(self.pairs)
         vectors = vectorizer.fit_transform(history)
         names, carried = labels_of(history)
         by_tag = carried.tocsc()
+        prepared()
         weights = np.zeros((vectors.shape[1], len(names)), np.float32)
         intercepts = np.ones(len(names), np.float32)
         for tag in np.flatnonzero(by_tag.sum(axis=0) < len(history)):

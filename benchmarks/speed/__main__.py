@@ -11,7 +11,7 @@ from benchmarks.speed.features import FEATURES
 from benchmarks.speed.rig import Rig
 
 PARTS = (
-    *("library", "training", "commands", "throughput", "latency", "api"),
+    *("library", "training", "compiling", "commands", "throughput", "latency", "api"),
     *("ledger", "scale", "largest", "sites", "soak", "features"),
 )
 

@@ -39,7 +39,7 @@ def run(rig: Rig) -> None:
     measure("Kafka worker and trainer", kafka, kafka.start("worker"), kafka.start("trainer"))
     embedded = rig.deployment(embedded=True).import_corpus(CORPUS)
     measure("embedded, `up`", embedded, embedded.start("up"))
-    retraining, _ = time_peers(rig.corpora / CORPUS)
+    retraining = min(each.total for each in time_peers(rig.corpora / CORPUS))
     learning.append(["the fastest peer, retraining", 1, duration(retraining), "", ""])
     print_table("From question published to prediction read", ["", *SPREAD], answers)
     print_table("From confirmation published to predictions changed", ["", *SPREAD], learning)

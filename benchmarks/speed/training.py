@@ -1,8 +1,12 @@
 """Training from raw text, beside the three peers. Each may use every core."""
 
 import multiprocessing
+import tempfile
+import time
 from collections.abc import Iterator
+from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.corpora import load
 from benchmarks.markdown import print_table
@@ -20,8 +24,20 @@ PEERS: dict[str, Peer] = {
     "linear SVM": LinearSvm(pairs=True),
     "fastText": FastText(epochs=25, stemmed=True),
 }
-PATIENCE = 2  # times the fastest peer so far
-SECONDS_TO_LOAD = 4  # a process, its libraries and a corpus
+PATIENCE = 20.0  # seconds for a peer's fitting
+
+
+class PeerTime(NamedTuple):
+    preparing: float
+    fitting: float
+    was_stopped: bool
+
+    @property
+    def total(self) -> float:
+        return self.preparing + self.fitting
+
+    def __str__(self) -> str:
+        return f"{duration(self.preparing)} + {'over ' * self.was_stopped}{duration(self.fitting)}"
 
 
 def run(rig: Rig) -> None:
@@ -29,25 +45,22 @@ def run(rig: Rig) -> None:
         for name in CORPORA[: rig.scaled(len(CORPORA))]:
             corpus = rig.corpora / name
             questions, ours = in_fresh_process(_time_tagger, corpus)
-            fastest, cells = time_peers(corpus)
-            yield [f"`{name}`", questions, duration(ours), *cells, times(fastest / ours)]
+            peers = time_peers(corpus)
+            least = min(each.total for each in peers), min(each.fitting for each in peers)
+            bound = "over " * all(each.was_stopped for each in peers)
+            ratios = [bound + times(seconds / ours) for seconds in least]
+            yield [f"`{name}`", questions, duration(ours), *map(str, peers), *ratios]
 
-    print_table("Training", ["corpus", "questions", "tagloop", *PEERS, "faster"], rows())
+    header = ["corpus", "questions", "tagloop", *PEERS, "faster", "than fitting alone"]
+    print_table("Training; a peer's time is preparation + fitting", header, rows())
 
 
-def time_peers(corpus: Path) -> tuple[float, list[str]]:
-    """The fastest peer's seconds, and each peer's as text."""
-    finished: list[float] = []
-    cells = []
+def time_peers(corpus: Path) -> list[PeerTime]:
+    """A peer is stopped once its fitting alone has taken as long as all of a quicker one."""
+    found: list[PeerTime] = []
     for peer in PEERS.values():
-        patience = PATIENCE * min(finished, default=3600)
-        try:
-            limit = patience + SECONDS_TO_LOAD
-            finished.append(in_fresh_process(_time_peer, peer, corpus, limit=limit))
-            cells.append(duration(finished[-1]))
-        except multiprocessing.TimeoutError:
-            cells.append(f"over {duration(patience)}")
-    return min(finished), cells
+        found.append(_time_peer(peer, corpus, min([PATIENCE, *(each.total for each in found)])))
+    return found
 
 
 def _time_tagger(corpus: Path) -> tuple[int, float]:
@@ -57,5 +70,25 @@ def _time_tagger(corpus: Path) -> tuple[int, float]:
     return len(history), timed(Tagger.train, history)
 
 
-def _time_peer(peer: Peer, corpus: Path) -> float:
-    return timed(peer.train, load(corpus).train)
+def _time_peer(peer: Peer, corpus: Path, patience: float) -> PeerTime:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    with tempfile.TemporaryDirectory() as folder:  # A stopped peer leaves its files behind.
+        process = context.Process(target=_train, args=(peer, corpus, folder, theirs))
+        process.start()
+        theirs.close()
+        try:
+            preparing = ours.recv()
+            if ours.poll(patience):
+                return PeerTime(preparing, ours.recv() - preparing, was_stopped=False)
+            return PeerTime(preparing, patience, was_stopped=True)
+        finally:
+            process.kill()
+            process.join()
+
+
+def _train(peer: Peer, corpus: Path, folder: str, report: Connection) -> None:
+    tempfile.tempdir, history = folder, load(corpus).train
+    started = time.perf_counter()
+    peer.train(history, lambda: report.send(time.perf_counter() - started))
+    report.send(time.perf_counter() - started)
