@@ -12,8 +12,6 @@ SUGGESTIONS = 5
 SIMILAR = 5  # how many similar questions an explanation shows
 PLACES = 4  # the decimal places of a probability
 
-_new_tuple = tuple.__new__  # A named tuple's own constructor takes twice as long.
-
 
 class Suggestion(NamedTuple):
     tag: str
@@ -77,13 +75,15 @@ class SuggestionBatch(NamedTuple):
     def predictions(self, spelling: Mapping[str, str] | None = None) -> list[Prediction]:
         """The rows as Python values. `spelling` replaces the names that it has."""
         names, ranked, probabilities, chosen = self
-        predictions = []
-        rows = zip(ranked.tolist(), probabilities.tolist(), chosen.tolist(), strict=True)
-        for numbers, own, count in rows:
-            while numbers and numbers[-1] < 0:
-                del numbers[-1], own[-1]
-            tags = [names[number] for number in numbers]
-            if spelling:
-                tags = list(map(spelling.get, tags, tags))
-            predictions.append(_new_tuple(Prediction, (tags, own, count, SUGGESTIONS)))
+        predictions, own_probabilities, counts = [], probabilities.tolist(), chosen.tolist()
+        for row, numbers in enumerate(ranked.tolist()):
+            tags, own = [], own_probabilities[row]
+            for number in numbers:
+                if number < 0:
+                    del own[len(tags) :]
+                    break
+                name = names[number]
+                tags.append(spelling.get(name, name) if spelling else name)
+            # A named tuple's own constructor takes twice as long.
+            predictions.append(tuple.__new__(Prediction, (tags, own, counts[row], SUGGESTIONS)))
         return predictions

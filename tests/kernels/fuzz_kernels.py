@@ -13,7 +13,7 @@ from tagloop.methods import live_method
 from tagloop.questions import Question
 from tagloop.text.characters import character_kinds
 from tagloop.text.keys import form_keys, spell
-from tagloop.text.scan import PADDING, scan
+from tagloop.text.scan import END, PADDING, scan
 from tagloop.text.terms import distinct_terms
 from tagloop.text.words import Words
 
@@ -31,21 +31,21 @@ def odd_text(generator):
 def fuzz_scanner(generator):
     for _ in range(20_000):
         texts = [
-            generator.randbytes(generator.randint(0, 6))
+            generator.randbytes(generator.randint(0, 6)).replace(END, b"")
             if generator.random() < 0.3
             else odd_text(generator).encode()[: generator.randint(0, 90)]
             for _ in range(2 * generator.randint(0, 2))
         ]
-        text = np.frombuffer(b"".join([*texts, PADDING]), np.uint8)
-        text_bounds = bounds_of(list(map(len, texts)))
+        text = np.frombuffer(END.join([*texts, PADDING]), np.uint8)
+        text_bounds = bounds_of([len(each) + len(END) for each in texts])
         with_structure = generator.random() < 0.5
-        spans, bounds = scan(text, np.diff(text_bounds), character_kinds(), with_structure)
+        spans, bounds = scan(text, character_kinds(), with_structure)
         owners = np.repeat(np.arange(len(texts)), np.diff(bounds))
         if with_structure:  # A title without words is taken from the body.
             titles = np.repeat(np.arange(0, len(texts), 2), np.diff(bounds[::2]))
             owners[spans[:, 0] >= text_bounds[titles + 1]] |= 1
         assert (spans[:, 0] >= text_bounds[owners]).all()
-        assert (spans[:, 1] <= text_bounds[owners + 1]).all()
+        assert (spans[:, 1] < text_bounds[owners + 1]).all()
         spell(text, spans)
         distinct_terms(Words(form_keys(text, spans, bounds), bounds))
 

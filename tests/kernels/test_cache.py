@@ -20,7 +20,7 @@ def answer():
 
 print(answer(), "cached" if answer.stats.cache_hits else "compiled")
 """
-PART = "from tagloop.kernels import inline\n\n@inline\ndef part():\n    return {}\n"
+PART = "from tagloop.kernels import stage\n\n@stage\ndef part():\n    return {}\n"
 
 
 @pytest.fixture
@@ -66,6 +66,6 @@ def test_every_kernel_lies_in_a_folder_that_the_key_covers():
     folders = {
         path.relative_to(cache.PACKAGE).parts[0]
         for path in cache.PACKAGE.rglob("*.py")
-        if re.search(r"^@(kernel|inline|allocating)", path.read_text(), re.M)
+        if re.search(r"^@(kernel|inline|stage|allocating)", path.read_text(), re.M)
     }
     assert folders == set(cache.SOURCE_FOLDERS)

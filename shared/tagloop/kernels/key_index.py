@@ -10,6 +10,7 @@ import numpy as np
 
 from tagloop.kernels import Ints, Keys, inline, kernel
 from tagloop.kernels.buffers import grown
+from tagloop.kernels.intrinsics import prefetch
 
 
 class KeyIndex:
@@ -64,6 +65,15 @@ def _ends_search(slots: Ints, known: Keys, slot: np.uint64, key: np.uint64) -> b
 
 # `probe(slots, keys, key)` gives the slot that holds the key's row, or the free one for it.
 probe = linear_probe(_ends_search)
+
+
+@inline
+def prefetch_probe(slots: Ints, known: Keys, key: np.uint64) -> None:
+    """Prefetch all that `probe` could compare with the key, once its slot is in the cache."""
+    mask = np.uint64(len(slots) - 1)
+    while slots[key & mask] >= 0:
+        prefetch(known, slots[key & mask])
+        key += np.uint64(1)
 
 
 @kernel

@@ -55,7 +55,7 @@ def form_keys(text: Bytes, spans: Spans, bounds: Bounds) -> Keys:
         if start == end:
             keys[word], line = _in_family(_LINES, line), _SEED
             continue
-        if text[start] in (QUESTION_MARK, EXCLAMATION_MARK):
+        if text[np.uint64(start)] in (QUESTION_MARK, EXCLAMATION_MARK):
             keys[word] = _in_family(_MARKS, np.uint64(text[start]))
             continue
         key = mix(_lower_chunk(text, start, end)) + np.uint64(end - start)

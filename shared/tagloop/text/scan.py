@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagloop.kernels import Bounds, Bytes, inline, kernel
-from tagloop.kernels.intrinsics import WINDOW, between, lowest_bit
+from tagloop.kernels.intrinsics import WINDOW, between, count_bits, lowest_bit
 from tagloop.text.characters import HANGUL, LETTER, MARK, UNSPACED, read_character
 from tagloop.text.markup import (
     code_end,
@@ -23,6 +23,8 @@ from tagloop.text.markup import (
 
 Spans: TypeAlias = NDArray[np.int64]  # a row for each word: its first byte, and the one after
 
+END = b"\xff"  # follows each text; UTF-8 never has it
+(_END,) = END
 # Must follow the last text, since bytes are read many at a time.
 PADDING = bytes(WINDOW)
 _AMPERSAND, _LT, _BACKTICK, _CLOSE_SQUARE, _PLUS, _HASH = b"&<`]+#"
@@ -153,20 +155,35 @@ def _take_title(spans: Spans, start: int, count: int) -> tuple[int, int]:
     return min(count, start + _MAX_TITLE_WORDS), count
 
 
+@inline
+def _count_texts(text: Bytes) -> int:
+    count = 0
+    for at in range(0, len(text) - WINDOW, WINDOW):
+        count += count_bits(_where(text, at, _END))
+    return count
+
+
+@inline
+def _text_end(text: Bytes, at: int) -> int:
+    while not _where(text, at, _END):
+        at += WINDOW
+    return at + lowest_bit(_where(text, at, _END))
+
+
 @kernel
-def scan(text: Bytes, lengths: Bounds, kinds: Bytes, with_structure: bool) -> tuple[Spans, Bounds]:
+def scan(text: Bytes, kinds: Bytes, with_structure: bool) -> tuple[Spans, Bounds]:
     """Return the spans of the texts, and each text's bounds in them.
 
-    The texts have those lengths, and alternate: a title, then its body. With structure, a question
+    The texts each have an `END`, and alternate: a title, then its body. With structure, a question
     that has no title gets its body's first line as one.
     """
-    spans = np.empty((len(text) + len(lengths), 2), np.int64)
-    bounds = np.zeros(len(lengths) + 1, np.int64)
-    start = bounds[0]
-    for index, length in enumerate(lengths):
-        is_body, first, end = index % 2 == 1, bounds[index], start + length
+    spans = np.empty((len(text), 2), np.int64)
+    bounds = np.empty(_count_texts(text) + 1, np.int64)
+    start = bounds[0] = 0
+    for index in range(len(bounds) - 1):
+        is_body, first, end = index % 2 == 1, bounds[index], _text_end(text, start)
         count = _scan_text(text, start, end, is_body, with_structure, kinds, spans, first)
         if with_structure and is_body and first == bounds[index - 1]:
             bounds[index], count = _take_title(spans, first, count)
-        bounds[index + 1], start = count, end
+        bounds[index + 1], start = count, end + 1
     return spans[: bounds[-1]], bounds

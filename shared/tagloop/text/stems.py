@@ -7,14 +7,16 @@ from tagloop.errors import InputError
 from tagloop.kernels import Bounds, Bytes, Keys, inline, kernel
 from tagloop.kernels.intrinsics import prefetch
 from tagloop.kernels.key_index import empty_slots, linear_probe, probe
+from tagloop.text.characters import character_kinds
 from tagloop.text.keys import TOP_BIT, form_keys, spell, stem_key
 from tagloop.text.scan import scan
 
 NO_STEMMING = "none"
 _LONGEST_STEMMED = 64
-_MAX_REMEMBERED = 1_000_000
+_MAX_REMEMBERED = 500_000
+_ROWS_EACH = 4  # at least; a search that must go on to the next row is mispredicted
 _FORM, _STEM = range(2)  # columns of the hash table; a form of zero marks a free row
-_WORDS_AHEAD = 16
+_WORDS_AHEAD = 48
 
 
 def check_language(language: str) -> None:
@@ -29,7 +31,7 @@ class Stems:
     def __init__(self, language: str) -> None:
         check_language(language)
         self._stemmer = None if language == NO_STEMMING else Stemmer.Stemmer(language, 0)
-        self._table, self._size = _empty_table(0), 0
+        self._table, self._size, self._kinds = _empty_table(0), 0, character_kinds()
 
     def spellings(self, lines: Bytes) -> list[str]:
         """The stems of the words that `spell` gave."""
@@ -39,22 +41,22 @@ class Stems:
         stem = self._stemmer.stemWord
         return [form if len(form) > _LONGEST_STEMMED else stem(form) for form in forms]
 
-    def keys(self, text: bytes, lengths: Bounds, kinds: Bytes) -> tuple[Keys, Bounds]:
+    def keys(self, text: bytes) -> tuple[Keys, Bounds]:
         """The stems' keys for the words that `scan` finds."""
         if self._size > _MAX_REMEMBERED:
             self._table, self._size = _empty_table(0), 0
-        keys, bounds, new, lines = _look_up(self._table, text, lengths, kinds)
+        keys, bounds, new, lines = _look_up(self._table, text, self._kinds)
         if len(new):
             stems = self.spellings(lines)
             self._size += len(stems)
-            if 2 * self._size > len(self._table):
+            if _ROWS_EACH * self._size > len(self._table):
                 self._table = _copy(self._table, _empty_table(self._size))
             _learn(self._table, keys, new, "\n".join(stems).encode())
         return keys, bounds
 
 
 def _empty_table(words: int) -> Keys:
-    return np.zeros((2 << max(words, 1000).bit_length(), 2), np.uint64)
+    return np.zeros((_ROWS_EACH << max(words, 1000).bit_length(), 2), np.uint64)
 
 
 @inline
@@ -67,16 +69,17 @@ _row = linear_probe(_ends_search)
 
 
 @kernel
-def _look_up(
-    table: Keys, joined: bytes, lengths: Bounds, kinds: Bytes
-) -> tuple[Keys, Bounds, Bounds, Bytes]:
+def _look_up(table: Keys, joined: bytes, kinds: Bytes) -> tuple[Keys, Bounds, Bounds, Bytes]:
     """A word that the table lacks keeps its form's key. Also lists those, and spells each once."""
     text = np.frombuffer(joined, np.uint8)
-    spans, bounds = scan(text, lengths, kinds, True)
+    spans, bounds = scan(text, kinds, True)
     keys = form_keys(text, spans, bounds)
     new, count = np.empty(len(keys), np.int64), 0
+    mask = np.uint64(len(table) - 1)
+    for word in range(min(_WORDS_AHEAD, len(keys))):
+        prefetch(table, keys[word] & mask)
     for word in range(len(keys)):
-        prefetch(table, keys[min(word + _WORDS_AHEAD, len(keys) - 1)] & np.uint64(len(table) - 1))
+        prefetch(table, keys[np.uint64(min(word + _WORDS_AHEAD, len(keys) - 1))] & mask)
         row = _row(table, _FORM, keys[word])
         if table[row, _FORM] != 0:
             keys[word] = table[row, _STEM]

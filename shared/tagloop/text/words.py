@@ -14,7 +14,7 @@ from tagloop.questions import Text
 from tagloop.text.characters import character_kinds
 from tagloop.text.keys import form_keys, spell
 from tagloop.text.normalize import normalize
-from tagloop.text.scan import PADDING, scan
+from tagloop.text.scan import END, PADDING, scan
 from tagloop.text.stems import NO_STEMMING, Stems
 
 # Stored counts are rebuilt when this changes. Raise the number if any text would give other terms.
@@ -39,15 +39,16 @@ class _ThreadStems(threading.local):
 _stems = _ThreadStems()
 
 
-def _joined(questions: Sequence[Text]) -> tuple[bytes, Bounds]:
-    texts = [normalize(text) for question in questions for text in (question.title, question.body)]
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+def _joined(questions: Sequence[Text]) -> bytes:
+    texts: list[bytes] = []
+    for question in questions:
+        texts += normalize(question.title), normalize(question.body)
     texts.append(PADDING)
-    return b"".join(texts), lengths
+    return END.join(texts)
 
 
 def word_keys(questions: Sequence[Text], language: str) -> Words:
-    return Words._make(_stems.of(language).keys(*_joined(questions), character_kinds()))
+    return tuple.__new__(Words, _stems.of(language).keys(_joined(questions)))
 
 
 def words(questions: Sequence[Text], language: str | None) -> list[tuple[list[str], list[str]]]:
@@ -57,9 +58,8 @@ def words(questions: Sequence[Text], language: str | None) -> list[tuple[list[st
     >>> words([Question("Sorting a vector<int>", "<p>In C++17</p>")], "english")
     [(['sort', 'a', 'vector', 'int'], ['in', 'c++', '17'])]
     """
-    joined, lengths = _joined(questions)
-    text = np.frombuffer(joined, np.uint8)
-    spans, bounds = scan(text, lengths, character_kinds(), False)
+    text = np.frombuffer(_joined(questions), np.uint8)
+    spans, bounds = scan(text, character_kinds(), False)
     _, examples, rows = np.unique(
         form_keys(text, spans, bounds), return_index=True, return_inverse=True
     )

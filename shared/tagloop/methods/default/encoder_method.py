@@ -11,7 +11,7 @@ from tagloop.methods.default.meaning.counts import VectorCounts
 from tagloop.methods.default.meaning.index import MeaningIndex, without_vectors
 from tagloop.methods.default.method import DefaultMethod
 from tagloop.methods.default.model import Boxed, DefaultModel
-from tagloop.methods.default.ranking.score import Ranking, empty_ranking, rank_tables
+from tagloop.methods.default.ranking.score import Limits, Ranking, rank_tables
 from tagloop.methods.default.ranking.workspaces import buffers_for
 from tagloop.methods.default.retrieval.boilerplate import without_boilerplate
 from tagloop.methods.default.training.examples import ranker_examples
@@ -23,6 +23,7 @@ from tagloop.text.words import Words
 
 class EncoderModel(DefaultModel):
     has_encoder = True
+    _batch = 256  # The encoder and the search for neighbours gain from more at once.
 
     def __init__(self, language: str, source: SiteVectors, served: Arrays) -> None:
         super().__init__(ServingIndex(language, without_vectors(served)))
@@ -39,13 +40,7 @@ class EncoderModel(DefaultModel):
         return self._meaning.neighbours(self._meaning.source.asked([question]), count)
 
     def _rank(
-        self,
-        model: Boxed,
-        questions: Sequence[Text],
-        words: Words,
-        max_tags: int,
-        shown: int,
-        places: int,
+        self, model: Boxed, questions: Sequence[Text], words: Words, limits: Limits
     ) -> Ranking:
         site, svms = model.arrays.site, model.arrays.svms
         vectors, variants = self._meaning.source.asked(questions), len(words.bounds) // 2
@@ -54,10 +49,9 @@ class EncoderModel(DefaultModel):
         proposed = np.full_like(reading.proposed, -1) if site.tags.favoured else reading.proposed
         words, hidden = without_boilerplate(site, words), np.full_like(proposed, -1)
         candidates, signals = ranker_examples(site, svms, words, hidden, proposed)
-        tables, ranking = reading.beside(candidates, signals), empty_ranking(variants, shown)
+        tables = reading.beside(candidates, signals)
         buffers = buffers_for(len(self._index.names), words)
-        rank_tables(model.box, buffers, candidates, tables, max_tags, places, ranking)
-        return ranking
+        return rank_tables(model.box, buffers, candidates, tables, *limits)
 
 
 class EncoderMethod(DefaultMethod):

@@ -9,7 +9,7 @@ from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, bounds_of, inline
 from tagloop.kernels.structref import Box, content_of
 from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.index.tag_names import name_terms, tag_keys
-from tagloop.methods.default.ranking.score import ModelArrays, Ranking
+from tagloop.methods.default.ranking.score import Limits, ModelArrays, Ranking
 from tagloop.methods.default.retrieval.boilerplate import remove_boilerplate
 from tagloop.methods.default.retrieval.query import Query, make_query, query_buffer
 from tagloop.methods.default.schema import CANDIDATES, JOINED_NAME, NAME_WORDS
@@ -32,9 +32,9 @@ def explain(
     tags: Sequence[str],
     index: ServingIndex,
     model: Box[ModelArrays],
-    rank: Callable[[Words, int, int, int], Ranking],
+    rank: Callable[[Words, Limits], Ranking],
 ) -> list[Evidence]:
-    """`rank` scores variants of the question's words, given `max_tags`, `shown` and `places`."""
+    """`rank` scores variants of the question's words."""
     text = word_keys([question], index.language)
     keys, weights, doc_freq = weighed_terms(model, *text)
     names = name_terms(tags, index.language)
@@ -46,7 +46,7 @@ def explain(
 
     def log_odds(removals: Sequence[Keys]) -> Floats:
         """Return the tags' log odds with each set of words taken out, (removals, tags)."""
-        candidates, probabilities, _ = rank(_without(text, removals), 1, CANDIDATES, _PLACES)
+        candidates, probabilities, _ = rank(_without(text, removals), (1, CANDIDATES, _PLACES))
         is_tag = np.append(index.keys, np.uint64(0))[candidates][:, :, None] == tag_keys(tags)
         probability = (probabilities[:, :, None] * is_tag).sum(axis=1).clip(1e-6, 1 - 1e-6)
         return np.asarray(np.log(probability / (1 - probability)), np.float32)

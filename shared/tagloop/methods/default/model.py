@@ -12,7 +12,7 @@ from tagloop.methods.default.explain import explain
 from tagloop.methods.default.index.serving import Index, ServingIndex
 from tagloop.methods.default.ranking.corrections import NO_CORRECTIONS, StoredCorrections
 from tagloop.methods.default.ranking.ranker import Ranker, shipped_ranker
-from tagloop.methods.default.ranking.score import ModelArrays, Ranking, empty_ranking, rank_tags
+from tagloop.methods.default.ranking.score import Limits, ModelArrays, Ranking, rank_tags
 from tagloop.methods.default.ranking.workspaces import buffers_for
 from tagloop.methods.default.signals.svm import NO_SVMS, SvmWeights, with_surges
 from tagloop.methods.interface import Arrays
@@ -20,7 +20,6 @@ from tagloop.questions import Text
 from tagloop.suggestions import PLACES, SUGGESTIONS, Evidence, SuggestionBatch
 from tagloop.text.words import Words, word_keys
 
-_BATCH = 256  # few enough questions for their words to stay in the processor's cache
 _FAVOURING_KEPT = 128  # more than a site can have groups
 
 
@@ -34,6 +33,7 @@ class Boxed(NamedTuple):
 
 class DefaultModel:
     has_encoder = False
+    _batch = 64  # few enough questions for their words to stay in the processor's cache
 
     def __init__(self, index: ServingIndex) -> None:
         self._index = index
@@ -87,34 +87,20 @@ class DefaultModel:
         )
 
     def _predict(self, model: Boxed, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
-        index = self._index
-        if len(questions) > _BATCH:
-            starts = range(0, len(questions), _BATCH)
-            parts = [
-                self._predict(model, questions[at : at + _BATCH], max_tags)[1:] for at in starts
-            ]
+        index, size = self._index, self._batch
+        if len(questions) > size:
+            starts = range(0, len(questions), size)
+            parts = [self._predict(model, questions[at : at + size], max_tags)[1:] for at in starts]
             return SuggestionBatch(index.names, *map(np.concatenate, zip(*parts, strict=True)))
-        most, shown = 1 if index.one_tag_each else max_tags, max(SUGGESTIONS, max_tags)
-        words = word_keys(questions, index.language)
-        return SuggestionBatch(
-            index.names, *self._rank(model, questions, words, most, shown, PLACES)
-        )
+        limits = 1 if index.one_tag_each else max_tags, max(SUGGESTIONS, max_tags), PLACES
+        ranking = self._rank(model, questions, word_keys(questions, index.language), limits)
+        return tuple.__new__(SuggestionBatch, (index.names, *ranking))
 
     def _rank(
-        self,
-        model: Boxed,
-        questions: Sequence[Text],
-        words: Words,
-        max_tags: int,
-        shown: int,
-        places: int,
+        self, model: Boxed, questions: Sequence[Text], words: Words, limits: Limits
     ) -> Ranking:
         """`words` are those of the questions, or of many variants of a single one."""
-        keys, bounds = words
-        buffers = buffers_for(len(self._index.names), words)
-        tags, probabilities, chosen = ranking = empty_ranking(len(bounds) // 2, shown)
-        rank_tags(model.box, buffers, keys, bounds, max_tags, places, tags, probabilities, chosen)
-        return ranking
+        return rank_tags(model.box, buffers_for(len(self._index.names), words), *words, *limits)
 
     def _usual_box(self) -> Boxed:
         if self._boxed is None:

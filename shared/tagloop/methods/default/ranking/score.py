@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, inline, kernel, stage
+from tagloop.kernels import Bounds, Flags, Floats, Ints, Keys, allocating, inline, kernel, stage
 from tagloop.kernels.selection import sort_greatest
 from tagloop.kernels.simd import Lanes, first_lanes, maximum, spread, store
 from tagloop.kernels.structref import Box, content_of
@@ -21,7 +21,7 @@ from tagloop.methods.default.retrieval.candidate_set import (
 )
 from tagloop.methods.default.retrieval.name_match import probability_by_name
 from tagloop.methods.default.schema import SIGNALS
-from tagloop.methods.default.signals.cooccurrence import cooccurrence_signals
+from tagloop.methods.default.signals.cooccurrence import cooccurrence_signals, prefetch_pairs
 from tagloop.methods.default.signals.first_stage import (
     first_stage_signals,
 )
@@ -45,12 +45,7 @@ class ModelArrays(NamedTuple):
 
 # The arrays of a `SuggestionBatch`: tags and probabilities, (questions, shown), and chosen counts.
 Ranking: TypeAlias = tuple[Ints, NDArray[np.float64], Ints]
-
-
-def empty_ranking(questions: int, shown: int) -> Ranking:
-    """For a kernel to fill in. NumPy makes arrays sooner than a kernel can hand them over."""
-    tags, probabilities = np.empty((questions, shown), np.int32), np.empty((questions, shown))
-    return tags, probabilities, np.empty(questions, np.int32)
+Limits: TypeAlias = tuple[int, int, int]  # `max_tags`, `shown` and `places` for `rank_tags`
 
 
 @kernel
@@ -60,16 +55,19 @@ def rank_tags(
     keys: Keys,
     bounds: Bounds,
     max_tags: int,
+    shown: int,
     places: int,
-    tags: Ints,
-    probabilities: NDArray[np.float64],
-    chosen: Ints,
-) -> None:
-    """Fill in the `Ranking` for the `Words` in `keys` and `bounds`, rounded to `places`.
+) -> Ranking:
+    """Rank the `Words` in `keys` and `bounds`, which it changes. Round to `places`."""
+    ranking = _empty_ranking(len(bounds) // 2, shown)
+    _rank_all(model, buffers, Words(keys, bounds), max_tags, places, ranking)
+    return ranking
 
-    It changes the words too. Arrays come one by one, since Python passes those soonest.
-    """
-    _rank_all(model, buffers, Words(keys, bounds), max_tags, places, (tags, probabilities, chosen))
+
+@allocating
+def _empty_ranking(questions: int, shown: int) -> Ranking:
+    tags, probabilities = np.empty((questions, shown), np.int32), np.empty((questions, shown))
+    return tags, probabilities, np.empty(questions, np.int32)
 
 
 @inline
@@ -97,12 +95,14 @@ def rank_tables(
     best: Ints,
     tables: Floats,
     max_tags: int,
+    shown: int,
     places: int,
-    ranking: Ranking,
-) -> None:
+) -> Ranking:
     """As `rank_tags`, from candidates and signals to which an encoder has added its own."""
+    ranking = _empty_ranking(len(tables), shown)
     for at in range(len(tables)):
         _rank(model, buffers, best[at], tables[at], max_tags, places, ranking, at)
+    return ranking
 
 
 @stage
@@ -113,6 +113,7 @@ def run_first_stage(
 
     `table` has the rows of `Signal`, below those of `Meaning` if there is an encoder.
     """
+    prefetch_pairs(index, candidates)
     probabilities = first_lanes(candidates.size) * forward(first, table, units)
     cooccurrence_signals(index, candidates, probabilities, table[-SIGNALS:])
     return probabilities

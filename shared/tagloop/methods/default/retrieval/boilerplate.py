@@ -7,7 +7,7 @@ import numpy as np
 
 from tagloop.kernels import Keys, inline, kernel, stage
 from tagloop.kernels.intrinsics import prefetch
-from tagloop.kernels.key_index import probe
+from tagloop.kernels.key_index import prefetch_probe, probe
 from tagloop.methods.default.index.postings import BOILERPLATE
 from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.schema import DOC_FREQ
@@ -31,6 +31,9 @@ def remove_boilerplate(index: Index, words: Words) -> None:
     mask = np.uint64(len(index.slots) - 1)
     for key in keys:
         prefetch(index.slots, (key & mask) * np.uint64(key < FIRST_MARK))
+    for key in keys:
+        if key < FIRST_MARK:
+            prefetch_probe(index.slots, index.keys, key)
     start = kept = 0
     for text in range(len(bounds) - 1):
         run = line = start  # where the lines of boilerplate so far begin, and where this line does

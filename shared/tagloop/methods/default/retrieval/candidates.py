@@ -52,15 +52,15 @@ def find_candidates(
         count += np.uint64(1)
     for heavy in query.heavy:
         term = np.uint32(heavy)
-        weight = query.weights[term]
-        vote = weight / np.float32(query.doc_freq[term] + 2)
+        weight, vote = query.weights[term], query.votes[term]
         for cell in postings_of(query, term):
             tag = tag_of(index.cells, cell)
+            questions, centroid = count_of(index.cells, cell), weight_of(index.cells, cell)
             votes = sums[tag, _VOTES]
             touched[count] = tag
             count += np.uint64(votes == 0)
-            sums[tag, _VOTES] = votes + vote * count_of(index.cells, cell)
-            sums[tag, _CENTROID] += weight * weight_of(index.cells, cell)
+            sums[tag, _VOTES] = votes + vote * questions
+            sums[tag, _CENTROID] += weight * centroid
     found = int(np.int64(_add_names(index, query, totals, count)))
     _score(index, totals, found)
     if index.tags.favoured:

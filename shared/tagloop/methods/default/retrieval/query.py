@@ -35,6 +35,7 @@ class Query(NamedTuple):
     idf: Floats
     term_freq: Floats  # damped, and doubled for a word of the title
     weights: Floats  # term_freq × idf, at unit length
+    votes: Floats  # what each of the term's questions adds to the votes for its tags
     merits: Floats  # a buffer for choosing the heavy terms
     listed: Ints  # a buffer for a list of terms
     heavy: Ints  # the indexes of the terms whose postings are read
@@ -44,9 +45,9 @@ class Query(NamedTuple):
 def query_buffer(words: Words) -> Query:
     terms = terms_buffer(words)
     ints = np.zeros((6, len(terms.places)), np.int32)
-    floats = np.zeros((4, len(terms.places)), np.float32)
+    floats = np.zeros((5, len(terms.places)), np.float32)
     counts, weights = (ints[0], ints[1], ints[2], ints[3]), (floats[0], floats[1], floats[2])
-    return Query(terms, *counts, *weights, floats[3], ints[4], ints[5])
+    return Query(terms, *counts, *weights, floats[3], floats[4], ints[4], ints[5])
 
 
 @inline
@@ -60,9 +61,14 @@ def make_query(index: Index, words: Words, question: int, buffer: Query) -> Quer
     count = keep_greatest(buffer.heavy, buffer.merits, len(terms.keys), HEAVY)
     heavy = buffer.heavy[: min(count, MAX_HEAVY)]
     for term in heavy:
-        for cell in range(0, MAX_POSTINGS, _CELLS_IN_A_CACHE_LINE):
-            prefetch(index.cells, min(buffer.starts[term] + cell, buffer.ends[term] - 1))
+        prefetch_postings(index.cells, buffer.starts[term], buffer.ends[term] - buffer.starts[term])
     return Query(terms, *buffer[1:-1], heavy)
+
+
+@inline
+def prefetch_postings(cells: Ints, start: int, length: int) -> None:
+    for cell in range(0, MAX_POSTINGS + _CELLS_IN_A_CACHE_LINE, _CELLS_IN_A_CACHE_LINE):
+        prefetch(cells, start + min(cell, length - 1))
 
 
 @inline
@@ -83,9 +89,12 @@ def _look_up(index: Index, terms: Terms, buffer: Query) -> None:
     mask = np.uint64(len(index.slots) - 1)
     for key in terms.keys:
         prefetch(index.slots, key & mask)
+        prefetch(index.names.slots, key & np.uint64(len(index.names.slots) - 1))  # for retrieval
     for key in terms.keys:
-        prefetch(index.keys, index.slots[key & mask])
-        prefetch(index.rows, index.slots[key & mask])
+        _prefetch_row(index, index.slots[key & mask])
+    for key in terms.keys if len(index.keys) else terms.keys[:0]:
+        is_elsewhere = index.keys[np.uint32(max(index.slots[key & mask], 0))] != key
+        _prefetch_row(index, index.slots[(key + np.uint64(is_elsewhere)) & mask])
     for term, key in enumerate(terms.keys):
         row = index.slots[probe(index.slots, index.keys, key)]
         start = length = doc_freq = title_freq = np.int32(0)
@@ -94,6 +103,13 @@ def _look_up(index: Index, terms: Terms, buffer: Query) -> None:
             doc_freq, title_freq = index.rows[row, DOC_FREQ], index.rows[row, TITLE_FREQ]
         buffer.starts[term], buffer.ends[term] = start, start + length
         buffer.doc_freq[term], buffer.title_freq[term] = doc_freq, title_freq
+
+
+@inline
+def _prefetch_row(index: Index, row: int) -> None:
+    prefetch(index.keys, row)
+    prefetch(index.rows, row)
+    prefetch(index.rows, row + 1)  # where it ends
 
 
 @inline
@@ -113,4 +129,5 @@ def _weigh(terms: Terms, questions: int, buffer: Query) -> None:
         weights = load(buffer.term_freq, at) * load(buffer.idf, at) * scale
         favour = 1 + _TITLE_FAVOUR * first_lanes(terms.first_of_body - at)
         store(buffer.weights, at, weights)
+        store(buffer.votes, at, weights / (load(buffer.doc_freq, at) + 2))
         store(buffer.merits, at, weights * favour)

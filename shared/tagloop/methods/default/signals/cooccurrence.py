@@ -13,9 +13,11 @@ from tagloop.methods.default.retrieval.candidate_set import (
     lay_out,
     mark_lanes,
 )
-from tagloop.methods.default.schema import CANDIDATES, NAME_WORDS, Signal
+from tagloop.methods.default.retrieval.query import prefetch_postings
+from tagloop.methods.default.schema import CANDIDATES, LENGTH, NAME_WORDS, START, Signal
 
 _LIKELY = 0.06
+_PREFETCHED = 6
 # The first rows of the candidates' buffer take the counts of tag pairs, and the next the names.
 _NAMES = CANDIDATES
 
@@ -55,6 +57,15 @@ def cooccurrence_signals(
     store(signals, Signal.NAME_INSIDE, inside)
     store(signals, Signal.NAME_AROUND, around)
     store(signals, Signal.NAME_OVERLAP, overlap)
+
+
+@inline
+def prefetch_pairs(index: Index, candidates: CandidateSet) -> None:
+    """The best candidates by retrieval are those that will most often be likely."""
+    for tag in candidates.tags[:_PREFETCHED]:
+        row = index.tags.rows[np.uint32(tag)]
+        if row >= 0:
+            prefetch_postings(index.cells, index.rows[row, START], index.rows[row, LENGTH])
 
 
 @inline

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagloop.kernels import Floats, Ints, allocating, stage
+from tagloop.kernels import Floats, Ints, allocating, inline, stage
+from tagloop.kernels.intrinsics import prefetch
 from tagloop.kernels.simd import LANES, Lanes, gather
 from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.retrieval.candidate_set import (
@@ -23,7 +24,7 @@ from tagloop.methods.default.schema import CANDIDATES
 from tagloop.methods.default.signals.context import context_signals
 from tagloop.methods.default.signals.lexical import lexical_signals
 from tagloop.methods.default.signals.names import name_signals
-from tagloop.methods.default.signals.svm import Svms, svm_signals
+from tagloop.methods.default.signals.svm import Svms, find_weights, svm_signals
 from tagloop.methods.default.signals.svm_features import SvmFeatures, features_buffer, make_features
 from tagloop.text.words import Words
 
@@ -96,8 +97,18 @@ def first_stage_signals(
     candidates = candidate_set(best, space.candidates)
     signals.fill(0)
     if candidates.size:
+        _prefetch_tags(index, candidates)
         lexical_signals(index, query, candidates, signals)
+        find_weights(svms, features, candidates, space.tags)
         name_signals(index.tags, query, candidates, signals)
         context_signals(index.tags, query, candidates, space.scores, signals)
         is_shown = gather(index.tags.sizes, candidates.tags) > hidden_up_to
         svm_signals(svms, features, candidates, is_shown, space.tags, signals)
+
+
+@inline
+def _prefetch_tags(index: Index, candidates: CandidateSet) -> None:
+    for tag in candidates.tags:
+        prefetch(index.tags.name_terms, tag)
+        prefetch(index.tags.name_counts, tag)
+        prefetch(index.rows, index.tags.rows[np.uint32(tag)])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagloop.kernels import Floats, Ints, Keys, inline, kernel, simd
-from tagloop.kernels.intrinsics import count_bits
+from tagloop.kernels.intrinsics import count_bits, prefetch
 from tagloop.kernels.key_index import KeyIndex
 from tagloop.kernels.simd import Lanes, gather, largest, maximum, store
 from tagloop.methods.default import schema
@@ -24,6 +24,7 @@ from tagloop.methods.stored import check_arrays, require
 
 # A stored weight is 256 times the subject's plus the wording's, each a byte in these units.
 WEIGHT_UNIT = 32
+_FEATURES_AHEAD = 16  # Reading the weights is mostly waiting for memory.
 # A tag surges by the share of recent questions that have it, less twice its share of them all.
 _SURGE, _MIN_SURGE, _MAX_SURGING, _SURGE_WEIGHT = 2, 0.03, 8, 5.0
 
@@ -89,6 +90,23 @@ def quantize(weights: Floats, stored: NDArray[np.int16]) -> NDArray[np.int16]:
 
 
 @inline
+def find_weights(
+    svms: Svms, features: SvmFeatures, candidates: CandidateSet, numbers: Ints
+) -> None:
+    """Fill in the candidates' numbers in the fit, and prefetch their first weights."""
+    for lane, tag in enumerate(candidates.tags):
+        numbers[lane] = max(svms.numbers[np.uint32(tag)], 0)
+    for place in features.places[:_FEATURES_AHEAD]:
+        _prefetch_weights(svms, place, numbers)
+
+
+@inline
+def _prefetch_weights(svms: Svms, place: np.uint32, numbers: Ints) -> None:
+    for lane in range(simd.LANES):
+        prefetch(svms.weights, np.int64(place) + numbers[lane])
+
+
+@inline
 def svm_signals(
     svms: Svms,
     features: SvmFeatures,
@@ -97,16 +115,16 @@ def svm_signals(
     numbers: Ints,
     signals: Floats,
 ) -> None:
-    """Lanes that are hidden, or that the fit does not know, keep zeros. `numbers` is a buffer."""
+    """Lanes that are hidden, or that the fit does not know, keep zeros. Follows `find_weights`."""
     is_known = is_shown * simd.first_lanes(candidates.size)
     is_known *= gather(svms.numbers, candidates.tags) >= 0
     if not simd.bits(is_known):
         return
-    for lane, tag in enumerate(candidates.tags):
-        numbers[lane] = max(svms.numbers[np.uint32(tag)], 0)
     wording = subject = simd.spread(0)
     # It goes a feature at a time, since a feature's weights for all tags lie together.
     for feature, place in enumerate(features.places):
+        ahead = min(feature + _FEATURES_AHEAD, len(features.places) - 1)
+        _prefetch_weights(svms, features.places[np.uint64(ahead)], numbers)
         both = gather(svms.weights[place:], numbers)
         high = simd.rounded(both * (1 / 256))
         wording += features.wording[feature] * (both - 256 * high)
