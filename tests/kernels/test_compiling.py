@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tagloop.kernels import compiling, inline, kernel
+from tagloop.kernels.calling import specialized
 
 
 def uncached(function):
@@ -42,3 +43,13 @@ def test_it_says_once_that_it_compiles_and_a_failure_leaves_all_as_it_was(caplog
     assert gc.isenabled()
     generator = numba.core.registry.cpu_target.target_context.codegen()
     assert type(generator) is numba.core.codegen.JITCPUCodegen
+
+
+def test_returned_arrays_are_plain_ones_and_a_specialized_kernel_gives_the_same():
+    halves = uncached(lambda values: (values[:1], values[1:]))
+    values = np.arange(3)
+    for call in (halves, specialized(halves, values)):
+        assert [(type(half), half.tolist()) for half in call(values)] == [
+            (np.ndarray, [0]),
+            (np.ndarray, [1, 2]),
+        ]

@@ -10,6 +10,7 @@ import numba
 from numba.core import compiler, registry
 
 from tagloop.kernels.cache import KernelCache
+from tagloop.kernels.calling import PythonApi
 from tagloop.kernels.linking import linking_once, stage_library
 
 _OPTIONS: dict[str, Any] = {
@@ -32,10 +33,11 @@ def _announce() -> None:
 class _Compiler(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         _announce()
-        collects = gc.isenabled()
+        context, collects = self.state.targetctx, gc.isenabled()
+        context.get_python_api = functools.partial(PythonApi, context)  # It is this function's own.
         gc.disable()  # It would go through the compiler's many objects again and again.
         try:
-            with linking_once(self.state.targetctx.codegen()):
+            with linking_once(context.codegen()):
                 return super().compile_extra(function)
         finally:
             if collects:

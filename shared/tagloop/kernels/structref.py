@@ -17,7 +17,7 @@ class _BoxType(numba.types.StructRef):  # type: ignore[misc]
 
 
 class Box(structref.StructRefProxy, Generic[Content]):  # type: ignore[misc]
-    _numba_type_ = structref.StructRefProxy._type  # as the property gives, without a call
+    pass
 
 
 structref.define_proxy(Box, _BoxType, ["content"])

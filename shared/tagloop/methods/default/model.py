@@ -1,11 +1,12 @@
 """The default model at work: keeps its parts current, and hands them to the kernel."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
+from tagloop.kernels.calling import specialized
 from tagloop.kernels.structref import Box, boxed
 from tagloop.methods.default import schema
 from tagloop.methods.default.explain import explain
@@ -23,12 +24,14 @@ from tagloop.text.words import Words, word_keys
 _FAVOURING_KEPT = 128  # more than a site can have groups
 
 
-class Boxed(NamedTuple):
+@dataclass
+class Boxed:
     """All that scoring reads: as it is, and in the box that a kernel takes at no cost."""
 
     arrays: ModelArrays
     box: Box[ModelArrays]
     favouring: dict[frozenset[str], "Boxed"]  # the same for each set of tags that was asked about
+    rank_tags: Callable[..., Ranking] | None = None  # for this very box
 
 
 class DefaultModel:
@@ -92,7 +95,8 @@ class DefaultModel:
             starts = range(0, len(questions), size)
             parts = [self._predict(model, questions[at : at + size], max_tags)[1:] for at in starts]
             return SuggestionBatch(index.names, *map(np.concatenate, zip(*parts, strict=True)))
-        limits = 1 if index.one_tag_each else max_tags, max(SUGGESTIONS, max_tags), PLACES
+        shown = max_tags if max_tags > SUGGESTIONS else SUGGESTIONS
+        limits = 1 if index.one_tag_each else max_tags, shown, PLACES
         ranking = self._rank(model, questions, word_keys(questions, index.language), limits)
         return tuple.__new__(SuggestionBatch, (index.names, *ranking))
 
@@ -100,7 +104,10 @@ class DefaultModel:
         self, model: Boxed, questions: Sequence[Text], words: Words, limits: Limits
     ) -> Ranking:
         """`words` are those of the questions, or of many variants of a single one."""
-        return rank_tags(model.box, buffers_for(len(self._index.names), words), *words, *limits)
+        arguments = model.box, buffers_for(len(self._index.names), words), *words, *limits
+        if model.rank_tags is None:
+            model.rank_tags = specialized(rank_tags, *arguments)
+        return model.rank_tags(*arguments)
 
     def _usual_box(self) -> Boxed:
         if self._boxed is None:
