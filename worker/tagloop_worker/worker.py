@@ -165,9 +165,10 @@ class Worker:
 
     def _merge(self, batches: Sequence[Batch], decoded: DecodedBatch) -> dict[str, SiteBatch]:
         ledgers = [Ledger(self._store, site) for site in decoded.changes]
+        # In the records' order, which is also that of their objects in memory.
         ids = {
-            ledger.tables.questions: list({change.id for change in decoded.changes[ledger.site]})
-            for ledger in ledgers
+            each.tables.questions: list({change.id: None for change in decoded.changes[each.site]})
+            for each in ledgers
         }
         self._size.start(_records_in(batches), decoded.size)
         present = ids

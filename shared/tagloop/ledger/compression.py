@@ -45,7 +45,7 @@ _codec = _Codec()
 
 
 def compress_text(title: str, body: str) -> bytes:
-    text = title.encode() + _SEPARATOR + body.encode()
+    text = _SEPARATOR.join((title.encode(), body.encode()))
     compressed = _codec.compress_english(text)
     if len(text) < _SHORT or len(compressed) < _GOOD_RATIO * len(text):
         return compressed

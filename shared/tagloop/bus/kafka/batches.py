@@ -85,14 +85,14 @@ def _varint(number: int) -> bytes:
 
 
 def _read_varint(body: bytes, at: int) -> tuple[int, int]:
-    """A number, and where it ends. Python 3.11 adds and multiplies faster than it shifts."""
-    number, scale = body[at], 1
-    byte = number
+    """A number, and where it ends."""
+    number = byte = body[at]
+    scale = 1
     while byte > 127:
         at += 1
         byte, scale = body[at], scale * 128
-        number += (byte - 1) * scale  # This also takes off the last byte's mark.
-    return (number >> 1) ^ -(number & 1), at + 1
+        number += (byte - 1) * scale  # This also takes off the mark of the byte before.
+    return ~(number >> 1) if number & 1 else number >> 1, at + 1
 
 
 def _digests(keys: Sequence[bytes]) -> dict[bytes, int]:
