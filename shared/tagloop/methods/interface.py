@@ -70,8 +70,8 @@ class Counts(Protocol):
     def serve_delta(self, delta: Arrays) -> Arrays:
         """What `LiveModel.apply` needs to follow the latest fold.
 
-        Weights that the fold did not touch lag, so `serve` again once `questions` has moved by
-        a tenth.
+        Weights that the fold did not touch, or barely, lag. So `serve` again once `questions`
+        has moved by a tenth.
         """
 
     def differences(self, other: Any) -> list[str]:

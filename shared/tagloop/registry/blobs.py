@@ -18,7 +18,13 @@ from tagloop.errors import DamagedError
 from tagloop.ledger import LogPosition
 from tagloop.methods.interface import Arrays, LiveMethod
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, Id, next_id
-from tagloop.registry.serialization import CHUNK_BYTES, deserialize, serialize, size_of
+from tagloop.registry.serialization import (
+    CHUNK_BYTES,
+    deserialize,
+    deserialize_notes,
+    serialize,
+    size_of,
+)
 from tagloop.rules.rules import Counting
 from tagloop.store import Store, Table
 from tagloop.tags.spellings import Tally
@@ -55,10 +61,20 @@ def deltas_of(side: str) -> str:
 def read_blob(
     store: Store, site: str, owner: str, blob: str, notes_type: Any = Any
 ) -> tuple[Arrays, Any]:
-    """Return arrays and notes. Chunks are read one at a time, so others can use the store."""
+    """Return arrays and notes."""
     name = f"{owner}/{blob}"
-    chunks = (store.get(blobs_table(site), [f"{name}/{number}"])[0] for number in count())
-    return deserialize(name, chunks, notes_type)
+    return deserialize(name, _chunks(store, site, name), notes_type)
+
+
+def read_notes(store: Store, site: str, snapshot: str) -> SnapshotNotes:
+    name = f"{snapshot}/{SERVED}"
+    notes: SnapshotNotes = deserialize_notes(name, _chunks(store, site, name), SnapshotNotes)
+    return notes
+
+
+def _chunks(store: Store, site: str, name: str) -> Iterator[bytes | None]:
+    """Chunks are read one at a time, so that others can use the store."""
+    return (store.get(blobs_table(site), [f"{name}/{number}"])[0] for number in count())
 
 
 def read_fit(store: Store, site: str, fit: str) -> Arrays | None:

@@ -19,6 +19,7 @@ from tagloop.registry.blobs import (
     read_blob,
     read_deltas,
     read_fit,
+    read_notes,
 )
 from tagloop.registry.keys import DAMAGED_FIT, DAMAGED_SNAPSHOT, tell_trainer
 from tagloop.registry.manifest import DEFAULT_FIT, Chain, Manifest, read_manifest, version_id
@@ -186,7 +187,7 @@ def read_spellings(store: Store, site: str) -> Spellings:
     if manifest:
         chain = manifest.chain
         try:
-            spellings.apply(read_blob(store, site, chain.snapshot, SERVED, SnapshotNotes)[1].tally)
+            spellings.apply(read_notes(store, site, chain.snapshot).tally)
             for _, notes in read_deltas(store, site, chain, SERVED, 0, chain.snapshot):
                 spellings.apply(notes.tally)
         except DamagedError:

@@ -57,12 +57,7 @@ def deserialize(
     model is for the method to check.
     """
     stream = _Stream(name, iter(chunks))
-    length = int.from_bytes(b"".join(stream.take(_NUMBER_BYTES)), "little")
-    document = b"".join(stream.take(length))
-    try:
-        header = msgspec.json.decode(document, type=_Header[notes_type])
-    except (ValueError, RecursionError) as error:
-        raise DamagedError(f"the header of {name} is malformed: {error}") from error
+    header = stream.header(notes_type)
     arrays = {}
     for label, dtype, shape in header.arrays:
         if dtype not in _DTYPES:
@@ -71,6 +66,11 @@ def deserialize(
     if stream.unread or len(arrays) < len(header.arrays):
         raise DamagedError(f"{name} holds more than its header lists")
     return arrays, header.notes
+
+
+def deserialize_notes(name: str, chunks: Iterable[bytes | None], notes_type: Any) -> Any:
+    """Return the notes alone, from the first chunks."""
+    return _Stream(name, iter(chunks)).header(notes_type).notes
 
 
 def size_of(arrays: Arrays) -> int:
@@ -91,6 +91,14 @@ class _Stream:
             piece, self.unread = self.unread[:size], self.unread[size:]
             size -= len(piece)
             yield piece
+
+    def header(self, notes_type: Any) -> _Header[Any]:
+        length = int.from_bytes(b"".join(self.take(_NUMBER_BYTES)), "little")
+        document = b"".join(self.take(length))
+        try:
+            return msgspec.json.decode(document, type=_Header[notes_type])
+        except (ValueError, RecursionError) as error:
+            raise DamagedError(f"the header of {self._name} is malformed: {error}") from error
 
     def array(self, shape: list[int], dtype: str) -> NDArray[Any]:
         pieces = self.take(math.prod(shape) * np.dtype(dtype).itemsize)

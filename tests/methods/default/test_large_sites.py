@@ -11,6 +11,7 @@ from tagloop.methods.default.index import count_table, postings, sparse_table
 from tagloop.methods.default.index.sparse_table import SparseRows, SparseTable
 from tagloop.methods.default.training import holdback
 from tagloop.questions import Question
+from tagloop.text.words import word_keys
 
 
 def test_a_new_tag_keeps_its_words_when_rare_terms_are_not_served(monkeypatch):
@@ -69,3 +70,22 @@ def test_counts_past_a_limit_are_refused_and_not_wrapped_round(monkeypatch, modu
     counts.fold((), [Question("quokka", "", ("marsupials",))])
     with pytest.raises(InputError, match=cause):
         counts.fold((), [Question("wombat", "", (f"tag{number}",)) for number in range(20)])
+
+
+def test_among_many_tags_a_common_word_follows_additions_in_steps_and_removals_at_once():
+    counts = live_method().load_counts(None)
+    counts.fold((), [Question("", f"the topic{n % 1200}", (f"t{n % 1200}",)) for n in range(3600)])
+    counts.dump()
+    common, rare = word_keys([Question("the topic7")], "english").keys[:2].tolist()
+    question = Question("", "the topic7", ("t7",))
+
+    def served_counts(removed, added):
+        served = counts.serve_delta(counts.fold(removed, added))
+        return dict(zip(served["keys"].tolist(), served["rows"][:, schema.DOC_FREQ], strict=True))
+
+    deltas = [served_counts((), [question]) for _ in range(150)]
+    assert [delta[rare] for delta in deltas] == list(range(4, 154))
+    renewed = [delta[common] for delta in deltas if common in delta]
+    assert len(renewed) == 4
+    assert np.diff([3600, *renewed, 3750]).max() <= 38
+    assert served_counts([question], ())[common] == 3749

@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from tagloop.kernels import Ints, Keys, bounds_of
 from tagloop.methods.default import schema
 from tagloop.methods.default.index.counting import add_rows
-from tagloop.methods.default.index.packed_rows import MAX_ITEM_BYTES, PackedRows, repack, unpack
+from tagloop.methods.default.index.packed_rows import (
+    MAX_ITEM_BYTES,
+    PackedRows,
+    add_doc_freqs,
+    repack,
+    unpack,
+)
 from tagloop.methods.default.index.sparse_table import SparseRows, SparseTable
 from tagloop.methods.default.schema import LENGTH
 
@@ -34,6 +40,12 @@ class CountTable:
             max(allowed, _MIN_CHANGED_CELLS), _MAX_CHANGED_CELLS
         ):
             self.packed()
+
+    def doc_freqs(self, keys: Keys) -> Ints:
+        """Return how many questions hold each key, without unpacking any cells."""
+        found = self._changes.rows_of(keys).rows[:, schema.DOC_FREQ].copy()
+        add_doc_freqs(self._packed, self._numbers(keys), found)
+        return found
 
     def read(self, keys: Keys) -> Iterator[SparseRows]:
         """Yield the keys' rows in their order, in one part or more. An unknown key's is empty.

@@ -11,7 +11,7 @@ from tagloop.kernels.key_index import KeyIndex
 from tagloop.methods.default import schema
 from tagloop.methods.default.index.count_table import CountTable
 from tagloop.methods.default.index.counting import count_uses, row_digests
-from tagloop.methods.default.index.postings import select_postings, served_keys
+from tagloop.methods.default.index.postings import changed_keys, select_postings, served_keys
 from tagloop.methods.default.index.sparse_table import SparseRows
 from tagloop.methods.default.index.tag_names import name_counts, name_terms, tag_keys
 from tagloop.methods.default.index.validation import check_counts, check_delta
@@ -95,8 +95,8 @@ class TermCounts:
         return self._served(served_keys(self._table, self.sizes, self.keys[tags]), tags)
 
     def serve_delta(self, delta: Arrays) -> Arrays:
-        # Rare terms are served here however large the site is: they are how a new tag shows.
-        return self._served(delta["keys"], delta["tags"])
+        keys = changed_keys(self._table, SparseRows.of(delta), self.questions)
+        return self._served(keys, delta["tags"])
 
     def differences(self, other: "TermCounts") -> list[str]:
         found = []

@@ -80,6 +80,13 @@ def _put_cell(data: Bytes, at: int, skipped_tags: int, count: int, title_count: 
 
 
 @kernel
+def add_doc_freqs(packed: PackedRows, numbers: NDArray[np.intp], totals: Ints) -> None:
+    for row in range(len(numbers)):
+        if numbers[row] >= 0:
+            totals[row] += get_row(packed.data, packed.bounds[numbers[row]])[1]
+
+
+@kernel
 def unpack(packed: PackedRows, numbers: NDArray[np.intp], room: Ints, into: SparseRows) -> None:
     """Write the rows with those numbers, each with room for that many cells more. -1 is empty."""
     rows, cells, size = into.rows, into.cells, 0

@@ -23,6 +23,7 @@ _MIN_LIFT = 1.2
 _MIN_YOUNG_MERIT = 3.0
 _MAX_SERVED_CELLS = 20_000_000  # at 8 bytes each
 _COMMON = 255  # A term of so many questions is served however large the site is.
+_MANY_TAGS, _COMMON_SHARE, _STEP = 1000, 0.05, 0.01
 # Weights are whole numbers, so that a centroid's length is kept exactly as rows are replaced.
 _WEIGHT_UNIT = 64
 _LOGS = np.log(np.maximum(np.arange(256), 1))
@@ -70,6 +71,19 @@ def _smallest_tags(counts: SparseRows, tag_sizes: Ints) -> Bytes:
             smallest = min(smallest, tag_sizes[np.uint32(counts.cells[cell, TAG])])
         found[row] = smallest
     return found
+
+
+def changed_keys(counts: CountTable, delta: SparseRows, questions: int) -> Keys:
+    """Return the terms whose postings a fold calls for, rare ones too: they show a new tag.
+
+    Among many tags, a common word has thousands of cells and says little. So its postings wait
+    until its count has grown by a step. Removals never wait, or a posting could outlive its tag.
+    """
+    if counts.tag_count < _MANY_TAGS or delta.cells.min(initial=0) < 0:
+        return delta.keys
+    now = counts.doc_freqs(delta.keys)
+    steps = np.log1p([now - delta.rows[:, DOC_FREQ], now]) // _STEP
+    return delta.keys.compress((now < _COMMON_SHARE * questions) | (steps[0] != steps[1]))
 
 
 def select_postings(
