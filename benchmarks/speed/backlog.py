@@ -39,29 +39,52 @@ def held(deployment: Deployment, *topics: str) -> int:
     return sum(extent.end for extent in deployment.bus.extents(topics).values())
 
 
-def drain(deployment: Deployment, workers: int = 1) -> Cost:
-    """Start workers, and stop them when they have committed all that the inputs hold."""
-    extents = deployment.bus.extents(deployment.settings.topics.inputs)
-    offsets = Offsets(deployment.store)
+class Server(NamedTuple):
+    """Running processes, and how to count the records that they have dealt with."""
+
+    deployment: Deployment
+    processes: Sequence[Any]
+    done: Callable[[], int]
+
+
+def start_workers(deployment: Deployment, workers: int = 1) -> Server:
+    partitions = list(deployment.bus.extents(deployment.settings.topics.inputs))
+    offsets, lines = Offsets(deployment.store), Lines(deployment.store)
 
     def committed() -> int:
-        read = sum(position.offset for position in offsets.stored(list(extents)).values())
-        return read - Lines(deployment.store).length()
+        return sum(each.offset for each in offsets.stored(partitions).values()) - lines.length()
 
-    first, end = committed(), sum(extent.end for extent in extents.values())
-    processes = [deployment.start("worker") for _ in range(workers)]
-    return _watch(deployment, processes, lambda: committed() - first, end - first)
+    return Server(deployment, [deployment.start("worker") for _ in range(workers)], committed)
 
 
-def drain_bare(deployment: Deployment, topic: str, *corpus: object) -> Cost:
-    """Have the bare loop, or with a corpus the fastText loop, answer all of a topic."""
-    target = f"{topic}.answers"
-    deployment.bus.create_topics([target])
-    first = held(deployment, target)
-    loop = deployment.rig.start_peer("bare_loop", deployment.settings.kafka, topic, target, *corpus)
-    total = held(deployment, topic)
-    cost = _watch(deployment, [loop], lambda: held(deployment, target) - first, total)
-    return cost._replace(redis_cpu=0.0)  # It stores nothing.
+def start_loop(deployment: Deployment, *corpus: object) -> Server:
+    """The bare loop, or with a corpus the fastText loop."""
+    kafka, topics = deployment.settings.kafka, deployment.settings.topics
+    loop = deployment.rig.start_peer(
+        "bare_loop", kafka, topics.questions, topics.predictions, *corpus
+    )
+    return Server(deployment, [loop], lambda: held(deployment, topics.predictions))
+
+
+def drain(deployment: Deployment, workers: int = 1) -> Cost:
+    """Start workers, and stop them when they have committed all that the inputs hold."""
+    end = held(deployment, *deployment.settings.topics.inputs)
+    server = start_workers(deployment, workers)
+    measured_from = end - (1 - UNMEASURED) * (end - server.done())
+    with running(*server.processes):
+        _wait_for_more(server, measured_from)
+        return _cost(server, _reading(server), end)
+
+
+def serve(server: Server, topic: str, events: Iterable[Event]) -> Cost:
+    """Freeze idle processes while a backlog is published on Kafka, and time them on all of it."""
+    for process in server.processes:
+        process.freeze()
+    count = publish(server.deployment, topic, events)
+    first = _reading(server)
+    for process in server.processes:
+        process.thaw()
+    return _cost(server, first, first[0] + count)
 
 
 def wait_until_folded(deployment: Deployment) -> None:
@@ -74,18 +97,20 @@ def wait_until_folded(deployment: Deployment) -> None:
     wait_for(lambda: all(map(is_folded, list_sites(deployment.store))), "the folds", timeout=900)
 
 
-def _watch(
-    deployment: Deployment, processes: Sequence[Any], done: Callable[[], int], total: int
-) -> Cost:
-    def reading_after(records: float) -> tuple[float, ...]:
-        wait_for(lambda: done() > records, "the backlog", timeout=900, interval=0.01)
-        redis = cpu_seconds(deployment.rig.redis.process) if deployment.settings.redis else 0
-        return done(), time.perf_counter(), sum(map(cpu_seconds, processes)), redis
+def _wait_for_more(server: Server, records: float) -> None:
+    wait_for(lambda: server.done() > records, "the backlog", timeout=900, interval=0.01)
 
-    with running(*processes):
-        first = reading_after(max(UNMEASURED * total, done()) if done() < total else 0)
-        last = reading_after(total - 1)
-        records, wall, cpu, redis = (end - start for start, end in zip(first, last, strict=True))
-        if not (records and cpu):  # a trial run can be over in one batch
-            records = math.nan
-        return Cost(wall / records, cpu / records, redis / records, max(map(peak_bytes, processes)))
+
+def _reading(server: Server) -> tuple[float, ...]:
+    deployment, processes, done = server
+    redis = cpu_seconds(deployment.rig.redis.process) if deployment.settings.redis else 0
+    return done(), time.perf_counter(), sum(map(cpu_seconds, processes)), redis
+
+
+def _cost(server: Server, first: tuple[float, ...], end: float) -> Cost:
+    _wait_for_more(server, end - 1)
+    records, wall, cpu, redis = (b - a for a, b in zip(first, _reading(server), strict=True))
+    if not (records and cpu):  # a trial run can be over in one batch
+        records = math.nan
+    peak = max(map(peak_bytes, server.processes))
+    return Cost(wall / records, cpu / records, redis / records, peak)
