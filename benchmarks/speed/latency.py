@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from benchmarks.markdown import print_table
+from benchmarks.speed.backlog import start_loop
 from benchmarks.speed.inputs import read_events, renumbered
 from benchmarks.speed.measures import SPREAD, duration, spread
 from benchmarks.speed.rig import Deployment, Rig, running
@@ -32,9 +33,7 @@ def run(rig: Rig) -> None:
             learning.append([name, *spread(learning_seconds)])
 
     plain = rig.deployment()
-    topics = plain.settings.topics
-    loop = rig.start_peer("bare_loop", plain.settings.kafka, topics.questions, topics.predictions)
-    measure("bare loop", plain, loop, learns=False)
+    measure("bare loop", plain, *start_loop(plain).processes, learns=False)
     kafka = rig.deployment().import_corpus(CORPUS)
     measure("Kafka worker and trainer", kafka, kafka.start("worker"), kafka.start("trainer"))
     embedded = rig.deployment(embedded=True).import_corpus(CORPUS)
