@@ -26,7 +26,7 @@ _OPTIONS: dict[str, Any] = {
 @functools.cache
 def _announce() -> None:
     logging.getLogger(__name__).info(
-        "compiling the model's code for this processor; that takes up to 20 seconds, once"
+        "compiling the model's code for this processor; that takes about 20 seconds, once"
     )
 
 

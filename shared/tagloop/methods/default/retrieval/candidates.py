@@ -11,7 +11,13 @@ from tagloop.kernels.simd import LANES, load, store
 from tagloop.methods.default.index.posting_codec import count_of, tag_of, weight_of
 from tagloop.methods.default.index.serving import Index
 from tagloop.methods.default.retrieval import name_match
-from tagloop.methods.default.retrieval.query import Query, is_filler, postings_of
+from tagloop.methods.default.retrieval.query import (
+    TERMS_AHEAD,
+    Query,
+    is_filler,
+    postings_of,
+    prefetch_term,
+)
 from tagloop.methods.default.schema import CANDIDATES, PROPOSED, SIGNALS, Signal
 
 _CENTROID, _VOTES, _NAME = range(3)
@@ -50,7 +56,9 @@ def find_candidates(
     for tag in index.tags.considered:
         touched[count], sums[tag, _VOTES] = tag, _TINY
         count += np.uint64(1)
-    for heavy in query.heavy:
+    for at, heavy in enumerate(query.heavy):
+        if at + TERMS_AHEAD < len(query.heavy):
+            prefetch_term(index.cells, query, query.heavy[at + TERMS_AHEAD])
         term = np.uint32(heavy)
         weight, vote = query.weights[term], query.votes[term]
         for cell in postings_of(query, term):

@@ -18,6 +18,7 @@ from tagloop.text.words import Words
 # Only a question's heaviest terms have their postings read: the rest cost as much, and add little.
 HEAVY = 32
 MAX_HEAVY = 96  # where many weigh the same
+TERMS_AHEAD = 8  # Postings are fetched while those of so many earlier terms are read.
 _TITLE_FAVOUR = 3
 _MAX_TERM_FREQ = 63
 _FILLER_SHARE, _FILLER_MIN = 5, 30  # Filler is in over a fifth of the questions, and in over 30.
@@ -60,9 +61,15 @@ def make_query(index: Index, words: Words, question: int, buffer: Query) -> Quer
         buffer.heavy[term] = term
     count = keep_greatest(buffer.heavy, buffer.merits, len(terms.keys), HEAVY)
     heavy = buffer.heavy[: min(count, MAX_HEAVY)]
-    for term in heavy:
-        prefetch_postings(index.cells, buffer.starts[term], buffer.ends[term] - buffer.starts[term])
+    for term in heavy[:TERMS_AHEAD]:
+        prefetch_term(index.cells, buffer, term)
     return Query(terms, *buffer[1:-1], heavy)
+
+
+@inline
+def prefetch_term(cells: Ints, query: Query, term: int) -> None:
+    start = query.starts[np.uint32(term)]
+    prefetch_postings(cells, start, query.ends[np.uint32(term)] - start)
 
 
 @inline
@@ -92,7 +99,7 @@ def _look_up(index: Index, terms: Terms, buffer: Query) -> None:
         prefetch(index.names.slots, key & np.uint64(len(index.names.slots) - 1))  # for retrieval
     for key in terms.keys:
         _prefetch_row(index, index.slots[key & mask])
-    for key in terms.keys if len(index.keys) else terms.keys[:0]:
+    for key in terms.keys if len(index.keys) else terms.keys[:0]:  # Some lie a slot further on.
         is_elsewhere = index.keys[np.uint32(max(index.slots[key & mask], 0))] != key
         _prefetch_row(index, index.slots[(key + np.uint64(is_elsewhere)) & mask])
     for term, key in enumerate(terms.keys):
