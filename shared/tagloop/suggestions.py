@@ -77,7 +77,8 @@ class SuggestionBatch(NamedTuple):
         names, ranked, probabilities, chosen = self
         predictions, own_probabilities, counts = [], probabilities.tolist(), chosen.tolist()
         for row, numbers in enumerate(ranked.tolist()):
-            tags, own = [], own_probabilities[row]
+            tags: list[str] = []
+            own = own_probabilities[row]
             for number in numbers:
                 if number < 0:
                     del own[len(tags) :]
