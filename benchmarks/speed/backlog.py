@@ -9,9 +9,9 @@ from benchmarks.speed.inputs import Event, message
 from benchmarks.speed.measures import cpu_seconds, peak_bytes
 from benchmarks.speed.rig import Deployment, running
 from tagloop.ledger import START, Ledger, list_sites
-from tagloop.lines import Lines
 from tagloop.offsets import Offsets
 from tagloop.registry.manifest import read_manifest
+from tagloop.waitlists import Waitlists
 from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for
 
@@ -49,7 +49,7 @@ class Server(NamedTuple):
 
 def start_workers(deployment: Deployment, workers: int = 1) -> Server:
     partitions = list(deployment.bus.extents(deployment.settings.topics.inputs))
-    offsets, lines = Offsets(deployment.store), Lines(deployment.store)
+    offsets, lines = Offsets(deployment.store), Waitlists(deployment.store)
 
     def committed() -> int:
         return sum(each.offset for each in offsets.stored(partitions).values()) - lines.length()

@@ -7,12 +7,12 @@ from contextlib import closing
 from functools import partial
 
 from tagloop.bus import lag, open_bus
-from tagloop.lines import Lines
 from tagloop.offsets import Offsets
 from tagloop.registry.keys import WANT_REFIT, ask
 from tagloop.roles import health
 from tagloop.roles.loop import stop_on_signals
 from tagloop.settings import Settings
+from tagloop.waitlists import Waitlists
 from tagloop_cli.output import say
 from tagloop_cli.running import Role, run_roles
 from tagloop_cli.training import opened, train
@@ -83,10 +83,10 @@ def _catch_up(settings: Settings, site: str) -> None:
             counts = lag(bus, settings.topics.inputs, Offsets(store).stored)
             return sum(count or 0 for count in counts.values())
 
-        if (left := unread()) or Lines(store).length():
+        if (left := unread()) or Waitlists(store).length():
             with closing(Worker(settings, bus, store, grouped=False)) as worker:
                 while left > 0:
                     left = min(left - worker.step(), unread())
-                worker.empty_lines()
+                worker.empty_waitlists()
         ask(store, site, [WANT_REFIT])  # The trainer refits only if one is due.
         train(store, settings, site)

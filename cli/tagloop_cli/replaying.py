@@ -54,7 +54,7 @@ def replay(
             )
             while worker.step(timeout=0):
                 pass
-            worker.empty_lines()
+            worker.empty_waitlists()
 
         asked = confirmed = 0
         while asked < len(history):

@@ -13,7 +13,6 @@ from tagloop.bus import Bus, lag
 from tagloop.errors import RefusedError, UnavailableError
 from tagloop.ledger import START, Ledger, LogPosition, list_sites
 from tagloop.ledger.quality import Scoreboard
-from tagloop.lines import Lines
 from tagloop.offsets import Offsets
 from tagloop.pairing import Pairing
 from tagloop.registry.manifest import read_manifest
@@ -21,6 +20,7 @@ from tagloop.registry.stored_rules import read_rules
 from tagloop.registry.track_records import read_track_records
 from tagloop.settings import Settings
 from tagloop.store import Store
+from tagloop.waitlists import Waitlists
 
 
 def read_status(
@@ -33,7 +33,7 @@ def read_status(
         topic: sum(count or 0 for each, count in unread.items() if each.topic == topic)
         for topic in settings.topics.inputs
     }
-    by_topic[settings.topics.questions] += Lines(store).length()
+    by_topic[settings.topics.questions] += Waitlists(store).length()
     return {
         "lag": sum(by_topic.values()),
         "lag_by_topic": by_topic,

@@ -53,3 +53,10 @@ def test_returned_arrays_are_plain_ones_and_a_specialized_kernel_gives_the_same(
             (np.ndarray, [0]),
             (np.ndarray, [1, 2]),
         ]
+
+
+def test_a_program_without_logging_is_told_too(monkeypatch, capsys):
+    compiling._announce.cache_clear()
+    monkeypatch.setattr(logging.getLogger(compiling.__name__), "propagate", False)
+    uncached(lambda value: value + 1)(1)
+    assert capsys.readouterr().err.startswith("compiling")

@@ -1,12 +1,12 @@
-"""The oldest questions of a line, as their entries have them now."""
+"""The oldest questions of a waitlist, as their entries have them now."""
 
 from collections.abc import Sequence
 
 from tagloop.ledger import Ledger
 from tagloop.ledger.compression import text_size
 from tagloop.ledger.sizes import MAX_STEP_BYTES, keys_that_fit
-from tagloop.lines import Ticket
 from tagloop.predictor import Answer, Predictor
+from tagloop.waitlists import Ticket
 from tagloop_worker.site_batch import SiteBatch
 
 

@@ -1,10 +1,10 @@
-"""Which questions wait in a line, so that they hold up no other site, and whose turn it is."""
+"""Which questions wait on a waitlist, so that they hold up no other site, and whose turn it is."""
 
 from collections.abc import Collection, Mapping
 
 from tagloop.bus import Bus, Feed, Partition
-from tagloop.lines import Line, Lines, Span
 from tagloop.registry.cache import ModelCache
+from tagloop.waitlists import Span, Waitlist, Waitlists
 from tagloop_worker.pacing import MAX_BATCH_RECORDS, Patience
 
 SLOW_TURN = 25  # questions for an encoder, which take about a tenth of a second
@@ -13,11 +13,11 @@ GLANCE_SECONDS, FETCH_SECONDS = 0.005, 0.1
 
 
 class Turns:
-    """Keeps the lines of a worker's partitions. Reading the bus comes before a slow site's turn."""
+    """Keeps the waitlists of a worker's partitions. Reading the bus goes before a slow turn."""
 
     def __init__(
         self,
-        lines: Lines,
+        waitlists: Waitlists,
         bus: Bus,
         feed: Feed,
         topic: str,
@@ -25,9 +25,9 @@ class Turns:
         *,
         waits_for_models: bool,
     ) -> None:
-        self.spans: dict[Line, Span] = {}  # in the order of their turns
+        self.spans: dict[Waitlist, Span] = {}  # in the order of their turns
         self.patience = Patience()
-        self._lines = lines
+        self._waitlists = waitlists
         self._bus = bus
         self._feed = feed
         self._topic = topic
@@ -41,37 +41,39 @@ class Turns:
         return sum(span.end - span.first for span in self.spans.copy().values())
 
     def reload(self, assigned: Collection[Partition]) -> None:
-        """Read the lines again, since partitions may have moved or the store stepped back."""
-        stored = self._lines.spans()
+        """Read the waitlists again, since partitions may have moved or the store stepped back."""
+        stored = self._waitlists.spans()
         if stored:
-            # A topic that is made anew may have fewer partitions, which then share the lines.
+            # A topic that is made anew may have fewer partitions, which then share the waitlists.
             count = len(self._bus.extents([self._topic], partial=True)) or 1
             stored = {
-                line: span
-                for line, span in stored.items()
-                if Partition(self._topic, line.partition % count) in assigned
+                waitlist: span
+                for waitlist, span in stored.items()
+                if Partition(self._topic, waitlist.partition % count) in assigned
             }
-        self.spans = {line: stored[line] for line in self.spans if line in stored} | stored
+        self.spans = {
+            waitlist: stored[waitlist] for waitlist in self.spans if waitlist in stored
+        } | stored
         self.note({})
 
-    def note(self, committed: Mapping[Line, Span | None]) -> None:
-        """Take in what a commit has made of some lines."""
-        for line, span in committed.items():
+    def note(self, committed: Mapping[Waitlist, Span | None]) -> None:
+        """Take in what a commit has made of some waitlists."""
+        for waitlist, span in committed.items():
             if span:
-                self.spans[line] = span
+                self.spans[waitlist] = span
             else:
-                del self.spans[line]
+                del self.spans[waitlist]
         latest_first = sorted(self.spans.items(), key=lambda each: -each[1].answered_before)
         self._feed.unanswered = {
-            Partition(self._topic, line.partition): span.answered_before
-            for line, span in latest_first
+            Partition(self._topic, waitlist.partition): span.answered_before
+            for waitlist, span in latest_first
         }
 
     def longest_poll(self, timeout: float) -> float:
         """While questions wait, a poll only takes what is there, or known to be on its way."""
         if not self.spans:
             return timeout
-        is_idle = all(map(self._must_wait, {line.site for line in self.spans}))
+        is_idle = all(map(self._must_wait, {waitlist.site for waitlist in self.spans}))
         return min(timeout, FETCH_SECONDS if is_idle or self._feed.is_behind() else GLANCE_SECONDS)
 
     def begin(self, records: int) -> None:
@@ -81,7 +83,7 @@ class Turns:
         self._polls_since_turn += 1
 
     def answers_at_once(self, site: str, questions: int) -> bool:
-        """Whether a site's questions are answered with their batch, rather than join its lines."""
+        """Whether a site's questions are answered with their batch, and not put on a waitlist."""
         if self._must_wait(site):
             return False
         if not self._is_slow(site):
@@ -91,18 +93,18 @@ class Turns:
         self._allowance -= questions
         return True
 
-    def next(self) -> tuple[Line, int] | None:
-        """The line whose turn it is, if any, and how many of its questions it may have answered."""
-        for line in self.spans:
-            if self._must_wait(line.site):
+    def next(self) -> tuple[Waitlist, int] | None:
+        """The waitlist whose turn it is, if any, and how many of its questions to answer."""
+        for waitlist in self.spans:
+            if self._must_wait(waitlist.site):
                 continue
-            is_slow = self._is_slow(line.site)
+            is_slow = self._is_slow(waitlist.site)
             if is_slow and not self._has_time():
                 continue
             if is_slow:
                 self._records_since_turn = self._polls_since_turn = 0
-            self.spans[line] = self.spans.pop(line)
-            return line, SLOW_TURN if is_slow else MAX_BATCH_RECORDS
+            self.spans[waitlist] = self.spans.pop(waitlist)
+            return waitlist, SLOW_TURN if is_slow else MAX_BATCH_RECORDS
         return None
 
     def _has_time(self) -> bool:

@@ -10,13 +10,13 @@ from tagloop.ledger import SITES, Ledger
 from tagloop.ledger.entry import OFFSET, PARTITION, TOPIC
 from tagloop.ledger.quality import Scoreboard
 from tagloop.ledger.write_batch import WriteBatch
-from tagloop.lines import Line, Lines, Span, Ticket
 from tagloop.offsets import Offsets
 from tagloop.pairing import Pairing
 from tagloop.predictor import Answer, Predictor
 from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
 from tagloop.store import Store, Table, Transaction
+from tagloop.waitlists import Span, Ticket, Waitlist, Waitlists
 from tagloop_worker import metrics
 from tagloop_worker.decode import QUESTION, DecodedBatch, Decoder
 from tagloop_worker.front import Front
@@ -49,9 +49,9 @@ class Worker:
         self._pairing = Pairing(settings, store, bus)
         claim = self._pairing.claim if grouped else None
         self._feed = Feed(bus, settings.topics.inputs, self._read_positions, claim)
-        self._lines = Lines(store)
+        self._waitlists = Waitlists(store)
         self._turns = Turns(
-            self._lines,
+            self._waitlists,
             bus,
             self._feed,
             settings.topics.questions,
@@ -68,7 +68,7 @@ class Worker:
         metrics.STORE_LOST.set_function(lambda: self._pairing.store_is_lost)
 
     def step(self, timeout: float = 0.25) -> int:
-        """Serve one batch, if any comes in time, and give one line its turn, if any is due.
+        """Serve one batch, if any comes in time, and give one waitlist its turn, if any is due.
 
         Returns how many records and tickets that were. After an error the next step starts again
         from what is stored.
@@ -81,7 +81,7 @@ class Worker:
             if batches and not self._serve(batches):
                 self._feed.rewind()
             elif turn := self._turns.next():
-                served += self._serve_line(*turn)
+                served += self._serve_waitlist(*turn)
         except BaseException as error:
             self._feed.rewind()
             self._size.shrink()  # A smaller commit may also suit a store that refused this one.
@@ -90,8 +90,8 @@ class Worker:
         self._maintenance.run(sweeps=self._first_partition in self._feed.assigned)
         return served
 
-    def empty_lines(self) -> None:
-        """Go on serving until no question waits in a line."""
+    def empty_waitlists(self) -> None:
+        """Go on serving until no question waits on a waitlist."""
         self.step(timeout=0)
         while self._turns.spans:
             self.step()
@@ -102,7 +102,7 @@ class Worker:
 
     def _read_positions(self, assigned: Sequence[Partition]) -> dict[Partition, Position]:
         positions = self._offsets.stored(assigned)
-        self._turns.reload(assigned)  # second, so that no line is older than the offsets
+        self._turns.reload(assigned)  # second, so that no waitlist is older than the offsets
         return positions
 
     def _serve(self, batches: Sequence[Batch]) -> bool:
@@ -135,31 +135,33 @@ class Worker:
         _count(batches, decoded, sites, answers, time.perf_counter() - started)
         return True
 
-    def _serve_line(self, line: Line, limit: int) -> int:
-        """Answer the oldest questions of a line in the same three steps, and count them."""
-        span = self._turns.spans[line]
-        front = Front(Ledger(self._store, line.site), self._lines.front(line, span, limit))
-        predictor = self._predictor(line.site)
+    def _serve_waitlist(self, waitlist: Waitlist, limit: int) -> int:
+        """Answer the oldest questions of a waitlist in the same three steps, and count them."""
+        span = self._turns.spans[waitlist]
+        front = Front(
+            Ledger(self._store, waitlist.site), self._waitlists.front(waitlist, span, limit)
+        )
+        predictor = self._predictor(waitlist.site)
         answers = self._answer(predictor, front.batch)
         if answers is None:
             return 0
         outbox = Outbox(self._settings)
-        outbox.add_answers(line.site, front.publishable(answers, predictor))
+        outbox.add_answers(waitlist.site, front.publishable(answers, predictor))
         if outbox.messages:
             self._bus.publish(outbox.messages)
         while True:
             transaction = Transaction()
-            shorter = self._lines.leave(transaction, line, span, front.tickets)
+            shorter = self._waitlists.leave(transaction, waitlist, span, front.tickets)
             front.batch.remember(answers)
             front.batch.writes.write(transaction, time.time())
             if self._store.commit(transaction):
                 break
             metrics.CONFLICTS.inc()
-            if self._lines.spans().get(line) != span:
+            if self._waitlists.spans().get(waitlist) != span:
                 self._feed.rewind()  # Another worker has the partition.
                 return 0
             front.read_again()
-        self._turns.note({line: shorter})
+        self._turns.note({waitlist: shorter})
         metrics.QUESTIONS.inc(len(front.tickets))
         return len(front.tickets)
 
@@ -222,15 +224,17 @@ class Worker:
         decoded: DecodedBatch,
         sites: dict[str, SiteBatch],
         answers: Answers,
-        tickets: dict[Line, list[Ticket]],
+        tickets: dict[Waitlist, list[Ticket]],
     ) -> bool:
         now = time.time()
         transaction = Transaction()
         self._offsets.advance(transaction, batches, now)
         transaction.expect(SITES, decoded.site_tokens)
-        longer: dict[Line, Span] = {
-            line: self._lines.join(transaction, line, self._turns.spans.get(line), joining)
-            for line, joining in tickets.items()
+        longer: dict[Waitlist, Span] = {
+            waitlist: self._waitlists.join(
+                transaction, waitlist, self._turns.spans.get(waitlist), joining
+            )
+            for waitlist, joining in tickets.items()
         }
         scored = {}
         for site, batch in sites.items():
@@ -254,13 +258,13 @@ def _records_in(batches: Sequence[Batch]) -> int:
 
 def _tickets(
     decoded: DecodedBatch, waiting_sites: Iterable[str], withholding: Withholding
-) -> dict[Line, list[Ticket]]:
-    tickets: dict[Line, list[Ticket]] = {}
+) -> dict[Waitlist, list[Ticket]]:
+    tickets: dict[Waitlist, list[Ticket]] = {}
     for site in sorted(waiting_sites):
         questions = (each for each in decoded.changes[site] if each.stamp[TOPIC] == QUESTION)
         for question in sorted(questions, key=lambda each: each.stamp[OFFSET]):
             ticket = Ticket(question.id, question.stamp[OFFSET], withholding.is_repeat(question))
-            tickets.setdefault(Line(question.stamp[PARTITION], site), []).append(ticket)
+            tickets.setdefault(Waitlist(question.stamp[PARTITION], site), []).append(ticket)
     return tickets
 
 

@@ -25,8 +25,11 @@ _OPTIONS: dict[str, Any] = {
 
 @functools.cache
 def _announce() -> None:
-    logging.getLogger(__name__).info(
-        "compiling the model's code for this processor; that takes about 20 seconds, once"
+    log = logging.getLogger(__name__)
+    # A program that has not set up logging shows only warnings, and would seem to hang.
+    level = logging.INFO if log.hasHandlers() else logging.WARNING
+    log.log(
+        level, "compiling tagloop's model for this processor; that takes about 20 seconds, once"
     )
 
 

@@ -13,13 +13,13 @@ from system.faults.oracle import DELETED, Oracle
 from tagloop.bus import TopicReader, lag, open_bus
 from tagloop.errors import DamagedError, UnavailableError
 from tagloop.ledger import Ledger
-from tagloop.lines import Lines
 from tagloop.methods import live_method
 from tagloop.offsets import Offsets
 from tagloop.questions import Question
 from tagloop.registry.manifest import read_manifest
 from tagloop.status import read_status, site_status
 from tagloop.store import open_store
+from tagloop.waitlists import Waitlists
 from tagloop_trainer.folding.counts import WorkingCounts
 from testbed.ports import free_port
 from testbed.waiting import wait_for
@@ -172,7 +172,7 @@ class Deployment:
             nonlocal before
             before, earlier = patiently(Offsets(self.store).bookmark), before
             is_read = before == earlier and set(self.lag().values()) <= {0}
-            return is_read and not patiently(Lines(self.store).length)
+            return is_read and not patiently(Waitlists(self.store).length)
 
         self.until(has_drained, "the workers to catch up", interval=0.1)
 

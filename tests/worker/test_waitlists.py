@@ -15,10 +15,10 @@ from support.help_desk import ENCODER, events
 from support.stepped import SteppedLoop, in_review
 from tagloop.bus import open_bus
 from tagloop.ledger import Ledger, delete_site, sizes
-from tagloop.lines import Lines
 from tagloop.registry import cache
 from tagloop.status import read_status
 from tagloop.store import SHARED, Table, Transaction, open_store
+from tagloop.waitlists import Waitlists
 from tagloop_trainer.trainer import Trainer
 from tagloop_worker import front, turns
 from tagloop_worker.worker import Worker
@@ -40,7 +40,7 @@ class Deployment(ExitStack):
         self.store = self.enter_context(closing(open_store(self.settings)))
         self.bus = self.enter_context(closing(open_bus(self.settings)))
         self.bus.create_topics(self.settings.topics)
-        self.lines = Lines(self.store)
+        self.waitlists = Waitlists(self.store)
         self.start()
         self.callback(lambda: self.worker.close())
         for site in ("slow", "fast"):
@@ -108,7 +108,7 @@ def embedded(deploy, embedded_settings):
 def test_a_fast_site_is_answered_before_a_backlog_that_came_first(both):
     both.ask("slow", range(3000))
     both.ask("fast", [1])
-    both.until(lambda: both.lines.length() > 3000 - 4 * TURN)
+    both.until(lambda: both.waitlists.length() > 3000 - 4 * TURN)
     both.until(lambda: Ledger(both.store, "fast").totals().unconfirmed)
     assert [event["site"] for event in both.predictions()].index("fast") <= TURN
     before = len(both.predictions())
@@ -120,7 +120,7 @@ def test_a_fast_site_is_answered_before_a_backlog_that_came_first(both):
 @pytest.mark.parametrize("moment", ["before the commit", "after it"])
 def test_a_kill_in_a_turn_loses_no_answer_and_counts_nothing_twice(both, monkeypatch, moment):
     both.ask("slow", range(8 * TURN))
-    both.until(lambda: 0 < both.lines.length() < 7 * TURN)
+    both.until(lambda: 0 < both.waitlists.length() < 7 * TURN)
     commit = both.store.commit
 
     def die(transaction):
@@ -151,10 +151,10 @@ def test_a_store_that_steps_back_before_its_tickets_still_has_them_answered(both
     keys = both.store.keys(offsets)
     older = dict(zip(keys, both.store.get(offsets, keys), strict=True))
     both.ask("slow", range(8 * TURN))
-    both.until(lambda: 0 < both.lines.length() < 7 * TURN)
+    both.until(lambda: 0 < both.waitlists.length() < 7 * TURN)
     both.restart()  # which tells the bus how far the worker had come
     transaction = Transaction()
-    for table in (offsets, Table(SHARED, "lines"), Table("slow", "tickets")):
+    for table in (offsets, Table(SHARED, "waitlists"), Table("slow", "tickets")):
         transaction.remove(table, both.store.keys(table))
     transaction.put(offsets, older)
     both.store.commit(transaction)
@@ -164,7 +164,7 @@ def test_a_store_that_steps_back_before_its_tickets_still_has_them_answered(both
 
 def test_a_waiting_question_is_answered_as_it_stands_at_its_turn(embedded):
     embedded.ask("slow", [*range(4 * TURN), "edited", "deleted", "confirmed"])
-    embedded.until(embedded.lines.length)
+    embedded.until(embedded.waitlists.length)
     embedded.ask("slow", ["edited"], "My tea")
     changes = {"id": "deleted", "deleted": True}, {"id": "confirmed", "tags": ["bread"]}
     embedded.send("confirmations", "slow", *changes)
@@ -181,12 +181,12 @@ def test_a_waiting_question_is_answered_as_it_stands_at_its_turn(embedded):
 
 def test_a_race_in_a_turn_keeps_the_other_writers_change(embedded, monkeypatch):
     embedded.ask("slow", range(2 * TURN))
-    embedded.until(embedded.lines.length)
+    embedded.until(embedded.waitlists.length)
     ledger, publish = Ledger(embedded.store, "slow"), embedded.bus.publish
     last = str(2 * TURN - 1)
 
     def confirm_meanwhile(messages):
-        if embedded.lines.length() == TURN:
+        if embedded.waitlists.length() == TURN:
             ledger.apply([change_of(last, (1, 1, 1, 1, 1), tags=("tea",))])
         publish(messages)
 
@@ -212,8 +212,8 @@ def test_a_slow_site_has_turns_while_the_worker_never_catches_up(embedded, monke
     assert embedded.predictions()[-1]["site"] == "fast"
 
 
-def test_a_fast_site_and_a_slow_trickle_never_join_a_line(embedded, monkeypatch):
-    monkeypatch.setattr(Lines, "join", None)
+def test_a_fast_site_and_a_slow_trickle_never_join_a_waitlist(embedded, monkeypatch):
+    monkeypatch.setattr(Waitlists, "join", None)
     embedded.ask("fast", range(3000))
     embedded.drain()
     embedded.ask("slow", range(TURN))
@@ -221,13 +221,13 @@ def test_a_fast_site_and_a_slow_trickle_never_join_a_line(embedded, monkeypatch)
     assert len(embedded.predictions()) == 3000 + TURN
 
 
-def test_a_deleted_site_leaves_no_line(embedded):
+def test_a_deleted_site_leaves_no_waitlist(embedded):
     embedded.ask("slow", range(4 * TURN))
-    embedded.until(embedded.lines.length)
+    embedded.until(embedded.waitlists.length)
     answered = len(embedded.predictions())
     delete_site(embedded.store, "slow")
     embedded.drain()
-    assert (embedded.lines.spans(), len(embedded.predictions())) == ({}, answered)
+    assert (embedded.waitlists.spans(), len(embedded.predictions())) == ({}, answered)
     assert embedded.store.keys(Table("slow", "questions")) == []
 
 
@@ -237,9 +237,9 @@ def test_a_turn_holds_little_text(embedded, monkeypatch):
     monkeypatch.setattr(turns, "SLOW_TURN", 50)
     body = random.Random(0).randbytes(100_000).hex()
     embedded.send("questions", "slow", *({"id": id, "body": body} for id in range(60)))
-    embedded.until(embedded.lines.length)
-    lengths = [embedded.lines.length()]
-    embedded.until(lambda: lengths.append(embedded.lines.length()) or not lengths[-1])
+    embedded.until(embedded.waitlists.length)
+    lengths = [embedded.waitlists.length()]
+    embedded.until(lambda: lengths.append(embedded.waitlists.length()) or not lengths[-1])
     assert max(before - after for before, after in pairwise(lengths)) == 3
     assert len(embedded.predictions()) == 60
 
