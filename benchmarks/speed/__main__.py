@@ -12,7 +12,7 @@ from benchmarks.speed.rig import Rig
 
 PARTS = (
     *("library", "training", "compiling", "commands", "throughput", "latency", "api"),
-    *("ledger", "scale", "largest", "sites", "soak", "features"),
+    *("ledger", "scale", "sites", "soak", "features"),
 )
 
 

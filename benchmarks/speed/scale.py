@@ -1,8 +1,9 @@
-"""One site of 100,000 synthetic questions, and one of 1,000,000, on Kafka and Redis."""
+"""A site of a million synthetic questions, which then grows to three, on Kafka and Redis."""
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import count, pairwise
 from statistics import median
 
 from benchmarks.markdown import print_table
@@ -24,7 +25,6 @@ from benchmarks.speed.measures import (
     peak_bytes,
     spread,
     timed,
-    times,
 )
 from benchmarks.speed.rig import Deployment, Rig, running
 from benchmarks.speed.synthetic import Synthetic
@@ -38,7 +38,7 @@ from tagloop.store import open_store
 from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for
 
-SIZES = (100_000, 1_000_000)
+SIZES = (1_000_000, 3_000_000)
 BACKLOG = 32_000  # confirming so many makes a refit due at any size
 SECONDS = 15
 SITE = "default"
@@ -47,25 +47,28 @@ SMALL = 1000  # the questions of a site that is there before
 Figures = Iterator[tuple[str, str]]
 
 
-def run(rig: Rig, sizes: Sequence[int] = SIZES) -> None:
-    synthetic = Synthetic(rig.tags)
-    columns = []
-    for size in map(rig.scaled, sizes):
-        deployment = rig.deployment()
-        backlog = list(synthetic.questions(rig.scaled(BACKLOG), seed=2))
+def run(rig: Rig) -> None:
+    synthetic, deployment, seeds = Synthetic(rig.tags), rig.deployment(), count(1)
+    columns: list[dict[str, str]] = []
+    for earlier, size in pairwise([0, *map(rig.scaled, SIZES)]):
+        history = synthetic.questions(size - earlier, next(seeds))
+        backlog, fresh = (
+            list(synthetic.questions(rig.scaled(BACKLOG), next(seeds))) for _ in range(2)
+        )
         column = {}
         for figures in (
-            _joining(deployment, synthetic.questions(size, seed=1), backlog[:SMALL]),
+            _importing(deployment, history)
+            if earlier
+            else _joining(deployment, history, backlog[:SMALL]),
             _answering(deployment, backlog),
-            _learning(deployment, backlog, list(synthetic.questions(rig.scaled(BACKLOG), seed=3))),
+            _learning(deployment, backlog, fresh),
         ):
             for name, figure in figures:
                 column[name] = figure
                 print(f"{size:,}: {name}: {figure}", file=sys.stderr)
         columns.append(column)
-        rig.redis.client.flushall()
-    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
-    print_table("Synthetic questions", ["", *map(rig.scaled, sizes)], rows)
+    rows = ([name, *(column.get(name, "") for column in columns)] for name in columns[0])
+    print_table("Synthetic questions", ["", *map(rig.scaled, SIZES)], rows)
 
 
 def _joining(deployment: Deployment, history: Iterator[Event], small: list[Event]) -> Figures:
@@ -102,18 +105,18 @@ def _importing(deployment: Deployment, history: Iterator[Event]) -> Figures:
             yield event
 
     path = write_events(deployment.rig.folder / "history.jsonl", noted())
-    yield "raw text; tags in use", f"{megabytes(raw)}; {len(tags):,}"
+    yield "imported text; its tags", f"{megabytes(raw)}; {len(tags):,}"
     started, peak = time.perf_counter(), 0
     process = deployment.start("import", path)
     while process.is_running():
         peak = max(peak, peak_bytes(process))
         time.sleep(0.05)
     assert process.popen.returncode == 0, process.log()
-    yield "import and first model", duration(time.perf_counter() - started)
+    yield "import, with a fit", duration(time.perf_counter() - started)
     yield "import, peak memory", megabytes(peak)
     path.unlink()
     sizes = redis_bytes(deployment)
-    yield "ledger in Redis", f"{megabytes(sizes[LEDGER])}, {times(sizes[LEDGER] / raw)} the text"
+    yield "ledger in Redis", megabytes(sizes[LEDGER])
     yield "model in Redis", megabytes(sizes[MODELS])
     _, manifest = require_manifest(deployment.store, SITE)
     yield "of which a worker loads, without the fit", megabytes(manifest.chain.snapshot_bytes)
@@ -146,7 +149,7 @@ def _time_model(settings: Settings, questions: list[Question]) -> float:
 def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) -> Figures:
     store = deployment.store
     worker, trainer = deployment.start("worker"), deployment.start("trainer")
-    stream = renumbered(fresh, sys.maxsize, "q")
+    stream = renumbered(fresh, sys.maxsize, f"q{fresh[0]['id']}-")
 
     def taken(when: str) -> Figures:
         names = ("question to prediction", "confirmation to changed predictions")
@@ -180,7 +183,7 @@ def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) 
         wait_for(
             lambda: require_manifest(store, SITE)[1].fit_history != before.fit_history,
             "a refit",
-            900,
+            1800,
         )
         time.sleep(2)
         yield from taken("during a refit")

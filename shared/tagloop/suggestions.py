@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tagloop.collector import without_collections
 from tagloop.notebook import html_table
 
 SUGGESTIONS = 5
@@ -72,6 +73,7 @@ class SuggestionBatch(NamedTuple):
     probabilities: NDArray[np.float64]  # rounded to `PLACES`
     chosen: NDArray[np.int32]  # how many of the row's tags are proposed
 
+    @without_collections
     def predictions(self, spelling: Mapping[str, str] | None = None) -> list[Prediction]:
         """The rows as Python values. `spelling` replaces the names that it has."""
         names, ranked, probabilities, chosen = self

@@ -1,7 +1,6 @@
 """How numba compiles kernels and their parts."""
 
 import functools
-import gc
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numba
 from numba.core import compiler, registry
 
+from tagloop.collector import without_collections
 from tagloop.kernels.cache import KernelCache
 from tagloop.kernels.calling import PythonApi
 from tagloop.kernels.linking import linking_once, stage_library
@@ -34,17 +34,13 @@ def _announce() -> None:
 
 
 class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    @without_collections
     def compile_extra(self, function: Any) -> Any:
         _announce()
-        context, collects = self.state.targetctx, gc.isenabled()
+        context = self.state.targetctx
         context.get_python_api = functools.partial(PythonApi, context)  # It is this function's own.
-        gc.disable()  # It would go through the compiler's many objects again and again.
-        try:
-            with linking_once(context.codegen()):
-                return super().compile_extra(function)
-        finally:
-            if collects:
-                gc.enable()
+        with linking_once(context.codegen()):
+            return super().compile_extra(function)
 
 
 class _StageCompiler(_Compiler):
