@@ -141,3 +141,5 @@ def test_a_flushed_store_is_reported_and_replaces_no_prediction(
         assert role.status()["sites"]["default"]["quality"]["scored"] == 0
         role.pairing.force()
         assert role.status()["store_lost_at"] is None
+        role.handle("questions", [{"id": 200, "title": "An edit right after the report's end"}])
+        assert role.predictions() == [*before, ("200", []), ("200", [])]

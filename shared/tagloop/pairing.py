@@ -54,6 +54,12 @@ class Pairing:
         """As of the last claim."""
         return self._lost_at is not None
 
+    def store_is_still_lost(self) -> bool:
+        """As of now, since an operator may have ended the report after the last claim."""
+        if self.store_is_lost and (stored := self._stored()):
+            self._lost_at = msgspec.json.decode(stored, type=Pair).lost_at
+        return self.store_is_lost
+
     def inspect(self) -> Pair:
         """Return what a worker would record now, writing nothing. Raises StrangerError."""
         return self._judge()[1]

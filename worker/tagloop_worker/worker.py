@@ -112,7 +112,7 @@ class Worker:
         sites = self._merge(batches, decoded)
         # 2. Predict, and wait until the bus has every answer: a crash from here on repeats them.
         topic = self._settings.topics.questions
-        withholding = Withholding(batches, topic, self._pairing.store_is_lost)
+        withholding = Withholding(batches, topic, self._pairing.store_is_still_lost())
         answers, outbox = self._predict(decoded, sites, withholding)
         tickets = _tickets(decoded, sites.keys() - answers.keys(), withholding)
         lacks_a_model = any(each and each[0].model is None for each in answers.values())
