@@ -26,7 +26,9 @@ PART = "from tagloop.kernels import stage\n\n@stage\ndef part():\n    return {}\
 @pytest.fixture
 def package(tmp_path):
     package = tmp_path / "site" / "tagloop"
-    shutil.copytree(cache.PACKAGE / "kernels", package / "kernels")
+    left_out = shutil.ignore_patterns("__init__.py", "__pycache__", "methods", "text")
+    shutil.copytree(cache.PACKAGE, package, ignore=left_out)
+    shutil.copy(cache.PACKAGE / "kernels" / "__init__.py", package / "kernels")
     for name, text in {"methods/answer.py": ANSWER, "text/part.py": PART.format(1)}.items():
         (package / name).parent.mkdir()
         (package / name).write_text(text)
