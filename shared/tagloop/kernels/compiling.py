@@ -1,12 +1,13 @@
 """How numba compiles kernels and their parts."""
 
 import functools
+import gc
 import logging
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import compiler, registry
+from numba.core import compiler, registry, typed_passes, untyped_passes
 
 from tagloop.collector import without_collections
 from tagloop.kernels.cache import KernelCache
@@ -21,6 +22,19 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
 }
+# These serve reports, or parts of Python that kernels do without: closures, `with`, array formulas.
+_NEEDLESS_PASSES = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    typed_passes.InlineOverloads,
+    typed_passes.NopythonRewrites,
+    typed_passes.NoPythonSupportedFeatureValidation,
+    typed_passes.AnnotateTypes,
+)
 
 
 @functools.cache
@@ -40,7 +54,16 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
         context = self.state.targetctx
         context.get_python_api = functools.partial(PythonApi, context)  # It is this function's own.
         with linking_once(context.codegen()):
-            return super().compile_extra(function)
+            compiled = super().compile_extra(function)
+        self.state.clear()
+        gc.collect(0)  # One function's garbage is still in the processor's cache.
+        return compiled
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _StageCompiler(_Compiler):
