@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from tagloop.ledger import Ledger
 from tagloop.ledger.compression import text_size
 from tagloop.ledger.sizes import MAX_STEP_BYTES, keys_that_fit
-from tagloop.predictor import Answer, Predictor
 from tagloop.waitlists import Ticket
 from tagloop_worker.site_batch import SiteBatch
 
@@ -19,6 +18,8 @@ class Front:
         writes = ledger.write_batch(keys_that_fit(ledger.store, ledger.tables.questions, ids))
         self.batch = SiteBatch(writes)
         self.tickets: list[Ticket | None] = []
+        self.repeats: set[int] = set()  # places in the batch, of questions to get no second event
+        self.gone: list[str] = []  # the ids of deleted or expired questions, to get an empty one
         size = 0
         for ticket in tickets:
             if size > MAX_STEP_BYTES or (ticket and ticket.id not in writes.entries):
@@ -26,16 +27,11 @@ class Front:
             self.tickets.append(ticket)
             if ticket and (text := writes.entries[ticket.id].text):
                 size += text_size(text)
+                if ticket.is_repeat:
+                    self.repeats.add(len(self.batch.ids))
                 self.batch.ask_stored(ticket.id)
-
-    def publishable(self, answers: Sequence[Answer], predictor: Predictor) -> list[Answer]:
-        """Given the batch's answers, those to publish. A question that is gone has an empty one."""
-        by_id = dict(zip(self.batch.ids, answers, strict=True))
-        return [
-            by_id.get(ticket.id) or predictor.no_answer(ticket.id)
-            for ticket in self.tickets
-            if ticket and not ticket.is_repeat
-        ]
+            elif ticket and not ticket.is_repeat:
+                self.gone.append(ticket.id)
 
     def read_again(self) -> None:
         """Take in what another writer has done to the questions since they were answered."""

@@ -25,6 +25,10 @@ class Outbox:
         if messages:
             self.messages.setdefault(topic, []).extend(messages)
 
+    def add_all(self, other: "Outbox") -> None:
+        for topic, messages in other.messages.items():
+            self.add(topic, messages)
+
     def add_answers(self, site: str, answers: Sequence[Answer]) -> None:
         topics = self._settings.topics
         messages: list[Message] = [

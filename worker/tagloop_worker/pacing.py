@@ -7,7 +7,7 @@ from tagloop.ledger.sizes import MAX_STEP_BYTES
 
 log = logging.getLogger(__name__)
 
-MAX_BATCH_RECORDS = 2500
+MAX_BATCH_RECORDS = 5000
 PAUSE_SECONDS = 0.5
 WAIT_SECONDS = 15.0
 CALM_SECONDS = 300.0

@@ -7,10 +7,9 @@ from msgspec.structs import force_setattr, replace
 
 from tagloop.ledger import Change, Entry
 from tagloop.ledger.compression import text_size
-from tagloop.ledger.entry import TOPIC
+from tagloop.ledger.entry import TOPIC, FirstPrediction
 from tagloop.ledger.quality import Scored
 from tagloop.ledger.write_batch import WriteBatch
-from tagloop.predictor import Answer
 from tagloop.questions import Text
 from tagloop_worker.decode import QUESTION
 from tagloop_worker.pacing import BatchSize
@@ -39,31 +38,29 @@ class SiteBatch:
                 if change.tags is not None:
                     self._tagged_ids[change.id] = None
                 continue
-            self.ids.append(change.id)
-            self._never_confirmed.append(entry.tags_stamp is None or self._only_ignored(entry))
             # A partial or a late edit is answered from the stored text.
-            self.questions.append(change.content.as_text() if is_whole else entry.question())
+            self._ask(change.id, entry, change.content.as_text() if is_whole else entry.question())
 
     def ask_stored(self, id: str) -> None:
         """Ask about a question of an earlier batch, as it stands now."""
         entry = self.writes.entries[id]
-        self.ids.append(id)
-        self._never_confirmed.append(entry.tags_stamp is None or self._only_ignored(entry))
-        self.questions.append(entry.question())
+        self._ask(id, entry, entry.question())
 
-    def remember(self, answers: Sequence[Answer]) -> None:
+    def remember(
+        self, predictions: Sequence[FirstPrediction | None], review_scores: Sequence[float | None]
+    ) -> None:
         """Keep each question's first prediction to score later, and its latest review score."""
         entries, before = self.writes.entries, self.writes.before
-        for id, is_new, answer in zip(self.ids, self._never_confirmed, answers, strict=True):
+        rows = zip(self.ids, self._never_confirmed, predictions, review_scores, strict=True)
+        for id, is_new, prediction, review_score in rows:
             entry = entries[id]
             if not entry.text or (not is_new and self._confirms(entry.tags)):
                 continue
             if entry is before[id]:  # Any other was made by this batch, and may still be changed.
                 entry = entries[id] = copy(entry)
-            if is_new and entry.first_prediction is None and answer.error is None:
-                ranked, probabilities, chosen, _ = answer.prediction
-                force_setattr(entry, "first_prediction", (ranked[:chosen], probabilities[:chosen]))
-            force_setattr(entry, "review_score", answer.review_score)
+            if is_new and entry.first_prediction is None:
+                force_setattr(entry, "first_prediction", prediction)
+            force_setattr(entry, "review_score", review_score)
 
     def score(self) -> list[Scored]:
         """Pair first predictions with their confirmations. Later tags correct that one score."""
@@ -78,5 +75,8 @@ class SiteBatch:
                 scored.append(Scored(None, entry.tags, id))
         return scored
 
-    def _only_ignored(self, entry: Entry) -> bool:
-        return bool(entry.tags) and not self._confirms(entry.tags)
+    def _ask(self, id: str, entry: Entry, question: Text) -> None:
+        self.ids.append(id)
+        self.questions.append(question)
+        only_ignored = bool(entry.tags) and not self._confirms(entry.tags)
+        self._never_confirmed.append(entry.tags_stamp is None or only_ignored)

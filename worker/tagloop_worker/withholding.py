@@ -10,7 +10,6 @@ from tagloop.bus import Batch
 from tagloop.ledger import Change
 from tagloop.ledger.entry import OFFSET, PARTITION, TOPIC
 from tagloop.ledger.write_batch import WriteBatch
-from tagloop.predictor import Answer
 from tagloop_worker.decode import QUESTION
 
 
@@ -28,20 +27,15 @@ class Withholding:
     def is_repeat(self, question: Change) -> bool:
         return question.stamp[OFFSET] <= self._last_repeats.get(question.stamp[PARTITION], -1)
 
-    def publishable(
-        self, answers: list[Answer], changes: Sequence[Change], writes: WriteBatch
-    ) -> list[Answer]:
-        """Of a site's answers, one for each question among `changes`, those to publish."""
-        if not (self._last_repeats or self._store_is_lost):
-            return answers
+    def places(self, changes: Sequence[Change], writes: WriteBatch, has_model: bool) -> set[int]:
+        """Of the questions among a site's `changes`, the places of those to withhold."""
+        withholds_edits = self._store_is_lost and not has_model
+        if not (self._last_repeats or withholds_edits):
+            return set()
         known = {id for id, entry in writes.before.items() if entry.text}
-        questions = [change for change in changes if change.stamp[TOPIC] == QUESTION]
-        kept = []
-        for change, answer in zip(questions, answers, strict=True):
-            is_edit_without_model = change.id in known and answer.model is None
-            if not (self.is_repeat(change) or (self._store_is_lost and is_edit_without_model)):
-                kept.append(answer)
-            elif answer.model is None:
-                answer.error = "the store had lost its model"  # so it is not scored
+        places = set()
+        for at, change in enumerate(each for each in changes if each.stamp[TOPIC] == QUESTION):
+            if self.is_repeat(change) or (withholds_edits and change.id in known):
+                places.add(at)
             known.add(change.id)
-        return kept
+        return places

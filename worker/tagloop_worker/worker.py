@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 
 from tagloop.bus import Batch, Bus, Feed, Partition, Position
@@ -12,12 +12,13 @@ from tagloop.ledger.quality import Scoreboard
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.offsets import Offsets
 from tagloop.pairing import Pairing
-from tagloop.predictor import Answer, Predictor
+from tagloop.predictor import Predictor
 from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
 from tagloop.store import Store, Table, Transaction
 from tagloop.waitlists import Span, Ticket, Waitlist, Waitlists
 from tagloop_worker import metrics
+from tagloop_worker.answers import Answers
 from tagloop_worker.decode import QUESTION, DecodedBatch, Decoder
 from tagloop_worker.front import Front
 from tagloop_worker.maintenance import Maintenance
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 
 FEW_IDS = 8  # Asking for the size of so few entries would only add to the latency.
 
-Answers = dict[str, list[Answer]]  # by site, for those that are answered with their batch
+Answered = dict[str, Answers]  # by site, for those that are answered with their batch
 
 
 class Worker:
@@ -115,7 +116,7 @@ class Worker:
         withholding = Withholding(batches, topic, self._pairing.store_is_still_lost())
         answers, outbox = self._predict(decoded, sites, withholding)
         tickets = _tickets(decoded, sites.keys() - answers.keys(), withholding)
-        lacks_a_model = any(each and each[0].model is None for each in answers.values())
+        lacks_a_model = any(len(each) and not each.has_model for each in answers.values())
         if lacks_a_model and not self._offsets.still_before(batches):
             return False  # the model may have gone with the whole store, a moment ago
         outbox.add(self._settings.topics.rejected, decoded.rejections)
@@ -142,17 +143,17 @@ class Worker:
             Ledger(self._store, waitlist.site), self._waitlists.front(waitlist, span, limit)
         )
         predictor = self._predictor(waitlist.site)
-        answers = self._answer(predictor, front.batch)
+        answers = self._answer(predictor, front.batch, front.repeats)
         if answers is None:
             return 0
-        outbox = Outbox(self._settings)
-        outbox.add_answers(waitlist.site, front.publishable(answers, predictor))
+        outbox = answers.outbox
+        outbox.add_answers(waitlist.site, list(map(predictor.no_answer, front.gone)))
         if outbox.messages:
             self._bus.publish(outbox.messages)
         while True:
             transaction = Transaction()
             shorter = self._waitlists.leave(transaction, waitlist, span, front.tickets)
-            front.batch.remember(answers)
+            front.batch.remember(answers.to_score, answers.review_scores)
             front.batch.writes.write(transaction, time.time())
             if self._store.commit(transaction):
                 break
@@ -192,30 +193,37 @@ class Worker:
 
     def _predict(
         self, decoded: DecodedBatch, sites: dict[str, SiteBatch], withholding: Withholding
-    ) -> tuple[Answers, Outbox]:
-        answers: Answers = {}
+    ) -> tuple[Answered, Outbox]:
+        answers: Answered = {}
         outbox = Outbox(self._settings)
         for site, batch in sites.items():
             if not self._turns.answers_at_once(site, len(batch.ids)):
                 continue
-            if (found := self._answer(self._predictor(site), batch)) is not None:
+            predictor = self._predictor(site)
+            withheld = withholding.places(
+                decoded.changes[site], batch.writes, has_model=predictor.live is not None
+            )
+            if (found := self._answer(predictor, batch, withheld)) is not None:
                 answers[site] = found
-                changes = decoded.changes[site]
-                outbox.add_answers(site, withholding.publishable(found, changes, batch.writes))
+                outbox.add_all(found.outbox)
         return answers, outbox
 
     def _predictor(self, site: str) -> Predictor:
         live = self.models.get(site)
         return Predictor(site, self._settings.site(site), live, self.models.failure(site))
 
-    def _answer(self, predictor: Predictor, batch: SiteBatch) -> list[Answer] | None:
+    def _answer(
+        self, predictor: Predictor, batch: SiteBatch, withheld: Collection[int]
+    ) -> Answers | None:
         """None says that the questions must wait, because their model's trouble may pass."""
-        answers = predictor.answer(batch.ids, batch.questions)
-        if predictor.error and answers:
+        answers = Answers(self._settings, predictor, batch, withheld)
+        if answers.failures:
             patience = self._turns.patience
-            if predictor.error_may_pass and patience.waits_out(predictor.site, predictor.error):
+            if predictor.error_may_pass and patience.waits_out(
+                predictor.site, str(predictor.error)
+            ):
                 return None
-            metrics.FAILURES.inc(sum(answer.error is not None for answer in answers))
+            metrics.FAILURES.inc(answers.failures)
         return answers
 
     def _commit(
@@ -223,7 +231,7 @@ class Worker:
         batches: Sequence[Batch],
         decoded: DecodedBatch,
         sites: dict[str, SiteBatch],
-        answers: Answers,
+        answers: Answered,
         tickets: dict[Waitlist, list[Ticket]],
     ) -> bool:
         now = time.time()
@@ -239,7 +247,7 @@ class Worker:
         scored = {}
         for site, batch in sites.items():
             if site in answers:
-                batch.remember(answers[site])
+                batch.remember(answers[site].to_score, answers[site].review_scores)
             scored[site] = batch.score()
             Scoreboard(self._store, site).record(transaction, scored[site])
             batch.writes.write(transaction, now)
@@ -272,7 +280,7 @@ def _count(
     batches: Sequence[Batch],
     decoded: DecodedBatch,
     sites: dict[str, SiteBatch],
-    answers: Answers,
+    answers: Answered,
     seconds: float,
 ) -> None:
     questions = sum(len(batch.ids) for batch in sites.values())

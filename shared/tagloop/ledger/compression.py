@@ -22,7 +22,7 @@ _PHRASES = _DICTIONARY[148:]
 _SEPARATOR = b"\xff"  # never part of UTF-8
 _FRAMES = zstandard.FORMAT_ZSTD1_MAGICLESS
 _SHORT = 300  # bytes, too few to pay for entropy tables of their own
-_GOOD_RATIO = 0.58
+_GOOD_RATIO = 0.7  # A text that does worse, as one in another script does, tries its own tables.
 
 
 class _Codec(threading.local):
