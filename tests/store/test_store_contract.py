@@ -1,5 +1,6 @@
 """What every store adapter must do. The `store` fixture runs each test on both."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -131,3 +132,18 @@ def test_racing_writers_lose_no_update(store):
 def test_an_empty_value_is_refused_since_it_would_read_as_absent():
     with pytest.raises(ValueError, match="empty"):
         Transaction().put(FRUIT, {"fig": b""})
+
+
+def test_an_index_counts_its_keys_after_any_changes(store):
+    generator, held = random.Random(0), set()
+    for _ in range(200):
+        transaction = Transaction()
+        gone, new = ({str(generator.randrange(12)) for _ in range(4)} for _ in range(2))
+        if generator.random() < 0.1:
+            transaction.drop(PRICES.site)
+            held.clear()
+        transaction.unrank(PRICES, gone)
+        transaction.rank(PRICES, dict.fromkeys(new, generator.random()))
+        store.commit(transaction)
+        held = held - gone | new
+        assert store.count(PRICES) == len(held)

@@ -24,6 +24,20 @@ CREATE TABLE IF NOT EXISTS ranks (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS ranks_by_score ON ranks (site, name, score, key);
 """
+# SQLite counts by reading every row. Triggers also keep up with an older release's writes.
+_RANK_COUNTS = (
+    """CREATE TABLE rank_counts (
+    site TEXT, name TEXT, count INTEGER NOT NULL, PRIMARY KEY (site, name)) WITHOUT ROWID""",
+    "INSERT INTO rank_counts SELECT site, name, count(*) FROM ranks GROUP BY site, name",
+    """CREATE TRIGGER count_rank BEFORE INSERT ON ranks
+    WHEN NOT EXISTS (SELECT 1 FROM ranks WHERE (site, name, key) = (new.site, new.name, new.key))
+    BEGIN INSERT INTO rank_counts VALUES (new.site, new.name, 1)
+        ON CONFLICT (site, name) DO UPDATE SET count = count + 1; END""",
+    """CREATE TRIGGER uncount_rank AFTER DELETE ON ranks BEGIN
+    UPDATE rank_counts SET count = count - 1 WHERE (site, name) = (old.site, old.name);
+    DELETE FROM rank_counts WHERE (site, name, count) = (old.site, old.name, 0); END""",
+)
+_HAS_RANK_COUNTS = "SELECT 1 FROM sqlite_master WHERE name = 'rank_counts'"
 _SCRATCH = "PRAGMA secure_delete = OFF; PRAGMA synchronous = OFF;"
 _IN_TABLE = "WHERE site = ? AND name = ?"
 _PUT = (
@@ -43,6 +57,7 @@ class SqliteStore:
             )
             self._use_write_ahead_log()
             self._db.executescript(_SCHEMA + (_SCRATCH if scratch else ""))
+            self._add_rank_counts()
         except (OSError, sqlite3.Error) as error:
             busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             failure = UnavailableError if busy else InputError
@@ -94,7 +109,8 @@ class SqliteStore:
 
     def count(self, index: Table) -> int:
         with self._connection() as db:
-            return int(db.execute(f"SELECT count(*) FROM ranks {_IN_TABLE}", index).fetchone()[0])
+            found = db.execute(f"SELECT count FROM rank_counts {_IN_TABLE}", index).fetchone()
+        return int(found[0]) if found else 0
 
     def commit(self, transaction: Transaction) -> bool:
         with self._transaction("IMMEDIATE") as db:
@@ -148,6 +164,15 @@ class SqliteStore:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+    def _add_rank_counts(self) -> None:
+        if self._db.execute(_HAS_RANK_COUNTS).fetchone():
+            return
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            if not self._db.execute(_HAS_RANK_COUNTS).fetchone():  # Another process may be first.
+                for statement in _RANK_COUNTS:
+                    self._db.execute(statement)
 
     def _get(self, table: Table, keys: Sequence[str], column: str = "value") -> list[Any]:
         found: dict[str, Any] = {}
