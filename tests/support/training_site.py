@@ -7,7 +7,7 @@ from collections import Counter
 from support.changes import change_of
 from tagloop.ledger import Ledger, register_site
 from tagloop.questions import Question
-from tagloop.registry.blobs import blobs_table
+from tagloop.registry.blobs import blobs_table, expand_chunk
 from tagloop.registry.manifest import read_manifest
 from tagloop.store import Table, Transaction
 from tagloop_trainer.admin.verify import verify
@@ -76,14 +76,15 @@ class Site:
         return verify(self.store, self.settings, self.name, lambda _: None).problems
 
     def parts(self):
+        """Expanded, so that a test can look for a question's traces in them."""
         pages = self.store.scan(blobs_table(self.name))
-        return {key: value for page in pages for key, value in page.items()}
+        return {key: expand_chunk(value) for page in pages for key, value in page.items()}
 
     def owners(self):
         return {key.partition("/")[0] for key in self.parts()}
 
     def damage(self, key):
-        stored = bytearray(self.parts()[key])
+        stored = bytearray(*self.store.get(blobs_table(self.name), [key]))
         stored[len(stored) // 2] ^= 1
         self.put(blobs_table(self.name), {key: bytes(stored)})
 

@@ -13,7 +13,7 @@ from tagloop.registry.cache import ModelCache
 from tagloop.registry.keys import WANT_REFIT, WANT_SNAPSHOT, ask, model_table
 from tagloop.registry.stored_rules import change_rules
 from tagloop.rules import Rules
-from tagloop_trainer.folding import plan
+from tagloop_trainer.folding import plan, updater
 from tagloop_trainer.trainer import Trainer
 from testbed.waiting import wait_for
 
@@ -69,6 +69,24 @@ def assert_whole(site):
     assert ModelCache(site.store).get(site.name).model.tag_counts() == site.tag_counts()
     named = {chain.snapshot for chain in (manifest.chain, manifest.fallback) if chain}
     assert site.owners() == named | {fit.id for fit in manifest.fit_history.fits}
+
+
+def test_a_snapshot_waits_for_a_backlog_and_then_covers_it(trained, trainer, monkeypatch):
+    monkeypatch.setattr(updater, "FOLD_BATCH", 3)
+    backlog, fold = [made_up(3, seed=2)], updater.CountUpdater._fold
+
+    def fold_while_more_come(self):
+        folded = fold(self)
+        if backlog:
+            trained.confirm(backlog.pop())
+        return folded
+
+    monkeypatch.setattr(updater.CountUpdater, "_fold", fold_while_more_come)
+    before = trained.manifest.questions
+    trained.confirm(made_up(1, seed=1))
+    ask(trained.store, trained.name, [WANT_SNAPSHOT])
+    until_new_snapshot(trained, trainer)
+    assert trained.manifest.chain.snapshot_questions == before + 4
 
 
 def test_confirmations_show_while_a_snapshot_is_written_and_stay_after_it(

@@ -6,7 +6,7 @@ from typing import Any
 from tagloop.errors import TagloopError
 from tagloop.ledger import UpdateLog
 from tagloop.methods.interface import Arrays
-from tagloop.registry.blobs import COUNTS, FIT, SEEN, SERVED, blobs_table, deltas_of
+from tagloop.registry.blobs import COUNTS, FIT, SEEN, SERVED, blobs_table, compress_chunk, deltas_of
 from tagloop.registry.keys import HOLDER, MANIFEST, model_table
 from tagloop.registry.manifest import Manifest, encode_manifest, intact_manifest
 from tagloop.registry.serialization import serialize
@@ -52,7 +52,7 @@ class Publisher:
         for number, chunk in enumerate(serialize(name, arrays, notes)):
             key = f"{name}/{number}"
             transaction = self.transaction()
-            transaction.put(self._blobs, {key: chunk})
+            transaction.put(self._blobs, {key: compress_chunk(chunk)})
             transaction.put(self._model, {self._marker: key.encode()})
             if self._is_closed or not self._store.commit(transaction):
                 raise OvertakenError(f"{name} was cut short")

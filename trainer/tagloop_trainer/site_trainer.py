@@ -123,7 +123,9 @@ class SiteTrainer:
             manifest = job.finish(manifest)
             request = None if request == job.request else request
         if not job.is_running:
-            is_routine = self._is_service and not _is_importing(slots)
+            is_routine = self._is_service and not (
+                _is_importing(slots) or self._updater.is_behind()
+            )
             history = manifest.fit_history
             is_wanted = not (history.fits and history.tried_at) or has_lost_questions(manifest)
             counts = self._updater.counts

@@ -6,11 +6,13 @@ a blob's chunks, except for deltas: each of those is one value, numbered along i
 
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
 import msgspec
 import numpy as np
+import zstandard
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -58,6 +60,21 @@ def deltas_of(side: str) -> str:
     return f"{side}-changes"
 
 
+def compress_chunk(chunk: bytes) -> bytes:
+    """The value to store. While a snapshot is replaced, the store holds two and their deltas."""
+    return zstandard.compress(chunk, 1)
+
+
+def expand_chunk(stored: bytes | None) -> bytes | None:
+    """None if the chunk is missing or damaged. Format 1 stored chunks as they are."""
+    if stored is None or not stored.startswith(zstandard.FRAME_HEADER):
+        return stored
+    with suppress(zstandard.ZstdError):
+        # Unlike `decompress`, this does not trust the size that a frame claims.
+        return zstandard.ZstdDecompressor().decompressobj().decompress(stored)
+    return None
+
+
 def read_blob(
     store: Store, site: str, owner: str, blob: str, notes_type: Any = Any
 ) -> tuple[Arrays, Any]:
@@ -74,7 +91,8 @@ def read_notes(store: Store, site: str, snapshot: str) -> SnapshotNotes:
 
 def _chunks(store: Store, site: str, name: str) -> Iterator[bytes | None]:
     """Chunks are read one at a time, so that others can use the store."""
-    return (store.get(blobs_table(site), [f"{name}/{number}"])[0] for number in count())
+    for number in count():
+        yield expand_chunk(*store.get(blobs_table(site), [f"{name}/{number}"]))
 
 
 def read_fit(store: Store, site: str, fit: str) -> Arrays | None:
@@ -104,7 +122,7 @@ def serialize_delta(
     values = {}
     for side, arrays in sides.items():
         key = f"{chain.snapshot}/{deltas_of(side)}/{chain.length}"
-        (values[key],) = serialize(key, arrays, notes, chunk_bytes=sys.maxsize)
+        (values[key],) = map(compress_chunk, serialize(key, arrays, notes, chunk_bytes=sys.maxsize))
     size = chain.delta_bytes + size_of(sides[SERVED])
     return replace(chain, tip=notes.id, length=chain.length + 1, delta_bytes=size), values
 
@@ -118,7 +136,7 @@ def read_deltas(
         numbers = range(first, min(first + at_once, chain.length))
         keys = [f"{chain.snapshot}/{deltas_of(side)}/{number}" for number in numbers]
         for key, stored in zip(keys, store.get(blobs_table(site), keys), strict=True):
-            arrays, notes = deserialize(key, [stored], DeltaNotes)
+            arrays, notes = deserialize(key, [expand_chunk(stored)], DeltaNotes)
             if notes.parent != parent:
                 raise DivergedError(f"{key} does not follow version {parent}")
             parent = notes.id

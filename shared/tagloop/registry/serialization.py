@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tagloop.errors import DamagedError
 from tagloop.methods.interface import Arrays
 
-CHUNK_BYTES = (2 << 20) - 64  # Redis would allocate 2.5 MiB for a value just over 2 MiB.
+CHUNK_BYTES = 2 << 20
 _NUMBER_BYTES = 4
 _DTYPES = {np.dtype(code).str for code in "?bBhHiIqQefd"}
 
@@ -118,7 +118,7 @@ class _Stream:
     def _next_chunk(self) -> memoryview:
         chunk = next(self._chunks, None)
         if chunk is None:
-            raise DamagedError(f"a chunk of {self._name} is missing")
+            raise DamagedError(f"a chunk of {self._name} is missing or garbled")
         payload = memoryview(chunk)[:-_NUMBER_BYTES]
         self._checksum = zlib.crc32(payload, self._checksum)
         if chunk[-_NUMBER_BYTES:] != _number(self._checksum):

@@ -58,6 +58,10 @@ class CountUpdater:
     def has_snapshot_to_publish(self) -> bool:
         return self._snapshot is not None and self._snapshot.is_written
 
+    def is_behind(self) -> bool:
+        """Whether a backlog awaits the next turn. Work beside the folds would then slow them."""
+        return self._ledger.log.unfolded(self._working.position) >= FOLD_BATCH
+
     def unload(self) -> None:
         """Free the counts. The next `catch_up` loads them again."""
         self._drop_snapshot()
@@ -86,7 +90,9 @@ class CountUpdater:
                 return self._snapshot_now(manifest, demand, action)
             if self.has_snapshot_to_publish:
                 return self._publish_snapshot(manifest, manifest.chain)
-            if not self._snapshot and self._is_service and plan.is_background_due(manifest, demand):
+            is_due = self._is_service and plan.is_background_due(manifest, demand)
+            # An erasure has a deadline, and so does not wait for a backlog.
+            if is_due and not self._snapshot and (manifest.erase_by or not self.is_behind()):
                 self._begin_snapshot(manifest, demand).write_in_background()
         except (DamagedError, LogGapError) as error:
             stored = read_manifest(self._ledger.store, self._ledger.site)
