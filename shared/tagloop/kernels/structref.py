@@ -17,7 +17,10 @@ class _BoxType(numba.types.StructRef):  # type: ignore[misc]
 
 
 class Box(structref.StructRefProxy, Generic[Content]):  # type: ignore[misc]
-    pass
+    @property
+    def type(self) -> object:
+        """What a kernel is compiled for: the types of all that the box holds."""
+        return self._numba_type_
 
 
 structref.define_proxy(Box, _BoxType, ["content"])

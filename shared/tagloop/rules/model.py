@@ -15,6 +15,7 @@ from tagloop.tags import Spellings, tag_key
 from tagloop.tags.spellings import Tally
 
 CANDIDATES = 16  # how many tags a model is asked for when some may be left out
+_CHOSEN_AT_ONCE = 256  # questions; their candidates take many times the memory of the result
 _CHOOSERS_KEPT = 32  # Making one goes through synonyms and groups, and most askers ask alike.
 
 
@@ -110,15 +111,16 @@ class RuledModel:
                 self._choosers.clear()
             chooser = Chooser(self.known, self._hidden, self._renamed, max_tags, ask)
             self._choosers[max_tags, ask] = chooser
-        wide = self.model.predict(questions, max(max_tags, ask.limit, CANDIDATES))
-        rankings = [wide.predictions()]
-        if self._scores_any_tags:
-            # A group's best member is often no candidate, so each group has a pass of its own.
-            predict = cast(_ScoresAnyTags, self.model).predict_including
-            rankings += [
-                predict(questions, tags).predictions() for tags in chooser.required_members
-            ]
-        return list(map(chooser.choose, *rankings))
+        predictions: list[Prediction] = []
+        for start in range(0, len(questions), _CHOSEN_AT_ONCE):
+            some = questions[start : start + _CHOSEN_AT_ONCE]
+            rankings = [self.model.predict(some, max(max_tags, ask.limit, CANDIDATES))]
+            if self._scores_any_tags:
+                # A group's best member is often no candidate, so each group has a pass of its own.
+                predict = cast(_ScoresAnyTags, self.model).predict_including
+                rankings += [predict(some, tags) for tags in chooser.required_members]
+            predictions += map(chooser.choose, *(each.predictions() for each in rankings))
+        return predictions
 
     def _sort_out(self, tags: Iterable[str]) -> None:
         rules = self.rules

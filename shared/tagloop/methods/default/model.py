@@ -31,7 +31,10 @@ class Boxed:
     arrays: ModelArrays
     box: Box[ModelArrays]
     favouring: dict[frozenset[str], "Boxed"]  # the same for each set of tags that was asked about
-    rank_tags: Callable[..., Ranking] | None = None  # for this very box
+    rank_tags: Callable[..., Ranking] | None = None  # for boxes of this one's type
+
+
+_rank_tags_by_type: dict[object, Callable[..., Ranking]] = {}  # Each fold makes a new box.
 
 
 class DefaultModel:
@@ -106,7 +109,9 @@ class DefaultModel:
         """`words` are those of the questions, or of many variants of a single one."""
         arguments = model.box, buffers_for(len(self._index.names), words), *words, *limits
         if model.rank_tags is None:
-            model.rank_tags = specialized(rank_tags, *arguments)
+            model.rank_tags = _rank_tags_by_type[model.box.type] = specialized(
+                rank_tags, *arguments
+            )
         return model.rank_tags(*arguments)
 
     def _usual_box(self) -> Boxed:
@@ -119,7 +124,8 @@ class DefaultModel:
         svms, corrections = self._svms.beside(index), self._corrections.beside(index)
         rules = index.blocked, index.trust_in_names
         model = ModelArrays(with_surges(arrays, svms), svms, *self._layers, corrections, *rules)
-        return Boxed(model, boxed(model), {})
+        box = boxed(model)
+        return Boxed(model, box, {}, _rank_tags_by_type.get(box.type))
 
 
 def _part(arrays: Arrays, names: Collection[str]) -> Arrays:

@@ -68,7 +68,8 @@ def with_surges(index: Index, svms: Svms) -> Index:
     tags = index.tags
     ratios = np.exp(np.append(svms.trends[0], 0)[svms.numbers].clip(max=10))
     surges = np.maximum(tags.priors * (ratios - _SURGE), 0).clip(max=1).astype(np.float32)
-    surging = np.argsort(-surges, kind="stable")[: min(_MAX_SURGING, (surges > _MIN_SURGE).sum())]
+    surging = np.flatnonzero(surges > _MIN_SURGE)
+    surging = surging[np.argsort(-surges[surging], kind="stable")[:_MAX_SURGING]]
     considered = np.append(tags.considered, np.setdiff1d(surging, tags.considered)).astype(np.int32)
     base_scores = tags.base_scores + np.float32(_SURGE_WEIGHT) * surges * (surges > _MIN_SURGE)
     return index._replace(tags=tags._replace(considered=considered, base_scores=base_scores))
