@@ -1,6 +1,5 @@
 """The worker as a long-running role."""
 
-import gc
 import logging
 import threading
 from contextlib import ExitStack, closing
@@ -18,6 +17,7 @@ from tagloop.settings import Settings
 from tagloop.status import SiteMetrics
 from tagloop.store import open_store
 from tagloop.warming import warm_methods
+from tagloop_worker.memory import tune_process
 from tagloop_worker.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -45,9 +45,7 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
         worker = stack.enter_context(closing(Worker(settings, bus, store)))
         for site in list_sites(store):
             worker.models.get(site)
-        # A batch makes thousands of short-lived objects, and no cycles worth looking for.
-        gc.freeze()
-        gc.set_threshold(50_000)
+        tune_process()
 
         log_storage(settings)
         log.info("worker ready: %s -> %s", settings.topics.questions, settings.topics.predictions)
