@@ -11,13 +11,14 @@ from typing import Any, TypeAlias
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numpy.typing import NDArray
 
 from tagloop.kernels import Floats, Ints, inline
 from tagloop.kernels.intrinsics import Emitter, instruction, lowering
 
 LANES = 16
+FIT_ONE_REGISTER = "+avx512f" in codegen.get_host_cpu_features()  # or else two, or four
 Lanes: TypeAlias = Any
 
 

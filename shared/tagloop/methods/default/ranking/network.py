@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tagloop.kernels import Floats, inline, stage
-from tagloop.kernels.simd import Lanes, load, maximum, sigmoid, spread, store
+from tagloop.kernels.simd import FIT_ONE_REGISTER, Lanes, load, maximum, sigmoid, spread, store
 
-_UNITS_AT_ONCE = 8  # so that no multiplication waits for the one before
+# With eight sums no multiplication waits for the one before, but they must all stay in registers.
+_UNITS_AT_ONCE = 8 if FIT_ONE_REGISTER else 4
 
 
 class Layers(NamedTuple):
@@ -38,13 +39,14 @@ def forward(layers: Layers, signals: Floats, units: Floats) -> Lanes:
     hidden, output = layers
     logits, zero = spread(output[-1]), spread(0)
     for first in range(0, hidden.shape[1], _UNITS_AT_ONCE):
+        last_four = first + _UNITS_AT_ONCE - 4  # If they are also the first, `high` is dropped.
         low = _add_four((zero, zero, zero, zero), spread(1), hidden[-1], first)
-        high = _add_four((zero, zero, zero, zero), spread(1), hidden[-1], first + 4)
+        high = _add_four((zero, zero, zero, zero), spread(1), hidden[-1], last_four)
         for row in range(len(hidden) - 1):
             signal = load(signals, row)
             low = _add_four(low, signal, hidden[row], first)
-            high = _add_four(high, signal, hidden[row], first + 4)
-        for unit, sums in enumerate(low + high):
+            high = _add_four(high, signal, hidden[row], last_four)
+        for unit, sums in enumerate((low + high)[:_UNITS_AT_ONCE]):
             store(units, first + unit, maximum(sums, 0))
     for unit in range(hidden.shape[1]):
         logits += load(units, unit) * output[unit]
