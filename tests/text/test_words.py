@@ -162,7 +162,7 @@ def test_an_interrupt_leaves_no_word_without_its_stem(monkeypatch):
 
     question = Question("quibbling quibbles zorblax")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(stems_module, "_learn", interrupt)
+        patch.setattr(stems_module.Stems, "spellings", interrupt)
         word_keys([question], "porter")
     first, second, third = word_keys([question], "porter").keys
     assert first == second != third

@@ -45,7 +45,7 @@ def texts_of(rows: Any, named: Named) -> list[Question]:
     questions: list[Question] = []
     for record in records_of(rows):
         try:
-            questions.append(Question(*_text(likely_fields(tuple(record), named), record)))
+            questions.append(_question(likely_fields(tuple(record), named), record))
         except InputError as error:
             raise InputError(f"question {len(questions) + 1}: {error}") from None
     return questions
@@ -66,7 +66,7 @@ def tagged_of(records: list[Mapping[Any, Any]], named: Named, join: bool = True)
             if fields.more_tags or type(tags) is not list or not _are_strings(tags):
                 tags = tag_names_of(fields, _plain_cells(fields, record), conventions, number)
             if tags is not None:
-                questions.append(Question(*_text(fields, record), check_tag_list(tags)))
+                questions.append(_question(fields, record, check_tag_list(tags)))
         except InputError as error:
             raise InputError(f"question {number + 1}: {error}") from None
     return questions
@@ -148,7 +148,7 @@ def _record(row: Any, number: int) -> Mapping[Any, Any]:
     )
 
 
-def _text(fields: Fields, record: Mapping[Any, Any]) -> tuple[str, str]:
+def _question(fields: Fields, record: Mapping[Any, Any], tags: tuple[str, ...] = ()) -> Question:
     title, body = record.get(fields.title, ""), record.get(fields.body, "")
     if fields.title is None and fields.body is None:
         raise InputError(
@@ -162,7 +162,7 @@ def _text(fields: Fields, record: Mapping[Any, Any]) -> tuple[str, str]:
     if fields.more_body:
         more = (_string(record[key], "body") for key in fields.more_body)
         body = "\n\n".join(filter(None, [body, *more]))
-    return title, body
+    return Question(title, body, tags)
 
 
 def _string(value: object, field: str) -> str:

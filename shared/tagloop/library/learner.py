@@ -91,7 +91,10 @@ class LiveLearner(Learner):
         self._adopt(questions, replace(parts, counts=self.live.load_counts(_copied(dumped))))
 
     def model(self) -> RuledModel:
-        with self._catching_up:  # Threads may share a tagger to suggest.
+        # Threads may share a tagger to suggest. One that has emptied `_waiting` holds the lock.
+        if not (self._waiting or self._catching_up.locked()) and (model := self._model):
+            return model
+        with self._catching_up:
             self._fold_waiting()
             if self._model is None:
                 parts = self._parts

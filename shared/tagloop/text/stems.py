@@ -1,10 +1,14 @@
 """Stems each distinct word once, and remembers its key."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 import Stemmer
 
 from tagloop.errors import InputError
 from tagloop.kernels import Bounds, Bytes, Keys, inline, kernel
+from tagloop.kernels.calling import specialized
 from tagloop.kernels.intrinsics import prefetch
 from tagloop.kernels.key_index import empty_slots, linear_probe, probe
 from tagloop.text.characters import character_kinds
@@ -45,14 +49,24 @@ class Stems:
         """The stems' keys for the words that `scan` finds."""
         if self._size > _MAX_REMEMBERED:
             self._table, self._size = _empty_table(0), 0
-        keys, bounds, new, lines = _look_up(self._table, text, self._kinds)
+        keys, bounds, new, lines = self._look_up(self._table, text, self._kinds)
         if len(new):
             stems = self.spellings(lines)
             self._size += len(stems)
             if _ROWS_EACH * self._size > len(self._table):
                 self._table = _copy(self._table, _empty_table(self._size))
-            _learn(self._table, keys, new, "\n".join(stems).encode())
+            self._learn(self._table, keys, new, "\n".join(stems).encode())
         return keys, bounds
+
+    # The kernels always get the same types from here, so they need not work them out each time.
+
+    @cached_property
+    def _look_up(self) -> Callable[[Keys, bytes, Bytes], tuple[Keys, Bounds, Bounds, Bytes]]:
+        return specialized(_look_up, self._table, b"", self._kinds)
+
+    @cached_property
+    def _learn(self) -> Callable[[Keys, Keys, Bounds, bytes], None]:
+        return specialized(_learn, self._table, np.empty(0, np.uint64), np.empty(0, np.int64), b"")
 
 
 def _empty_table(words: int) -> Keys:

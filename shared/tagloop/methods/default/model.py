@@ -73,7 +73,7 @@ class DefaultModel:
         return {name: size for name, size in sizes if size}
 
     def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
-        return self._predict(self._usual_box(), questions, max_tags)
+        return self._predict(self._boxed or self._usual_box(), questions, max_tags)
 
     def predict_including(
         self, questions: Sequence[Text], tags: Collection[str]
@@ -107,12 +107,13 @@ class DefaultModel:
         self, model: Boxed, questions: Sequence[Text], words: Words, limits: Limits
     ) -> Ranking:
         """`words` are those of the questions, or of many variants of a single one."""
-        arguments = model.box, buffers_for(len(self._index.names), words), *words, *limits
+        buffers = buffers_for(len(self._index.names), words)
         if model.rank_tags is None:
             model.rank_tags = _rank_tags_by_type[model.box.type] = specialized(
-                rank_tags, *arguments
+                rank_tags, model.box, buffers, *words, *limits
             )
-        return model.rank_tags(*arguments)
+        (keys, bounds), (max_tags, shown, places) = words, limits  # Stars would cost a list.
+        return model.rank_tags(model.box, buffers, keys, bounds, max_tags, shown, places)
 
     def _usual_box(self) -> Boxed:
         if self._boxed is None:
