@@ -18,7 +18,8 @@ from tagloop.kernels import Floats, Ints, inline
 from tagloop.kernels.intrinsics import Emitter, instruction, lowering
 
 LANES = 16
-FIT_ONE_REGISTER = "+avx512f" in codegen.get_host_cpu_features()  # or else two, or four
+# Without AVX-512, the lanes take two registers or four.
+FIT_ONE_REGISTER = "+avx512f" in codegen.get_host_cpu_features()
 Lanes: TypeAlias = Any
 
 

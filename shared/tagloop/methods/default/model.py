@@ -73,7 +73,7 @@ class DefaultModel:
         return {name: size for name, size in sizes if size}
 
     def predict(self, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
-        return self._predict(self._boxed or self._usual_box(), questions, max_tags)
+        return self._predict(self._usual_box(), questions, max_tags)
 
     def predict_including(
         self, questions: Sequence[Text], tags: Collection[str]
@@ -112,7 +112,8 @@ class DefaultModel:
             model.rank_tags = _rank_tags_by_type[model.box.type] = specialized(
                 rank_tags, model.box, buffers, *words, *limits
             )
-        (keys, bounds), (max_tags, shown, places) = words, limits  # Stars would cost a list.
+        # Passing these with `*` would build a list, which a call for one question notices.
+        (keys, bounds), (max_tags, shown, places) = words, limits
         return model.rank_tags(model.box, buffers, keys, bounds, max_tags, shown, places)
 
     def _usual_box(self) -> Boxed:
