@@ -6,6 +6,7 @@ renames it to `tripped-PID`.
 
 import os
 import pkgutil
+import signal
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -27,7 +28,8 @@ def trip(step):
     with suppress(FileNotFoundError):
         number = int(Path(step).read_text())
         Path(step).rename(f"tripped-{os.getpid()}")
-        os.kill(os.getpid(), number)
+        # Unlike `os.kill`, this aims at the calling thread, which so cannot run on past the step.
+        signal.raise_signal(number)
 
 
 def wire(step, owner, name, moment):
