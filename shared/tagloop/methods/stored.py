@@ -36,20 +36,28 @@ def check_arrays(specs: Mapping[str, ArraySpec], arrays: Arrays) -> dict[str, in
     require(specs.keys() == arrays.keys(), f"missing or unknown: {sorted({*specs} ^ {*arrays})}")
     lengths: dict[str, int] = {}
     for name, spec in specs.items():
-        array = arrays[name]
-        require(array.dtype == spec.dtype, f"{name} holds {array.dtype}")
-        shape = tuple(
-            lengths.setdefault(axis, length) if isinstance(axis, str) else axis
-            for axis, length in zip(spec.shape, array.shape, strict=False)
-        )
-        is_shaped = array.ndim == len(spec.shape) and array.shape == shape
-        require(is_shaped, f"{name} has the shape {array.shape}")
-        if array.size and (spec.within or array.dtype.kind == "f"):
-            low, high = spec.within or (-1e9, 1e9)
-            require(low <= array.min() and array.max() <= high, f"{name} has a value out of range")
-        if spec.distinct:
-            require(np.diff(np.sort(array)).all(), f"{name} repeats a value")
+        if fault := _fault(spec, arrays[name], lengths):
+            require(False, f"{name} {fault}")
     return lengths
+
+
+def _fault(spec: ArraySpec, array: NDArray[Any], lengths: dict[str, int]) -> str | None:
+    """An axis whose name is not yet in `lengths` is noted there."""
+    if array.dtype != spec.dtype:
+        return f"holds {array.dtype}"
+    shape = [
+        lengths.setdefault(axis, length) if isinstance(axis, str) else axis
+        for axis, length in zip(spec.shape, array.shape, strict=False)
+    ]
+    if array.ndim != len(spec.shape) or array.shape != tuple(shape):
+        return f"has the shape {array.shape}"
+    if array.size and (spec.within or array.dtype.kind == "f"):
+        low, high = spec.within or (-1e9, 1e9)
+        if not (low <= array.min() and array.max() <= high):
+            return "has a value out of range"
+    if spec.distinct and not np.diff(np.sort(array)).all():
+        return "repeats a value"
+    return None
 
 
 def pack_names(names: Sequence[str | None]) -> Bytes:

@@ -69,6 +69,8 @@ def with_surges(index: Index, svms: Svms) -> Index:
     ratios = np.exp(np.append(svms.trends[0], 0)[svms.numbers].clip(max=10))
     surges = np.maximum(tags.priors * (ratios - _SURGE), 0).clip(max=1).astype(np.float32)
     surging = np.flatnonzero(surges > _MIN_SURGE)
+    if not len(surging):
+        return index
     surging = surging[np.argsort(-surges[surging], kind="stable")[:_MAX_SURGING]]
     considered = np.append(tags.considered, np.setdiff1d(surging, tags.considered)).astype(np.int32)
     base_scores = tags.base_scores + np.float32(_SURGE_WEIGHT) * surges * (surges > _MIN_SURGE)
