@@ -12,6 +12,7 @@ from tagloop.notebook import html_table
 SUGGESTIONS = 5
 SIMILAR = 5  # how many similar questions an explanation shows
 PLACES = 4  # the decimal places of a probability
+_MANY = 100  # Fewer predictions than this seldom set off the collector of cycles.
 
 
 class Suggestion(NamedTuple):
@@ -73,20 +74,26 @@ class SuggestionBatch(NamedTuple):
     probabilities: NDArray[np.float64]  # rounded to `PLACES`
     chosen: NDArray[np.int32]  # how many of the row's tags are proposed
 
-    @without_collections
     def predictions(self, spelling: Mapping[str, str] | None = None) -> list[Prediction]:
         """The rows as Python values. `spelling` replaces the names that it has."""
-        names, ranked, probabilities, chosen = self
-        predictions, own_probabilities, counts = [], probabilities.tolist(), chosen.tolist()
-        for row, numbers in enumerate(ranked.tolist()):
-            tags: list[str] = []
-            own = own_probabilities[row]
-            for number in numbers:
-                if number < 0:
-                    del own[len(tags) :]
-                    break
-                name = names[number]
-                tags.append(spelling.get(name, name) if spelling else name)
-            # A named tuple's own constructor takes twice as long.
-            predictions.append(tuple.__new__(Prediction, (tags, own, counts[row], SUGGESTIONS)))
-        return predictions
+        return (_predictions if len(self.chosen) < _MANY else _many_predictions)(self, spelling)
+
+
+def _predictions(batch: SuggestionBatch, spelling: Mapping[str, str] | None) -> list[Prediction]:
+    names, ranked, probabilities, chosen = batch
+    predictions, own_probabilities, counts = [], probabilities.tolist(), chosen.tolist()
+    for row, numbers in enumerate(ranked.tolist()):
+        tags: list[str] = []
+        own = own_probabilities[row]
+        for number in numbers:
+            if number < 0:
+                del own[len(tags) :]
+                break
+            name = names[number]
+            tags.append(spelling.get(name, name) if spelling else name)
+        # A named tuple's own constructor takes twice as long.
+        predictions.append(tuple.__new__(Prediction, (tags, own, counts[row], SUGGESTIONS)))
+    return predictions
+
+
+_many_predictions = without_collections(_predictions)

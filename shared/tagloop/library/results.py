@@ -52,6 +52,8 @@ class ExplainedPrediction(Prediction):
 class Predictions(list[Prediction]):
     """A list with a prediction for each question."""
 
+    __slots__ = ()
+
     def _repr_html_(self) -> str:
         rows = [
             (number, each.tags, [_summary(*suggestion) for suggestion in each.suggestions])

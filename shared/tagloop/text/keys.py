@@ -44,26 +44,29 @@ def _lower_chunk(text: Bytes, at: int, end: int) -> np.uint64:
     return chunk << np.uint64(8 * max(at + 8 - end, 0))
 
 
+@inline
+def _form_key(text: Bytes, start: int, end: int) -> np.uint64:
+    key, at = mix(_lower_chunk(text, start, end)) + np.uint64(end - start), start + 8
+    while at + 8 < end:
+        key, at = mix(mix(key) ^ _lower_chunk(text, at, end)), at + 8
+    return mix(mix(key) ^ _lower_chunk(text, max(start, end - 8), end)) | TOP_BIT
+
+
 @kernel
 def form_keys(text: Bytes, spans: Spans, bounds: Bounds) -> Keys:
     """Return a key for each span, blind to ASCII case. Only a word's key has its top bit set."""
-    keys, line, edge = np.empty(len(spans), np.uint64), _SEED, 0
-    for word in range(len(spans)):
-        while bounds[edge] <= word:  # A text begins here.
-            line, edge = _SEED, edge + 1
-        start, end = spans[word, 0], spans[word, 1]
-        if start == end:
-            keys[word], line = _in_family(_LINES, line), _SEED
-            continue
-        if text[np.uint64(start)] in (QUESTION_MARK, EXCLAMATION_MARK):
-            keys[word] = _in_family(_MARKS, np.uint64(text[start]))
-            continue
-        key = mix(_lower_chunk(text, start, end)) + np.uint64(end - start)
-        at = start + 8
-        while at + 8 < end:
-            key, at = mix(mix(key) ^ _lower_chunk(text, at, end)), at + 8
-        keys[word] = mix(mix(key) ^ _lower_chunk(text, max(start, end - 8), end)) | TOP_BIT
-        line = line * _PRIME + keys[word]
+    keys = np.empty(len(spans), np.uint64)
+    for index in range(len(bounds) - 1):
+        line = _SEED
+        for word in range(np.uint64(bounds[index]), np.uint64(bounds[index + 1])):
+            start, end = spans[word, 0], spans[word, 1]
+            if start == end:
+                keys[word], line = _in_family(_LINES, line), _SEED
+            elif text[np.uint64(start)] in (QUESTION_MARK, EXCLAMATION_MARK):
+                keys[word] = _in_family(_MARKS, np.uint64(text[start]))
+            else:
+                key = keys[word] = _form_key(text, start, end)
+                line = line * _PRIME + key
     return keys
 
 

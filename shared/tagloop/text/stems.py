@@ -22,6 +22,8 @@ _ROWS_EACH = 4  # at least; a search that must go on to the next row is mispredi
 _FORM, _STEM = range(2)  # columns of the hash table; a form of zero marks a free row
 _WORDS_AHEAD = 48
 
+_Found = tuple[Keys, Bounds, tuple[Bounds, Bytes] | None]
+
 
 def check_language(language: str) -> None:
     languages = [*Stemmer.algorithms(), NO_STEMMING]
@@ -39,18 +41,20 @@ class Stems:
 
     def spellings(self, lines: Bytes) -> list[str]:
         """The stems of the words that `spell` gave."""
-        forms = lines.tobytes().decode().split("\n")[:-1]
-        if self._stemmer is None:
-            return forms
-        stem = self._stemmer.stemWord
-        return [form if len(form) > _LONGEST_STEMMED else stem(form) for form in forms]
+        forms = lines.tobytes().decode().splitlines()
+        if self._stemmer:
+            for at, form in enumerate(forms):
+                if len(form) <= _LONGEST_STEMMED:
+                    forms[at] = self._stemmer.stemWord(form)
+        return forms
 
     def keys(self, text: bytes) -> tuple[Keys, Bounds]:
         """The stems' keys for the words that `scan` finds."""
         if self._size > _MAX_REMEMBERED:
             self._table, self._size = _empty_table(0), 0
-        keys, bounds, new, lines = self._look_up(self._table, text, self._kinds)
-        if len(new):
+        keys, bounds, unknown = self._look_up(self._table, text, self._kinds)
+        if unknown:
+            new, lines = unknown
             stems = self.spellings(lines)
             self._size += len(stems)
             if _ROWS_EACH * self._size > len(self._table):
@@ -61,7 +65,7 @@ class Stems:
     # The kernels always get the same types from here, so they need not work them out each time.
 
     @cached_property
-    def _look_up(self) -> Callable[[Keys, bytes, Bytes], tuple[Keys, Bounds, Bounds, Bytes]]:
+    def _look_up(self) -> Callable[[Keys, bytes, Bytes], _Found]:
         return specialized(_look_up, self._table, b"", self._kinds)
 
     @cached_property
@@ -83,7 +87,7 @@ _row = linear_probe(_ends_search)
 
 
 @kernel
-def _look_up(table: Keys, joined: bytes, kinds: Bytes) -> tuple[Keys, Bounds, Bounds, Bytes]:
+def _look_up(table: Keys, joined: bytes, kinds: Bytes) -> _Found:
     """A word that the table lacks keeps its form's key. Also lists those, and spells each once."""
     text = np.frombuffer(joined, np.uint8)
     spans, bounds = scan(text, kinds, True)
@@ -106,7 +110,7 @@ def _look_up(table: Keys, joined: bytes, kinds: Bytes) -> tuple[Keys, Bounds, Bo
             slots[slot] = word
             spans[distinct, 0], spans[distinct, 1] = spans[word, 0], spans[word, 1]
             distinct += 1
-    return keys, bounds, new[:count], spell(text, spans[:distinct])
+    return keys, bounds, (new[:count], spell(text, spans[:distinct])) if count else None
 
 
 @kernel

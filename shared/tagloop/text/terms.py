@@ -52,9 +52,12 @@ def terms_buffer(words: Words) -> Terms:
 
 
 @inline
-def _ends_search(slots: Ints, keys: Keys, slot: np.uint64, key: np.uint64) -> bool:
-    """The last of `keys` is the one sought, and a free slot stands for it. That spares a branch."""
-    return bool(keys[min(np.uint32(slots[slot]), np.uint32(len(keys) - 1))] == key)
+def _ends_search(
+    slots: Ints, noted: tuple[Keys, np.uint32], slot: np.uint64, key: np.uint64
+) -> bool:
+    """The newest key is the one sought, and a free slot stands for it. That spares a branch."""
+    keys, newest = noted
+    return bool(keys[min(np.uint32(slots[slot]), newest)] == key)
 
 
 _probe = linear_probe(_ends_search)
@@ -65,13 +68,8 @@ def _note(buffer: Terms, slots: Ints, count: int, key: np.uint64, uses: Ints, pl
     """Count one use of a term, and return how many distinct terms there now are."""
     # It is written down as if it were new, since a processor cannot predict whether it is.
     new = np.uint32(count)
-    buffer.keys[new], buffer.in_title[new], buffer.in_body[new], buffer.places[new] = (
-        key,
-        0,
-        0,
-        place,
-    )
-    slot = _probe(slots, buffer.keys[: new + np.uint32(1)], key)
+    buffer.keys[new], buffer.places[new] = key, place
+    slot = _probe(slots, (buffer.keys, new), key)
     term = slots[slot] = min(np.uint32(slots[slot]), new)
     uses[term] += 1
     return count + int(term == new)
@@ -87,6 +85,8 @@ def terms_of(words: Words, question: int, buffer: Terms) -> Terms:
         size //= 2
     slots = buffer.slots[:size]
     slots.fill(-1)
+    buffer.in_title[: max_terms(words, question)].fill(0)
+    buffer.in_body[: max_terms(words, question)].fill(0)
     count = 0
     for place, word in enumerate(title):
         count = _note(buffer, slots, count, word, buffer.in_title, place)

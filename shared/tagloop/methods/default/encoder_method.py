@@ -23,7 +23,6 @@ from tagloop.text.words import Words
 
 class EncoderModel(DefaultModel):
     has_encoder = True
-    _batch = 256  # The encoder and the search for neighbours gain from more at once.
 
     def __init__(self, language: str, source: SiteVectors, served: Arrays) -> None:
         super().__init__(ServingIndex(language, without_vectors(served)))

@@ -21,6 +21,7 @@ from tagloop.questions import Text
 from tagloop.suggestions import PLACES, SUGGESTIONS, Evidence, SuggestionBatch
 from tagloop.text.words import Words, word_keys
 
+_BATCH = 256  # few enough questions for their words to stay in the processor's cache
 _FAVOURING_KEPT = 128  # more than a site can have groups
 
 
@@ -39,7 +40,6 @@ _rank_tags_by_type: dict[object, Callable[..., Ranking]] = {}  # Each fold makes
 
 class DefaultModel:
     has_encoder = False
-    _batch = 64  # few enough questions for their words to stay in the processor's cache
 
     def __init__(self, index: ServingIndex) -> None:
         self._index = index
@@ -93,10 +93,11 @@ class DefaultModel:
         )
 
     def _predict(self, model: Boxed, questions: Sequence[Text], max_tags: int) -> SuggestionBatch:
-        index, size = self._index, self._batch
-        if len(questions) > size:
-            starts = range(0, len(questions), size)
-            parts = [self._predict(model, questions[at : at + size], max_tags)[1:] for at in starts]
+        index = self._index
+        if len(questions) > _BATCH:
+            parts = []
+            for at in range(0, len(questions), _BATCH):
+                parts.append(self._predict(model, questions[at : at + _BATCH], max_tags)[1:])
             return SuggestionBatch(index.names, *map(np.concatenate, zip(*parts, strict=True)))
         shown = max_tags if max_tags > SUGGESTIONS else SUGGESTIONS
         limits = 1 if index.one_tag_each else max_tags, shown, PLACES

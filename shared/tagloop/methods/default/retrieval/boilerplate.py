@@ -36,27 +36,31 @@ def remove_boilerplate(index: Index, words: Words) -> None:
             prefetch_probe(index.slots, index.keys, key)
     start = kept = 0
     for text in range(len(bounds) - 1):
-        run = line = start  # where the lines of boilerplate so far begin, and where this line does
-        run_words = 0
-        for at in range(start, bounds[text + 1]):
-            if keys[np.uint64(at)] >= FIRST_MARK:
+        # Of the keys that are kept, those from `run` are boilerplate, up to this `line`.
+        run, line, run_words = kept, kept, 0
+        for at in range(np.uint64(start), np.uint64(bounds[text + 1])):
+            key = keys[np.uint64(kept)] = keys[at]
+            if key >= FIRST_MARK:
+                kept += 1
                 continue
-            row = index.slots[probe(index.slots, index.keys, keys[at])]
+            row = index.slots[probe(index.slots, index.keys, key)]
             if row >= 0 and index.rows[row, DOC_FREQ] >= BOILERPLATE:
-                run_words += at - line
+                run_words, kept = run_words + kept - line, kept + 1
             else:
-                kept = _keep(keys, run, line, kept, run_words >= _MIN_WORDS)
-                kept, run, run_words = _keep(keys, line, at, kept, False), at + 1, 0
-            line = at + 1
+                run = kept = _end_run(keys, run, line, kept, run_words)
+                run_words = 0
+            line = kept
         start = bounds[text + 1]
-        kept = _keep(keys, run, line, kept, run_words >= _MIN_WORDS)
-        bounds[text + 1] = kept = _keep(keys, line, start, kept, False)
+        bounds[text + 1] = kept = _end_run(keys, run, line, kept, run_words)
 
 
 @inline
-def _keep(keys: Keys, start: int, end: int, kept: int, lines: bool) -> int:
-    """Move the lines' keys in that range, or else its words, down to `kept`. Return the new end."""
-    for at in range(np.uint64(start), np.uint64(end)):
-        key = keys[np.uint64(kept)] = keys[at]
-        kept += (key < FIRST_MARK) == lines
+def _end_run(keys: Keys, run: int, line: int, end: int, run_words: int) -> int:
+    """Keep either the lines' keys of a run, or its words, and then all up to `end`."""
+    if run == line:
+        return end
+    kept = run
+    for at in range(run, end):
+        key = keys[kept] = keys[at]
+        kept += at >= line or (key < FIRST_MARK) == (run_words >= _MIN_WORDS)
     return kept
