@@ -1,30 +1,34 @@
 """A first run, which finds no compiled kernels, beside the next one."""
 
-import time
+import pickle
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import tagloop
 from benchmarks.markdown import print_table
 from benchmarks.speed.inputs import read_events
-from benchmarks.speed.measures import duration, in_fresh_process
+from benchmarks.speed.measures import duration, timed
 from benchmarks.speed.rig import Rig
 
 CORPUS = "devops"
+PROGRAM = """
+import pickle, sys
+from tagloop import Tagger
+history, questions = pickle.load(sys.stdin.buffer)
+Tagger.train(history).suggest(questions)
+"""
 
 
 def run(rig: Rig) -> None:
-    rows = (
-        [name, duration(in_fresh_process(_time_run, rig.corpora / CORPUS, rig.folder / "kernels"))]
-        for name in ("the first", "the next")
-    )
+    # A copy of the library has a cache of its own, and a program in its folder imports that copy.
+    library, folder = Path(tagloop.__file__).parent, rig.folder / "copy"
+    shutil.copytree(library, folder / library.name, ignore=shutil.ignore_patterns("kernels-*"))
+    events = pickle.dumps([read_events(rig.corpora / CORPUS, split) for split in ("train", "test")])
+
+    def train_and_suggest() -> None:
+        subprocess.run([sys.executable, "-c", PROGRAM], input=events, cwd=folder, check=True)
+
+    rows = ([name, duration(timed(train_and_suggest))] for name in ("the first", "the next"))
     print_table(f"Importing, training and suggesting on `{CORPUS}`", ["run", "time"], rows)
-
-
-def _time_run(corpus: Path, kernels: Path) -> float:
-    history, questions = read_events(corpus, "train"), read_events(corpus)
-    started = time.perf_counter()
-    from tagloop import Tagger
-    from tagloop.kernels import cache
-
-    cache.FOLDERS[:] = [kernels]
-    Tagger.train(history).suggest(questions)
-    return time.perf_counter() - started

@@ -20,6 +20,30 @@ def answer():
 
 print(answer(), "cached" if answer.stats.cache_hits else "compiled")
 """
+SHARED = """
+import os
+from tagloop.kernels import kernel
+
+@kernel
+def early():
+    return 1
+
+@kernel
+def late():
+    return 2
+
+def job():
+    if os.path.exists(__file__ + ".fails"):
+        os._exit(1)
+    late()
+"""
+ASSIGNING = """
+from tagloop.kernels.helper import HELPER
+from tagloop.methods.shared import early, job, late
+
+HELPER.assign(job, [late])
+print(early(), late(), "cached" if late.stats.cache_hits else "compiled")
+"""
 PART = "from tagloop.kernels import stage\n\n@stage\ndef part():\n    return {}\n"
 
 
@@ -62,6 +86,17 @@ def test_a_change_to_any_kernel_source_compiles_anew_and_clears_the_old(package)
 def test_with_nowhere_to_write_it_compiles(package):
     (package / "__pycache__").touch()
     assert run(package) == "1 compiled"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("trouble", "late"), [(None, "cached"), ("fails", "compiled"), ("read-only", "compiled")]
+)
+def test_a_kernel_comes_from_the_helper_if_it_can(package, trouble, late):
+    (package / "methods" / "shared.py").write_text(SHARED)
+    (package / "methods" / "answer.py").write_text(ASSIGNING)
+    (package / "methods" / f"shared.py.{trouble}").touch()
+    assert run(package, read_only=trouble == "read-only") == f"1 2 {late}"
 
 
 def test_every_kernel_lies_in_a_folder_that_the_key_covers():

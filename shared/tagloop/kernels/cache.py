@@ -10,6 +10,7 @@ import os
 import pickle
 import shutil
 import sys
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,7 @@ import llvmlite
 import numba
 from numba.core import caching, compiler, serialize
 
+from tagloop.kernels.helper import HELPER, name_of
 from tagloop.kernels.linking import stages_of
 
 PACKAGE = Path(__file__).parents[1]
@@ -48,13 +50,17 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     """Reads from any of the folders, and writes to the first that allows it, if any does."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._name = name_of(function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        for folder in FOLDERS:
+        name = self._file_name(signature, context.codegen())
+        paths = [folder / name for folder in FOLDERS]
+        while HELPER.is_working_on(self._name) and not any(map(os.path.exists, paths)):
+            time.sleep(0.05)
+        for path in paths:
             with suppress(OSError, EOFError, pickle.UnpicklingError):
-                stored = (folder / self._file_name(signature, context.codegen())).read_bytes()
+                stored = path.read_bytes()
                 stages, kernel = pickle.loads(stored)
                 for stage in stages:
                     _load_stage(context.codegen(), stage)
@@ -74,6 +80,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
                 partial = folder / uuid.uuid4().hex
                 partial.write_bytes(serialize.dumps(code))
                 partial.replace(folder / self._file_name(signature, compiled.codegen))
+                HELPER.start()  # This looks like a first run, and what it compiles can be shared.
                 return
 
     def _file_name(self, signature: Any, codegen: Any) -> str:

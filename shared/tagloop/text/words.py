@@ -31,6 +31,9 @@ class Words(NamedTuple):
     bounds: Bounds
 
 
+NO_WORDS = Words(np.empty(0, np.uint64), np.zeros(1, np.int64))
+
+
 class _ThreadStems(threading.local):
     def __init__(self) -> None:
         self.of = functools.cache(Stems)
@@ -48,6 +51,8 @@ def _joined(questions: Sequence[Text]) -> bytes:
 
 
 def word_keys(questions: Sequence[Text], language: str) -> Words:
+    if not questions:  # The helper that compiles ranking then has no need of the scanner.
+        return NO_WORDS
     return tuple.__new__(Words, _stems.of(language).keys(_joined(questions)))
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from tagloop.kernels.helper import HELPER
 from tagloop.methods.default import schema
 from tagloop.methods.default.index.counts import TermCounts
 from tagloop.methods.default.index.serving import ServingIndex
 from tagloop.methods.default.model import DefaultModel
+from tagloop.methods.default.precompile import RANKING_KERNELS, compile_ranking
 from tagloop.methods.default.ranking.ranker import shipped_ranker
 from tagloop.methods.default.training.holdback import BATCH
 from tagloop.methods.default.training.train import train
@@ -23,6 +25,7 @@ class DefaultMethod:
     def __init__(self, language: str) -> None:
         check_language(language)
         self.language = language
+        HELPER.assign(compile_ranking, RANKING_KERNELS)
 
     @property
     def signature(self) -> str:
