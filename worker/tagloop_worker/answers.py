@@ -8,7 +8,7 @@ from tagloop.settings import Settings
 from tagloop_worker.outbox import Outbox
 from tagloop_worker.site_batch import SiteBatch
 
-SLICE = 64  # Predictions that are dropped this soon never leave the processor's cache.
+SLICE = 256  # Predictions that are dropped this soon never leave the processor's cache.
 
 
 class Answers:
