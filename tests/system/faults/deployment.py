@@ -104,7 +104,12 @@ class Deployment:
                 assert is_well, f"a role ended by itself:\n{process.log()[-3000:]}"
             return condition()
 
-        return wait_for(check, what, PATIENCE_SECONDS, interval)
+        try:
+            return wait_for(check, what, PATIENCE_SECONDS, interval)
+        except AssertionError as failure:
+            for process in self.roles:
+                failure.add_note(f"--- {process.log_path.name}\n{process.log()[-1000:]}")
+            raise
 
     def send_until(self, condition, what):
         """Keep traffic coming until the condition holds."""
