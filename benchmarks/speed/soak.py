@@ -1,7 +1,7 @@
 """Twenty minutes of traffic through every role, watching memory.
 
 Confirmed questions come round again as edits and retags, and the others expire after two minutes.
-So the ledger and the unexpired questions level off, and anything that still grows is a leak.
+So the ledger and the unexpired questions nearly level off, and other growth is a leak.
 """
 
 import random
@@ -20,12 +20,13 @@ from benchmarks.speed.measures import megabytes, resident_bytes
 from benchmarks.speed.rig import Rig, running
 from benchmarks.speed.traffic import CONFIRMED_EVERY, Traffic
 from tagloop.evaluation.tables import Cell
-from tagloop.registry.manifest import require_manifest
+from tagloop.registry.manifest import require_manifest, serial_number
 from testbed.ports import free_port
 
 CORPUS = "cooking"
 READINGS, SECONDS_APART = 10, 120
 CONFIRMED_IDS = 5000
+NEW_EVERY = 100  # confirmations; without a few new questions, there would be no refits
 ROLES = ("worker", "trainer", "console")
 
 
@@ -38,7 +39,8 @@ def run(rig: Rig) -> None:
     def stream() -> Iterator[Event]:
         for number in count():
             turn, place = divmod(number, CONFIRMED_EVERY)
-            id = f"q{number}" if place else f"c{turn % CONFIRMED_IDS}"
+            is_new = place or turn % NEW_EVERY == 0
+            id = f"q{number}" if is_new else f"c{turn % CONFIRMED_IDS}"
             yield chance.choice(events) | {"id": id}
 
     def rows(traffic: Traffic, client: Client) -> Iterator[list[Cell]]:
@@ -51,7 +53,9 @@ def run(rig: Rig) -> None:
             sizes = redis_bytes(deployment)
             stored = sizes[LEDGER], sizes[MODELS], sizes.total() - sizes[LEDGER] - sizes[MODELS]
             memory = map(megabytes, (*map(resident_bytes, processes), *stored))
-            fits = len(require_manifest(deployment.store, "default")[1].fit_history.fits)
+            fits = serial_number(
+                require_manifest(deployment.store, "default")[1].fit_history.ids[-1]
+            )
             yield [f"{reading * apart / 60:.3g}", *memory, fits, answered]
 
     with (
