@@ -4,10 +4,14 @@ import atexit
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from tagloop.background import in_background
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -41,12 +45,19 @@ class Helper:
                 stderr=subprocess.DEVNULL,
             )
             atexit.register(_end, self._process)
+            in_background(partial(_reap, self._process))
 
     def is_working_on(self, kernel: str) -> bool:
         return bool(self._process and self._process.poll() is None and kernel in self._kernels)
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _reap(process: subprocess.Popen[bytes]) -> None:
+    """`wait` would hold a lock meanwhile, which a forked process could never get."""
+    while process.poll() is None:
+        time.sleep(0.2)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
     process.kill()
     process.wait()
 
