@@ -34,10 +34,10 @@ def run_trainer(settings: Settings, stop: threading.Event) -> None:
     with closing(open_store(settings)) as store:
         # A first compilation is slow, so it comes before any lease, and a signal abandons it.
         warming = in_background(lambda: warm_methods(settings))
-        while not (warming.done() or stop.wait(0.05)):
-            pass
-        if warming.done():
-            warming.result()
+        while not warming.done():
+            if stop.wait(0.05):
+                return
+        warming.result()
         with Trainer(store, settings, progress=note_progress, interval=interval) as trainer:
             log.info("trainer is ready")
             run_loop("trainer", partial(_step, trainer, min(interval, 1), stop), stop, store.check)
