@@ -1,8 +1,5 @@
 """Stems each distinct word once, and remembers its key."""
 
-from collections.abc import Callable
-from functools import cached_property
-
 import numpy as np
 import Stemmer
 
@@ -22,8 +19,6 @@ _ROWS_EACH = 4  # at least; a search that must go on to the next row is mispredi
 _FORM, _STEM = range(2)  # columns of the hash table; a form of zero marks a free row
 _WORDS_AHEAD = 48
 
-_Found = tuple[Keys, Bounds, tuple[Bounds, Bytes] | None]
-
 
 def check_language(language: str) -> None:
     languages = [*Stemmer.algorithms(), NO_STEMMING]
@@ -38,6 +33,10 @@ class Stems:
         check_language(language)
         self._stemmer = None if language == NO_STEMMING else Stemmer.Stemmer(language, 0)
         self._table, self._size, self._kinds = _empty_table(0), 0, character_kinds()
+        # The kernels always get the same types from here, so they need not work them out each time.
+        self._look_up = specialized(_look_up, self._table, b"", self._kinds)
+        keys, new = np.empty(0, np.uint64), np.empty(0, np.int64)
+        self._learn = specialized(_learn, self._table, keys, new, b"")
 
     def spellings(self, lines: Bytes) -> list[str]:
         """The stems of the words that `spell` gave."""
@@ -62,16 +61,6 @@ class Stems:
             self._learn(self._table, keys, new, "\n".join(stems).encode())
         return keys, bounds
 
-    # The kernels always get the same types from here, so they need not work them out each time.
-
-    @cached_property
-    def _look_up(self) -> Callable[[Keys, bytes, Bytes], _Found]:
-        return specialized(_look_up, self._table, b"", self._kinds)
-
-    @cached_property
-    def _learn(self) -> Callable[[Keys, Keys, Bounds, bytes], None]:
-        return specialized(_learn, self._table, np.empty(0, np.uint64), np.empty(0, np.int64), b"")
-
 
 def _empty_table(words: int) -> Keys:
     return np.zeros((_ROWS_EACH << max(words, 1000).bit_length(), 2), np.uint64)
@@ -87,7 +76,9 @@ _row = linear_probe(_ends_search)
 
 
 @kernel
-def _look_up(table: Keys, joined: bytes, kinds: Bytes) -> _Found:
+def _look_up(
+    table: Keys, joined: bytes, kinds: Bytes
+) -> tuple[Keys, Bounds, tuple[Bounds, Bytes] | None]:
     """A word that the table lacks keeps its form's key. Also lists those, and spells each once."""
     text = np.frombuffer(joined, np.uint8)
     spans, bounds = scan(text, kinds, True)
