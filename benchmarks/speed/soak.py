@@ -1,7 +1,7 @@
 """Twenty minutes of traffic through every role, watching memory.
 
 Confirmed questions come round again as edits and retags, and the others expire after two minutes.
-So the ledger and the unexpired questions nearly level off, and other growth is a leak.
+So the ledger and the unexpired questions level off, and anything that still grows is a leak.
 """
 
 import random
@@ -26,7 +26,6 @@ from testbed.ports import free_port
 CORPUS = "cooking"
 READINGS, SECONDS_APART = 10, 120
 CONFIRMED_IDS = 5000
-NEW_EVERY = 100  # confirmations; without a few new questions, there would be no refits
 ROLES = ("worker", "trainer", "console")
 
 
@@ -39,8 +38,7 @@ def run(rig: Rig) -> None:
     def stream() -> Iterator[Event]:
         for number in count():
             turn, place = divmod(number, CONFIRMED_EVERY)
-            is_new = place or turn % NEW_EVERY == 0
-            id = f"q{number}" if is_new else f"c{turn % CONFIRMED_IDS}"
+            id = f"q{number}" if place else f"c{turn % CONFIRMED_IDS}"
             yield chance.choice(events) | {"id": id}
 
     def rows(traffic: Traffic, client: Client) -> Iterator[list[Cell]]:

@@ -112,7 +112,7 @@ def test_forget_leaves_no_word_and_names_what_remains(run, send, history, settin
     assert not any(b"qzxsecret" in value for value in site.parts().values())
     assert site.manifest.fit_history.ids
     for fit in site.manifest.fit_history.ids:
-        assert not np.isin(fingerprints(["7"]), read_seen(store, "default", fit))
+        assert not np.isin(fingerprints(["7"]), read_seen(store, "default", fit).ids)
     assert "backup" in said and ("Kafka" in said) == ("Redis" in said) == bool(settings.kafka)
     if not settings.kafka:
         assert not any(

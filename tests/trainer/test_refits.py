@@ -122,6 +122,26 @@ def refit_now(site, trainer):
     trainer.step(wait_for_refits=True)
 
 
+@pytest.mark.parametrize("mended", [{"tags": ("mended",)}, {"title": "Mended"}, {"body": "Mended"}])
+def test_corrections_alone_bring_a_new_fit(method, site, trainer, mended):
+    questions, before = grow(site, trainer, 1)
+    for number in range(100):
+        site.change(str(number), **mended)
+    trainer.step(wait_for_refits=True)
+    assert method.fitted_on == [questions, [replace(each, **mended) for each in questions]]
+    assert site.manifest.fit_history.live != before.id
+
+
+def test_changes_that_are_taken_back_bring_no_new_fit(method, site, trainer):
+    questions, before = grow(site, trainer, 1)
+    for number, question in enumerate(questions):
+        site.change(str(number), tags=("wrong",))
+        site.change(str(number), tags=question.tags)
+    trainer.step(wait_for_refits=True)
+    assert site.manifest.fit_history.tried_updates == 300
+    assert site.manifest.fit_history.fits == (before,)
+
+
 @pytest.mark.parametrize("removal", [{"deleted": True}, {"tags": ()}])
 def test_a_removed_question_leaves_the_fit_when_none_is_left_to_hold_out(
     method, site, trainer, models, removal

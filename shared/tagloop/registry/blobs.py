@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -37,6 +37,13 @@ FIT, SEEN = "fit", "seen"  # a fit's arrays, and fingerprints of the questions i
 
 class DivergedError(DamagedError):
     """A delta belongs to another line of versions, as happens after a store has stepped back."""
+
+
+class Seen(NamedTuple):
+    """Two fingerprints of each question that a fit learned from."""
+
+    ids: NDArray[np.uint64]
+    revisions: NDArray[np.uint64]  # of its id, text and tags together
 
 
 class SnapshotNotes(msgspec.Struct):
@@ -99,13 +106,14 @@ def read_fit(store: Store, site: str, fit: str) -> Arrays | None:
     return None if fit == DEFAULT_FIT else read_blob(store, site, fit, FIT)[0]
 
 
-def read_seen(store: Store, site: str, fit: str) -> NDArray[np.uint64]:
+def read_seen(store: Store, site: str, fit: str) -> Seen:
     if fit == DEFAULT_FIT:
-        return np.empty(0, np.uint64)
-    seen = read_blob(store, site, fit, SEEN)[0].get(SEEN)
-    if seen is None or seen.dtype != np.uint64 or seen.ndim != 1:
-        raise DamagedError(f"{fit}/{SEEN} is not a list of fingerprints")
-    return seen
+        return Seen(np.empty(0, np.uint64), np.empty(0, np.uint64))
+    arrays = read_blob(store, site, fit, SEEN)[0]
+    are_lists = all(each.dtype == np.uint64 and each.ndim == 1 for each in arrays.values())
+    if arrays.keys() != set(Seen._fields) or not are_lists:
+        raise DamagedError(f"{fit}/{SEEN} does not hold lists of fingerprints")
+    return Seen(**arrays)
 
 
 def check_fit(store: Store, site: str, fit: str, method: LiveMethod) -> None:

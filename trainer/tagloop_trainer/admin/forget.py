@@ -97,7 +97,7 @@ def _leave_model(
         while not ledger.log.trim(manifest.position):  # A reader, such as `verify`, holds the log.
             time.sleep(0.2)
         for fit in manifest.fit_history.ids:
-            if np.isin(fingerprints(ids), read_seen(store, site, fit)).any():
+            if np.isin(fingerprints(ids), read_seen(store, site, fit).ids).any():
                 raise TagloopError(f"fit {fit} could not be made again; see the trainer's log")
 
 

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from tagloop.ledger import Ledger
 from tagloop.methods.interface import Arrays, LiveMethod
 from tagloop.methods.screening import screen
-from tagloop.registry.blobs import read_fit, read_seen
+from tagloop.registry.blobs import Seen, read_fit, read_seen
 from tagloop.registry.manifest import (
     ACCEPTED,
     REJECTED,
@@ -33,13 +32,13 @@ from tagloop_trainer.refit.trial import MIN_HELD_OUT, hold_trial
 class NewFit(NamedTuple):
     record: FitRecord
     arrays: Arrays
-    seen: NDArray[np.uint64]  # the fingerprints of the questions that it learned from
+    seen: Seen
 
 
 class RefitResult(NamedTuple):
     # For each fit that learned from a removed question, what takes its place, if anything does.
     renewed: Mapping[str, NewFit | None] = MappingProxyType({})
-    challenger: NewFit | None = None  # None if the history is too short to make or to judge one
+    challenger: NewFit | None = None  # None if the history is too short, or has hardly changed
     floods: tuple[Flood, ...] = ()
     recent_use: TagUse | None = None  # None if the refit failed
 
@@ -62,11 +61,11 @@ def refit(
     result = result._replace(renewed=_renew(method, ledger, history, sample))
     live = result.renew(history).live
     renewed = next((fit for fit in result.renewed.values() if fit and fit.record.id == live), None)
-    is_unseen = ~np.isin(
-        sample.fingerprints, renewed.seen if renewed else read_seen(store, site, live)
-    )
-    if is_unseen.sum() < MIN_HELD_OUT:
+    seen = renewed.seen if renewed else read_seen(store, site, live)
+    if np.isin(sample.fingerprints.revisions, seen.revisions, invert=True).sum() < MIN_HELD_OUT:
         return result
+    # An edited question would flatter the live fit, which has learned most of it.
+    is_unseen = ~np.isin(sample.fingerprints.ids, seen.ids)
     rival = renewed.arrays if renewed else read_fit(store, site, live)
     verdict = hold_trial(method, sample.questions, screened, is_unseen, rival, settings.max_tags)
     # The newest questions say most about a change, so the fit that goes live learns them all.
@@ -84,7 +83,7 @@ def _renew(
     present = counted(ledger)
     renewed: dict[str, NewFit | None] = {}
     for fit in history.fits:
-        seen = read_seen(ledger.store, ledger.site, fit.id)
+        seen = read_seen(ledger.store, ledger.site, fit.id).ids
         if not np.isin(seen, present).all():
             in_use = fit.state == ACCEPTED or fit.id == history.pinned
             renewed[fit.id] = (

@@ -94,7 +94,7 @@ class RefitJob:
         new = result.challenger
         for made in filter(None, (*result.renewed.values(), new)):
             self._publisher.write_blob(made.record.id, FIT, made.arrays)
-            self._publisher.write_blob(made.record.id, SEEN, {SEEN: made.seen})
+            self._publisher.write_blob(made.record.id, SEEN, made.seen._asdict())
 
         def record(history: FitHistory) -> FitHistory:
             # If an operator has chosen or discarded fits meanwhile, the trial says nothing.

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
 from tagloop.ledger import Ledger
 from tagloop.ledger.compression import expand_text
 from tagloop.methods.interface import FIT_WINDOW
 from tagloop.questions import Tagged
+from tagloop.registry.blobs import Seen
 from tagloop.rules import Rules
 
 
@@ -31,29 +32,34 @@ class _Compressed(Struct, frozen=True, gc=False):
 @dataclass(frozen=True)
 class Sample:
     questions: list[Tagged]  # oldest first
-    fingerprints: NDArray[np.uint64]
+    fingerprints: Seen
 
-    def among(self, seen: NDArray[np.uint64]) -> "Sample":
-        is_kept = np.isin(self.fingerprints, seen)
-        return Sample(list(compress(self.questions, is_kept)), self.fingerprints[is_kept])
+    def among(self, ids: NDArray[np.uint64]) -> "Sample":
+        is_kept = np.isin(self.fingerprints.ids, ids)
+        kept = Seen(*(each[is_kept] for each in self.fingerprints))
+        return Sample(list(compress(self.questions, is_kept)), kept)
 
 
 def latest_sample(ledger: Ledger, rules: Rules) -> Sample:
-    questions: dict[str, Tagged] = {
+    questions = {
         id: _Compressed(expand_text(entry.text)[0], entry.text, tags)
         for id, entry in ledger.latest(FIT_WINDOW)
         if (tags := rules.canonical(entry.tags))
     }
-    return Sample(list(questions.values()), fingerprints(questions))
+    revisions = (msgpack.encode((id, each.text, each.tags)) for id, each in questions.items())
+    return Sample(list(questions.values()), Seen(fingerprints(questions), _digests(revisions)))
 
 
 def counted(ledger: Ledger) -> NDArray[np.uint64]:
-    """Return the fingerprints of the questions that are in the counts now."""
+    """Return the fingerprints of the ids that are in the counts now."""
     pages = ledger.entries()
     return fingerprints(id for page in pages for id, entry in page if entry.confirmed)
 
 
 def fingerprints(ids: Iterable[str]) -> NDArray[np.uint64]:
-    """A fingerprint depends on the id alone, so an edit does not make a question unseen."""
-    digests = (hashlib.blake2b(id.encode(), digest_size=8).digest() for id in ids)
+    return _digests(map(str.encode, ids))
+
+
+def _digests(values: Iterable[bytes]) -> NDArray[np.uint64]:
+    digests = (hashlib.blake2b(value, digest_size=8).digest() for value in values)
     return np.fromiter(map(int.from_bytes, digests), np.uint64)
