@@ -11,6 +11,8 @@ from tagloop.questions import Question
 from tagloop.registry import promotion
 from tagloop.registry.keys import WANT_REBUILD, WANT_REFIT, WANT_SNAPSHOT, ask
 from tagloop.registry.manifest import DEFAULT_FIT, FitHistory, FitRecord
+from tagloop.registry.stored_rules import change_rules
+from tagloop_trainer.admin.sync import sync
 from tagloop_trainer.folding import updater
 from tagloop_trainer.refit.history import is_due, with_fit
 from tagloop_trainer.refit.job import ONE_AT_A_TIME
@@ -130,6 +132,34 @@ def test_corrections_alone_bring_a_new_fit(method, site, trainer, mended):
     trainer.step(wait_for_refits=True)
     assert method.fitted_on == [questions, [replace(each, **mended) for each in questions]]
     assert site.manifest.fit_history.live != before.id
+
+
+def tags_fitted_on(method):
+    return {tag for question in method.fitted_on[-1] for tag in question.tags}
+
+
+def test_a_merge_brings_a_new_fit_also_when_it_comes_during_a_refit(method, site, trainer):
+    grow(site, trainer, 1)
+    first, second, *others = sorted(tags_fitted_on(method))
+    method.may_fit.clear()
+    for tag in (first, second):
+        change_rules(site.store, site.name, lambda rules, tag=tag: rules.add_synonym(tag, "merged"))
+        trainer.step()
+    method.may_fit.set()
+    for _ in range(3):
+        trainer.step(wait_for_refits=True)
+    assert tags_fitted_on(method) == {"merged", *others}
+    assert len(method.fitted_on) == len(site.manifest.fit_history.fits) == 3
+
+
+def test_a_command_without_a_trainer_refits_after_a_change_of_rules(method, site):
+    site.confirm(made_up(100))
+    ask(site.store, site.name, [WANT_REFIT])
+    sync(site.store, site.settings, site.name)
+    ignored, *others = sorted(tags_fitted_on(method))
+    change_rules(site.store, site.name, lambda rules: rules.ignore(ignored))
+    sync(site.store, site.settings, site.name)
+    assert tags_fitted_on(method) == {*others}
 
 
 def test_changes_that_are_taken_back_bring_no_new_fit(method, site, trainer):

@@ -19,7 +19,7 @@ from tagloop_trainer.folding.updater import CountUpdater
 from tagloop_trainer.held_back import HeldBackJob
 from tagloop_trainer.metrics import show_model_age, start_site_counters
 from tagloop_trainer.publisher import OvertakenError, Publisher
-from tagloop_trainer.refit.history import has_lost_questions, is_due
+from tagloop_trainer.refit.history import has_lost_questions, has_other_rules, is_due
 from tagloop_trainer.refit.job import RefitJob
 from tagloop_trainer.refit.tag_use import TagUse
 
@@ -123,14 +123,15 @@ class SiteTrainer:
             manifest = job.finish(manifest)
             request = None if request == job.request else request
         if not job.is_running:
-            is_routine = self._is_service and not (
-                _is_importing(slots) or self._updater.is_behind()
-            )
+            is_calm = not (_is_importing(slots) or self._updater.is_behind())
+            may_start = request or (is_calm and self._is_service)
             history = manifest.fit_history
             is_wanted = not (history.fits and history.tried_at) or has_lost_questions(manifest)
             counts = self._updater.counts
-            if (request and is_wanted) or (
-                (request or is_routine) and (is_due(manifest) or job.has_use_changed(counts))
+            if (
+                (request and is_wanted)
+                or ((request or is_calm) and has_other_rules(manifest))
+                or (may_start and (is_due(manifest) or job.has_use_changed(counts)))
             ):
                 use = TagUse(counts.questions, counts.tag_counts())
                 del counts

@@ -61,13 +61,14 @@ class Flood(msgspec.Struct, frozen=True):
 
 
 class FitHistory(msgspec.Struct, frozen=True):
-    """The kept fits, oldest first, with the time and the update count of the latest refit."""
+    """The kept fits, oldest first, and how the site stood at the latest refit."""
 
     fits: tuple[FitRecord, ...] = ()
     pinned: str | None = None
     tried_at: float = 0.0
     tried_updates: int = 0
     floods: tuple[Flood, ...] = ()  # as the latest refit found them
+    tried_synonyms: str = ""  # as `Manifest.synonyms`
 
     @property
     def ids(self) -> list[str]:

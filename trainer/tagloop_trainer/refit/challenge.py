@@ -62,7 +62,7 @@ def refit(
     live = result.renew(history).live
     renewed = next((fit for fit in result.renewed.values() if fit and fit.record.id == live), None)
     seen = renewed.seen if renewed else read_seen(store, site, live)
-    if np.isin(sample.fingerprints.revisions, seen.revisions, invert=True).sum() < MIN_HELD_OUT:
+    if min(len(sample.questions), sample.changes_since(seen)) < MIN_HELD_OUT:
         return result
     # An edited question would flatter the live fit, which has learned most of it.
     is_unseen = ~np.isin(sample.fingerprints.ids, seen.ids)

@@ -17,6 +17,12 @@ def has_lost_questions(manifest: Manifest) -> bool:
     return bool(manifest.fit_history.fits) and manifest.removed_at > manifest.fit_history.tried_at
 
 
+def has_other_rules(manifest: Manifest) -> bool:
+    """New synonyms or ignored tags change the questions' tags, though no update says so."""
+    history = manifest.fit_history
+    return bool(history.fits) and manifest.synonyms != history.tried_synonyms
+
+
 def is_due(manifest: Manifest) -> bool:
     history = manifest.fit_history
     updates = manifest.position.updates - history.tried_updates

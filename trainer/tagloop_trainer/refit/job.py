@@ -107,6 +107,7 @@ class RefitJob:
                 history,
                 tried_at=started_at,
                 tried_updates=before.position.updates,
+                tried_synonyms=before.synonyms,
                 floods=result.floods,
             )
             return with_fit(history, new.record) if new else history

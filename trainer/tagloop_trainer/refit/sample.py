@@ -39,6 +39,11 @@ class Sample:
         kept = Seen(*(each[is_kept] for each in self.fingerprints))
         return Sample(list(compress(self.questions, is_kept)), kept)
 
+    def changes_since(self, seen: Seen) -> int:
+        """At least so many questions have come, gone or changed since a fit saw those."""
+        now = self.fingerprints.revisions
+        return max(len(now), len(seen.revisions)) - int(np.isin(now, seen.revisions).sum())
+
 
 def latest_sample(ledger: Ledger, rules: Rules) -> Sample:
     questions = {
