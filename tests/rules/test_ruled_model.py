@@ -106,6 +106,20 @@ def test_a_required_group_s_members_are_scored_even_if_they_are_no_candidates():
     assert prediction.suggestions == [("bug", 0.9), ("T2", 0.02), ("T1", 0.01)]
 
 
+def test_only_questions_without_a_likely_member_are_ranked_again(monkeypatch):
+    model = RuledModel.train(methods.method("default"), HISTORY, NO_RULES.group("*e", EXACTLY_ONE))
+    asked, including = [], model.model.predict_including
+    monkeypatch.setattr(
+        model.model,
+        "predict_including",
+        lambda questions, tags: asked.extend(questions) or including(questions, tags),
+    )
+    together = model.predict(ASKED, 5)
+    assert asked == [each for each in ASKED if not {"coffee", "rice"} & set(each.tags)]
+    assert together == [model.predict([each], 5)[0] for each in ASKED]
+    assert all(len({"Coffee", "Rice"} & set(each.tags)) == 1 for each in together)
+
+
 def test_at_most_one_keeps_the_best_member(model):
     plain = model.predict(ASKED, 5)
     assert any(len(prediction.tags) > 1 for prediction in plain)

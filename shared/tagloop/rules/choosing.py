@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, filterfalse, islice
+from operator import itemgetter
 
 import numpy as np
 
@@ -44,21 +45,20 @@ class Chooser:
             groups = [frozenset(filterfalse(self._excluded.__contains__, each)) for each in groups]
         return list(filter(None, groups))
 
-    def choose(self, ranking: Prediction, *for_groups: Prediction) -> Prediction:
+    def choose(self, ranking: Prediction, others: Mapping[str, float]) -> Prediction:
         """`ranking` holds all of a question's candidates, and how many the model would choose.
 
-        The rankings `for_groups` add the scores of groups' members that are not among those.
+        `others` has the scores of `required_members` that need not be among those.
         """
         scores, count = self._allowed(ranking)
-        wanted = [key for key in islice(scores, count) if self._is_open(key)]
-        for other in for_groups:
-            for key, score in zip(other.ranked, other.probabilities, strict=True):
-                if key not in scores and self._known.groups_of(key) and self._is_allowed(key):
-                    scores[key] = score
-        best_first = sorted(scores, key=scores.__getitem__, reverse=True)
-        scores = {key: scores[key] for key in best_first if self._is_open(key)}
-        floor = min(ranking.probabilities, default=0.0)
-        chosen = self._within_groups(wanted, scores)
+        wanted = list(islice(scores, count))
+        if others:
+            scores = _best_first(scores | {k: others[k] for k in others if k not in scores})
+        if self._picked or self._filled:
+            wanted = list(filter(self._is_open, wanted))
+            scores = {key: score for key, score in scores.items() if self._is_open(key)}
+        chosen, considered = self._within_groups(wanted, scores), len(scores)
+        floor = ranking.probabilities[-1] if ranking.ranked else 0.0
         for key in chosen:
             if key not in scores:
                 scores[key] = self._stand_in_probability(key, floor)
@@ -66,33 +66,29 @@ class Chooser:
             missing = self._limit - len(scores)
             for key in list(islice(self._stand_ins(None, scores), missing)):
                 scores[key] = self._stand_in_probability(key, floor)
+        if len(scores) > considered:
+            scores = _best_first(scores)
         chosen.sort(key=scores.__getitem__, reverse=True)
-        others = sorted(
-            (key for key in scores if key not in chosen), key=scores.__getitem__, reverse=True
-        )
-        ranked = [*chosen, *others][: max(self._limit, len(chosen))]
-        spelt = [self._known.spelling.get(key, key) for key in ranked]
-        return Prediction(spelt, [scores[key] for key in ranked], len(chosen), self._limit)
+        rest = islice(filterfalse(chosen.__contains__, scores), max(self._limit - len(chosen), 0))
+        ranked = [*chosen, *rest]
+        spelt = list(map(self._known.spelling.get, ranked, ranked))
+        return Prediction(spelt, list(map(scores.__getitem__, ranked)), len(chosen), self._limit)
 
     def _allowed(self, ranking: Prediction) -> tuple[dict[str, float], int]:
         """The candidates that may be suggested, best first, and how many of them to choose."""
         scores: dict[str, float] = {}
         count, has_lost_one = ranking.chosen, False
-        for place, (key, score) in enumerate(
-            zip(ranking.ranked, ranking.probabilities, strict=True)
-        ):
-            end = self._renamed.get(key, key)
-            if key in self._hidden or end in scores or end in self._excluded:
-                has_lost_one |= place < ranking.chosen
+        renamed, hidden, excluded = self._renamed, self._hidden, self._excluded or ()
+        for place, key in enumerate(ranking.ranked):
+            end = renamed.get(key, key)
+            if key in hidden or end in scores or end in excluded:
+                has_lost_one |= place < count
             else:
-                scores[end] = score
+                scores[end] = ranking.probabilities[place]
         if has_lost_one and scores:
             # Never more than the model chose, which keeps a site of one tag each to one tag.
             count = int(count_by_expected_f1(np.array([list(scores.values())]), count)[0])
         return scores, min(count, self._max_tags)
-
-    def _is_allowed(self, key: str) -> bool:
-        return key in self._known.suggestible and key not in self._excluded
 
     def _is_open(self, key: str) -> bool:
         """Whether the author could still add the tag to those that they picked."""
@@ -141,3 +137,7 @@ class Chooser:
         uses = self._known.uses
         most = next(iter(uses.values()), 0)
         return round(floor * uses.get(key, 0) / (most + 1), PLACES)
+
+
+def _best_first(scores: Mapping[str, float]) -> dict[str, float]:
+    return dict(sorted(scores.items(), key=itemgetter(1), reverse=True))

@@ -16,6 +16,7 @@ from tagloop.tags.spellings import Tally
 
 CANDIDATES = 16  # how many tags a model is asked for when some may be left out
 _CHOSEN_AT_ONCE = 256  # questions; their candidates take many times the memory of the result
+_LIKELY = 0.2  # A tag that is no candidate hardly ever scores this much.
 _CHOOSERS_KEPT = 32  # Making one goes through synonyms and groups, and most askers ask alike.
 
 
@@ -114,13 +115,29 @@ class RuledModel:
         predictions: list[Prediction] = []
         for start in range(0, len(questions), _CHOSEN_AT_ONCE):
             some = questions[start : start + _CHOSEN_AT_ONCE]
-            rankings = [self.model.predict(some, max(max_tags, ask.limit, CANDIDATES))]
-            if self._scores_any_tags:
-                # A group's best member is often no candidate, so each group has a pass of its own.
-                predict = cast(_ScoresAnyTags, self.model).predict_including
-                rankings += [predict(some, tags) for tags in chooser.required_members]
-            predictions += map(chooser.choose, *(each.predictions() for each in rankings))
+            rankings = self.model.predict(some, max(max_tags, ask.limit, CANDIDATES)).predictions()
+            groups = chooser.required_members if self._scores_any_tags else []
+            predictions += map(
+                chooser.choose, rankings, self._score_members(groups, some, rankings)
+            )
         return predictions
+
+    def _score_members(
+        self, groups: list[frozenset[str]], questions: Sequence[Text], rankings: list[Prediction]
+    ) -> list[dict[str, float]]:
+        """Rank a question again for each group whose best member may not have been a candidate."""
+        scores: list[dict[str, float]] = [{} for _ in questions]
+        for members in groups:
+            if rows := [at for at, each in enumerate(rankings) if _lacks(each, members)]:
+                asked = [questions[at] for at in rows]
+                batch = cast(_ScoresAnyTags, self.model).predict_including(asked, members)
+                for at, (ranked, probabilities, _, _) in zip(
+                    rows, batch.predictions(), strict=True
+                ):
+                    for key, probability in zip(ranked, probabilities, strict=True):
+                        if key in members:
+                            scores[at].setdefault(key, probability)
+        return scores
 
     def _sort_out(self, tags: Iterable[str]) -> None:
         rules = self.rules
@@ -144,3 +161,11 @@ class RuledModel:
         self._needs_chooser = bool(rules.groups or self._renamed or is_untold)
         # A pattern can hide most of a question's candidates, and then others must fill in.
         self._may_run_short = bool(self._hidden) and rules.blocked_tags.has_wildcards
+
+
+def _lacks(ranking: Prediction, members: frozenset[str]) -> bool:
+    """Whether none of the members is likely."""
+    for key, probability in zip(ranking.ranked, ranking.probabilities, strict=True):
+        if key in members or probability < _LIKELY:
+            return probability < _LIKELY
+    return True
