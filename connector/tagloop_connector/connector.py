@@ -142,7 +142,7 @@ class Connector:
         while self.visit(seconds=1):
             self._show_progress(f"{state.count_visits():,} questions left to read")
         log.info("history: %s questions with tags", f"{state.ledger.totals().confirmed:,}")
-        log.info("training; after an install this first compiles the model, for about a minute")
+        log.info("training on the history")
         ask(state.store, state.site, [WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS])
         put_off_refits(state.store, state.site, 0)
         self._train()
