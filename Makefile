@@ -1,8 +1,6 @@
 # Every target sets up what it needs, in .venv.
 
-PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
-	&& echo $$python && break; done)
+PYTHON ?= python$(shell cat .python-version)
 VENV := .venv
 INSTALL := $(VENV)/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PORT ?= 8000
@@ -69,14 +67,14 @@ constraints:
 	$(MAKE) $(VENV)/installed-dev
 	$(VENV)/bin/pip freeze --exclude-editable > constraints.txt
 
-$(VENV)/bin/pip:
-	@test -n "$(PYTHON)" || { echo "tagloop needs Python 3.11 or newer" >&2; exit 1; }
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/bin/pip: .python-version
+	@command -v $(PYTHON) >/dev/null || { echo "tagloop needs $(PYTHON) on the PATH" >&2; exit 1; }
+	$(PYTHON) -m venv --clear $(VENV)
 
-$(VENV)/installed: pyproject.toml constraints.txt | $(VENV)/bin/pip
+$(VENV)/installed: pyproject.toml constraints.txt $(VENV)/bin/pip
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/installed-dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
+$(VENV)/installed-dev: pyproject.toml constraints.txt $(VENV)/bin/pip
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/installed

@@ -23,7 +23,7 @@ PLANTED_TAGS = 10
 MIN_USES = 30  # of a tag that is split or renamed
 RENAMED_FROM = 0.7  # of the history
 
-Questions = dict[str, Question]
+type Questions = dict[str, Question]
 
 
 class Found(NamedTuple):

@@ -15,7 +15,7 @@ class Split(NamedTuple):
     train: list[Row]
     test: list[Row]
 
-    def for_tuning(self) -> "Split":
+    def for_tuning(self) -> Split:
         """The training questions alone, with their end in place of the test questions."""
         cut = round((1 - TUNING_SHARE) * len(self.train))
         return Split(self.train[:cut], self.train[cut:])

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 import Stemmer
@@ -27,9 +27,9 @@ from tagloop.questions import Tagged, Text
 TOP = 5
 TITLE_REPEATS = 3
 
-Ranking: TypeAlias = tuple[Sequence[str], Sequence[float]]  # best first; scores from 0 to 1
-Predictor: TypeAlias = Callable[[Sequence[Text]], list[Ranking]]
-Prepared: TypeAlias = Callable[[], None]
+type Ranking = tuple[Sequence[str], Sequence[float]]  # best first; scores from 0 to 1
+type Predictor = Callable[[Sequence[Text]], list[Ranking]]
+type Prepared = Callable[[], None]
 
 _NOT_WORDS = re.compile(r"(?:<[^<>]*>|&\w+;|[^\w+#])+")
 # A markup tag, or ASCII punctuation. Led by one character class, it is the quickest of six tried.

@@ -45,7 +45,7 @@ MAX_FOLLOWING = 4000
 # Off-topic questions are shown to sites that are old enough to tell, and whose tags are topics.
 FOREIGN_SHARE, MIN_FOR_FOREIGN, MIN_TAGS_FOR_FOREIGN = 0.12, 300, 60
 
-Episode = tuple[ServingIndex, Examples]
+type Episode = tuple[ServingIndex, Examples]
 
 
 def episodes(

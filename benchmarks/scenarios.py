@@ -9,9 +9,9 @@ from typing import NamedTuple
 from tagloop.metrics import f1
 from tagloop.questions import Question
 
-Questions = list[Question]
+type Questions = list[Question]
 # Learns from the first questions, and returns the tags that it then chooses for the second.
-Answer = Callable[[Questions, Questions], Sequence[Sequence[str]]]
+type Answer = Callable[[Questions, Questions], Sequence[Sequence[str]]]
 
 CHECKLISTS = (
     "<p>Before posting, I checked:</p><ul><li>my {} version</li><li>the {} and {} docs</li></ul>",

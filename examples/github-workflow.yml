@@ -21,7 +21,7 @@ jobs:
     steps:
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.14"
 
       - run: pip install "$SOURCE"
         env:

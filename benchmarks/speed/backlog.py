@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 from benchmarks.speed.inputs import Event, message
@@ -12,7 +13,6 @@ from tagloop.ledger import START, Ledger, list_sites
 from tagloop.offsets import Offsets
 from tagloop.registry.manifest import read_manifest
 from tagloop.waitlists import Waitlists
-from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for
 
 UNMEASURED = 0.1  # the share at the start, while connections are made and the group settles
@@ -29,7 +29,7 @@ class Cost(NamedTuple):
 
 def publish(deployment: Deployment, topic: str, events: Iterable[Event]) -> int:
     published = 0
-    for batch in batches(map(message, events), 1000):
+    for batch in batched(map(message, events), 1000):
         deployment.bus.publish({topic: batch})
         published += len(batch)
     return published

@@ -25,7 +25,7 @@ class Asked(msgspec.Struct, gc=False):
     body: str = ""
 
 
-Answer = Callable[[Sequence[Asked]], list[dict[str, Any]]]
+type Answer = Callable[[Sequence[Asked]], list[dict[str, Any]]]
 
 
 def fixed_answers(questions: Sequence[Asked]) -> list[dict[str, Any]]:

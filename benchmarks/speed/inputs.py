@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import orjson
 
@@ -11,7 +11,7 @@ from tagloop.bus import Message
 from tagloop.events import event_key
 from tagloop.histories import read_history
 
-Event: TypeAlias = dict[str, Any]
+type Event = dict[str, Any]
 
 LARGE_BODY = 1_000_000  # characters
 

@@ -7,12 +7,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import psutil
-
-Result = TypeVar("Result")
 
 
 def timed(work: Callable[..., object], *arguments: Any) -> float:
@@ -21,7 +19,7 @@ def timed(work: Callable[..., object], *arguments: Any) -> float:
     return time.perf_counter() - started
 
 
-def in_fresh_process(
+def in_fresh_process[Result](
     work: Callable[..., Result], *arguments: Any, limit: float | None = None
 ) -> Result:
     """Raises `multiprocessing.TimeoutError` after `limit` seconds, and ends the process."""

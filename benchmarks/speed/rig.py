@@ -47,7 +47,7 @@ class Rig:
         self._resources.callback(server.kill)
         return server
 
-    def deployment(self, *, embedded: bool = False, **chosen: Any) -> "Deployment":
+    def deployment(self, *, embedded: bool = False, **chosen: Any) -> Deployment:
         """A new, empty installation, with default settings but for those chosen."""
         name = f"run{next(self._numbers)}"
         if embedded:
@@ -88,7 +88,7 @@ class Deployment:
     def start(self, *arguments: object) -> Any:
         return self.rig.tagloop.start(*arguments, settings=self.settings)
 
-    def import_corpus(self, corpus: str) -> "Deployment":
+    def import_corpus(self, corpus: str) -> Deployment:
         self.command("import", self.rig.corpora / corpus / "train.jsonl.gz")
         return self
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from itertools import count, pairwise
+from itertools import batched, count, pairwise
 from statistics import median
 
 from benchmarks.markdown import print_table
@@ -35,7 +35,6 @@ from tagloop.registry.keys import WANT_SNAPSHOT, ask
 from tagloop.registry.manifest import require_manifest
 from tagloop.settings import Settings
 from tagloop.store import open_store
-from tagloop_trainer.folding.recount import batches
 from testbed.waiting import wait_for
 
 SIZES = (1_000_000, 3_000_000)
@@ -44,7 +43,7 @@ SECONDS = 15
 SITE = "default"
 SMALL = 1000  # the questions of a site that is there before
 
-Figures = Iterator[tuple[str, str]]
+type Figures = Iterator[tuple[str, str]]
 
 
 def run(rig: Rig) -> None:
@@ -143,7 +142,7 @@ def _time_model(settings: Settings, questions: list[Question]) -> float:
     assert loaded is not None
     with on_one_core():
         predict = loaded.model.predict
-        return median(timed(predict, batch, 5) / len(batch) for batch in batches(questions, 1000))
+        return median(timed(predict, batch, 5) / len(batch) for batch in batched(questions, 1000))
 
 
 def _learning(deployment: Deployment, backlog: list[Event], fresh: list[Event]) -> Figures:

@@ -21,7 +21,7 @@ _TITLE_WIDTH = 60
 )
 @json_option
 @with_settings()
-def command(settings: "Settings", site: str, limit: int, as_json: bool) -> None:
+def command(settings: Settings, site: str, limit: int, as_json: bool) -> None:
     """Find mistagged questions, tags that mean the same, and tags that have faded.
 
     It changes no tag. Accept or dismiss the findings in the console's Tidy view.

@@ -74,7 +74,7 @@ def discourse(include_restricted: bool, **options: Any) -> None:
     )
 
 
-def _connect(make: Callable[["Client"], "Service"], variable: str, **options: Any) -> None:
+def _connect(make: Callable[[Client], Service], variable: str, **options: Any) -> None:
     from tagloop_cli.connecting import connect
 
     connect(make, variable, **options)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @click.command("console")
 @with_settings("host", "port", *ROLE_FLAGS, "encoder")
-def command(settings: "Settings") -> None:
+def command(settings: Settings) -> None:
     """Serve the HTTP API and the moderators' page.
 
     It listens on 127.0.0.1:8000. Any host but loopback needs TAGLOOP_TOKEN.

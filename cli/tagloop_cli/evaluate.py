@@ -65,7 +65,7 @@ def command(
     report: Path | None,
     as_json: bool,
     site: str,
-    settings: "Settings",
+    settings: Settings,
     **option_flags: Any,
 ) -> None:
     """Train on TRAIN and score on TEST, with no server.
@@ -161,7 +161,7 @@ def command(
         _print_verdicts(auto_trials, tags_shown)
 
 
-def _site_rules(settings: "Settings", site: str) -> "Rules":
+def _site_rules(settings: Settings, site: str) -> Rules:
     """The store is read only if --site was given, and is never created."""
     from tagloop.registry.stored_rules import read_rules
     from tagloop.rules import NO_RULES
@@ -182,7 +182,7 @@ def _method_names(method_lists: tuple[str, ...]) -> list[str]:
     return list(map(methods.check_name, methods.NAMES if "all" in names else dict.fromkeys(names)))
 
 
-def _make_methods(names: list[str], own: "SiteSettings", options: Options) -> dict[str, "Method"]:
+def _make_methods(names: list[str], own: SiteSettings, options: Options) -> dict[str, Method]:
     # Beside classic methods, the default runs as it is while they take the vocabulary options.
     plain = options.without_unused_vocabulary() if len(names) > 1 else options
     if own.encoder and methods.DEFAULT not in names:
@@ -208,7 +208,7 @@ def _check_outputs(outputs: list[Path | None], inputs: tuple[str, ...]) -> None:
 
 def _open(
     files: tuple[str, ...], columns: dict[str, list[str]], untagged: bool
-) -> tuple["History", "History | None"]:
+) -> tuple[History, History | None]:
     from tagloop.histories import open_histories
 
     train, *others = open_histories(files, columns=columns, tell=note)
@@ -219,7 +219,7 @@ def _open(
     return train, others[0] if others else None
 
 
-def _read(train: "History", test: "History | None") -> tuple[list["Row"], list["Row"]]:
+def _read(train: History, test: History | None) -> tuple[list[Row], list[Row]]:
     from tagloop.evaluation.trial import split_by_time
     from tagloop.histories import oldest_first
 
@@ -228,13 +228,13 @@ def _read(train: "History", test: "History | None") -> tuple[list["Row"], list["
 
 
 def _run(
-    chosen: dict[str, "Method"],
-    train: list["Row"],
-    test: list["Row"],
+    chosen: dict[str, Method],
+    train: list[Row],
+    test: list[Row],
     max_tags: int,
-    rules: "Rules",
+    rules: Rules,
     seen: frozenset[int],
-) -> list["Trial"]:
+) -> list[Trial]:
     from tagloop.evaluation.trial import run_trial
 
     trials = []
@@ -250,7 +250,7 @@ def _run(
 
 
 def _write_predictions(
-    path: Path, site: str, rows: list["Row"], trial: "Trial", auto: "AutoTrial | None"
+    path: Path, site: str, rows: list[Row], trial: Trial, auto: AutoTrial | None
 ) -> None:
     import msgspec
 
@@ -263,7 +263,7 @@ def _write_predictions(
             file.write(msgspec.json.encode(event) + b"\n")
 
 
-def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:
+def _print(trials: list[Trial], description: str, tags_shown: int) -> None:
     from tagloop.evaluation import tables
 
     say(description)
@@ -277,7 +277,7 @@ def _print(trials: list["Trial"], description: str, tags_shown: int) -> None:
         print_table(*tables.tags_table(tags))
 
 
-def _print_verdicts(auto_trials: dict[str, "AutoTrial"], tags_shown: int) -> None:
+def _print_verdicts(auto_trials: dict[str, AutoTrial], tags_shown: int) -> None:
     from tagloop.evaluation import tables
 
     for method, auto in auto_trials.items():

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command("export")
 @site_option
 @with_settings()
-def command(settings: "Settings", site: str) -> None:
+def command(settings: Settings, site: str) -> None:
     """Print a site's whole backup, for `restore` or `import`."""
     from tagloop.ledger import Ledger
     from tagloop_trainer.admin.backup import backup_lines

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @site_option
 @json_option
 @with_settings()
-def command(settings: "Settings", ids: list[str], site: str, as_json: bool) -> None:
+def command(settings: Settings, ids: list[str], site: str, as_json: bool) -> None:
     """Erase questions for good, and name the copies that remain.
 
     It needs no running role, and returns when the questions have left the ledger, the counts, the

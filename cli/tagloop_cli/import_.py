@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 @json_option
 @with_settings("language", "encoder")
 def command(
-    settings: "Settings",
+    settings: Settings,
     files: list[str],
     site: str,
     dry_run: bool,
@@ -118,7 +118,7 @@ def command(
     say("dry run: nothing was written" if dry_run else describe_model(manifest))
 
 
-def _undo(settings: "Settings", site: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+def _undo(settings: Settings, site: str, dry_run: bool, yes: bool, as_json: bool) -> None:
     from tagloop.ledger import Ledger, site_token
     from tagloop_trainer.admin.undo import Undo
 

@@ -50,7 +50,7 @@ def _other_format(raw_lines: list[bytes]) -> str | None:
 def _values(line: str) -> list[Any]:
     try:
         return json_files.parse_line(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
 
 

@@ -26,7 +26,7 @@ def command() -> None:
 @site_option
 @json_option
 @with_settings()
-def list_fits(settings: "Settings", site: str, as_json: bool) -> None:
+def list_fits(settings: Settings, site: str, as_json: bool) -> None:
     """Show the current version, and the fits with the scores of their trials."""
     from tagloop.registry.promotion import describe
 
@@ -55,7 +55,7 @@ def list_fits(settings: "Settings", site: str, as_json: bool) -> None:
 @click.argument("fit", required=False)
 @site_option
 @with_settings()
-def pin(settings: "Settings", site: str, fit: str | None) -> None:
+def pin(settings: Settings, site: str, fit: str | None) -> None:
     """Serve FIT (by default the live one) until `unpin`."""
     from tagloop.registry import promotion
 
@@ -67,7 +67,7 @@ def pin(settings: "Settings", site: str, fit: str | None) -> None:
 @command.command()
 @site_option
 @with_settings()
-def unpin(settings: "Settings", site: str) -> None:
+def unpin(settings: Settings, site: str) -> None:
     """Serve the newest accepted fit again."""
     from tagloop.registry import promotion
 
@@ -81,7 +81,7 @@ def unpin(settings: "Settings", site: str) -> None:
 @click.option("--undo", is_flag=True, help="Accept FIT again, or the one withdrawn last.")
 @site_option
 @with_settings()
-def rollback(settings: "Settings", site: str, fit: str | None, undo: bool) -> None:
+def rollback(settings: Settings, site: str, fit: str | None, undo: bool) -> None:
     """Withdraw the live fit, and serve the one before. If FIT is named, it must be the live one."""
     from tagloop.registry import promotion
 
@@ -96,6 +96,6 @@ def rollback(settings: "Settings", site: str, fit: str | None, undo: bool) -> No
     _say_live(site, manifest)
 
 
-def _say_live(site: str, manifest: "Manifest") -> None:
+def _say_live(site: str, manifest: Manifest) -> None:
     pinned = " and pinned" if manifest.fit_history.pinned else ""
     say(f"{site}: fit {manifest.fit_history.live} is live{pinned}; model {manifest.id}")

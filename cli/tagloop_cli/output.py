@@ -52,7 +52,7 @@ def progress(
     *,
     total: int | None = None,
     unit: str = "questions",
-) -> "tqdm[Any]":
+) -> tqdm[Any]:
     """A progress bar that shows once work has taken a while: iterate over it, or `update` it."""
     from tqdm import tqdm
 

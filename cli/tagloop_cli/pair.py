@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     help="The new store holds all that the old one did, so go on from the old one's offsets.",
 )
 @with_settings()
-def command(settings: "Settings", resume: bool) -> None:
+def command(settings: Settings, resume: bool) -> None:
     """Make this store and this bus belong together.
 
     Run it after moving either on purpose, or to end the report of a lost store. Workers that still

@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from tagloop.histories import History, Row
 
 
-def read_rows(history: "History", doing: str = "reading") -> Iterator["Row"]:
+def read_rows(history: History, doing: str = "reading") -> Iterator[Row]:
     yield from progress(f"{doing} {history.name}", history)
     tell_notes(history)
 
 
-def tell_notes(history: "History") -> None:
+def tell_notes(history: History) -> None:
     for line in history.notes():
         note(line)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.command("rebuild")
 @click.option("--site", help="Only this site.  [default: every site]")
 @with_settings("language", "encoder")
-def command(settings: "Settings", site: str | None) -> None:
+def command(settings: Settings, site: str | None) -> None:
     """Make the model again from the ledger alone.
 
     Fits that learned from a deleted question are made again too. Workers serve the old version

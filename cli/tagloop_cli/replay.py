@@ -61,7 +61,7 @@ BAR_WIDTH = 40
 @json_option
 @with_settings("language", "encoder", "max_tags", storage=False)
 def command(
-    settings: "Settings",
+    settings: Settings,
     files: tuple[str, ...],
     columns: dict[str, list[str]],
     delay: int,
@@ -120,13 +120,13 @@ def command(
         _print(summary)
 
 
-def _summarize(outcomes: "list[ReplayedQuestion]") -> dict[str, Any]:
+def _summarize(outcomes: list[ReplayedQuestion]) -> dict[str, Any]:
     from itertools import pairwise
 
     from tagloop.metrics import RunningScores
     from tagloop.tags import tag_keys
 
-    def scores(part: "list[ReplayedQuestion]") -> dict[str, float]:
+    def scores(part: list[ReplayedQuestion]) -> dict[str, float]:
         running = RunningScores()
         for chosen, true in part:
             running.add(tag_keys(chosen or ()), tag_keys(true))

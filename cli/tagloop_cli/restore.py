@@ -35,7 +35,7 @@ SECONDS_FOR_A_WORKER = 3.0
 @json_option
 @with_settings("language", "encoder")
 def command(
-    settings: "Settings",
+    settings: Settings,
     backup: str,
     site: str,
     until: str | None,
@@ -85,7 +85,7 @@ def command(
     say(describe_model(manifest))
 
 
-def _let_workers_pass(restore: "Restore", settings: "Settings", store: "Store", bus: "Bus") -> None:
+def _let_workers_pass(restore: Restore, settings: Settings, store: Store, bus: Bus) -> None:
     """Wait until the events that are left out have been read, and read them if no worker does."""
     from tagloop.offsets import Offsets
     from tagloop_worker.worker import Worker

@@ -10,7 +10,7 @@ from tagloop.background import in_background
 from tagloop.roles.monitor import monitored
 from tagloop.settings import Settings
 
-Role = Callable[[Settings, threading.Event], None]
+type Role = Callable[[Settings, threading.Event], None]
 
 
 def run_roles(settings: Settings, stop: threading.Event, roles: Sequence[Role]) -> None:

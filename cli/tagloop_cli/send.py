@@ -24,7 +24,7 @@ CHUNK_BYTES = 2**20
 @click.argument("topic", type=click.Choice(["questions", "confirmations"]))
 @click.argument("file", type=click.File("rb"))
 @with_settings()
-def command(topic: str, file: BufferedReader, settings: "Settings") -> None:
+def command(topic: str, file: BufferedReader, settings: Settings) -> None:
     """Publish each line of FILE as it is.
 
     FILE is JSON Lines, plain or gzipped; - is standard input. Blank lines are left out. A line that

@@ -20,7 +20,7 @@ def command() -> None:
 @command.command("list")
 @json_option
 @with_settings()
-def list_(settings: "Settings", as_json: bool) -> None:
+def list_(settings: Settings, as_json: bool) -> None:
     """List the sites, with how many questions each holds."""
     from tagloop.ledger import Ledger, Totals, list_sites
 
@@ -36,7 +36,7 @@ def list_(settings: "Settings", as_json: bool) -> None:
 @click.argument("site", callback=checked_site)
 @yes_option
 @with_settings()
-def delete(settings: "Settings", site: str, yes: bool) -> None:
+def delete(settings: Settings, site: str, yes: bool) -> None:
     """Erase a site's questions, deletion markers, models and rules from the store.
 
     A later event for the site starts it afresh.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @only_site_option
 @json_option
 @with_settings()
-def command(settings: "Settings", site: str | None, as_json: bool) -> None:
+def command(settings: Settings, site: str | None, as_json: bool) -> None:
     """Show the lag, and each site's ledger, model and live quality."""
     from tagloop.bus import open_bus
     from tagloop.status import read_status

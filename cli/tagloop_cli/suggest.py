@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -35,7 +35,7 @@ BATCH = 2000
 @click.option("--json", "as_json", is_flag=True, help="Print prediction events on a terminal too.")
 @with_settings("max_tags", "encoder")
 def command(
-    settings: "Settings",
+    settings: Settings,
     file: str | None,
     site: str,
     columns: dict[str, list[str]],
@@ -69,8 +69,7 @@ def command(
             raise TagloopError(f"{failure} (`tagloop rebuild` makes it again)")
         if live is None:
             note(f"site {site!r} has no model yet")
-        questions = _questions(file, columns, title, body)
-        while batch := list(islice(questions, BATCH)):
+        for batch in batched(_questions(file, columns, title, body), BATCH):
             events = predictor.events(batch, explain=explain, similar=explain, ask=ask)
             if file is None and sys.stdout.isatty() and not as_json:
                 _show(events[0], explain)
@@ -82,7 +81,7 @@ def command(
 
 def _questions(
     file: str | None, columns: dict[str, list[str]], title: str | None, body: str | None
-) -> Iterator[tuple[str | None, "Text"]]:
+) -> Iterator[tuple[str | None, Text]]:
     if file is None:
         from tagloop.events import check_content
 

@@ -29,7 +29,7 @@ def command() -> None:
 @site_option
 @json_option
 @with_settings()
-def list_rules(settings: "Settings", site: str, as_json: bool) -> None:
+def list_rules(settings: Settings, site: str, as_json: bool) -> None:
     """Show a site's rules."""
     from tagloop.registry.stored_rules import read_rules
 
@@ -59,7 +59,7 @@ def _add_command(name: str, metavar: str, summary: str, action: str | None = Non
     @site_option
     @json_option
     @with_settings()
-    def run(settings: "Settings", site: str, tags: tuple[str, ...], as_json: bool) -> None:
+    def run(settings: Settings, site: str, tags: tuple[str, ...], as_json: bool) -> None:
         _change(settings, site, as_json, action or name, tags)
 
 
@@ -81,7 +81,7 @@ _add_command("unsynonym", "TAG", "Undo `synonym` or `rename`.", action="remove_s
 @json_option
 @with_settings("encoder")
 def declare(
-    settings: "Settings", site: str, tags: tuple[str, ...], description: str | None, as_json: bool
+    settings: Settings, site: str, tags: tuple[str, ...], description: str | None, as_json: bool
 ) -> None:
     """Let a question get a tag before its first use, by its name or its meaning."""
     _change(settings, site, as_json, "declare", tags, description)
@@ -95,7 +95,7 @@ def declare(
 @json_option
 @with_settings()
 def group(
-    settings: "Settings",
+    settings: Settings,
     site: str,
     pattern: str,
     exactly_one: bool,
@@ -118,7 +118,7 @@ def group(
 @site_option
 @json_option
 @with_settings()
-def synonym(settings: "Settings", site: str, tag: str, target: str, as_json: bool) -> None:
+def synonym(settings: Settings, site: str, tag: str, target: str, as_json: bool) -> None:
     """Count and suggest TAG as TARGET, merging what was learned."""
     _change(settings, site, as_json, "add_synonym", (tag,), target)
 
@@ -129,7 +129,7 @@ def synonym(settings: "Settings", site: str, tag: str, target: str, as_json: boo
 @site_option
 @json_option
 @with_settings()
-def rename(settings: "Settings", site: str, old: str, new: str, as_json: bool) -> None:
+def rename(settings: Settings, site: str, old: str, new: str, as_json: bool) -> None:
     """Rename or respell a tag: the same as `synonym OLD NEW`."""
     _change(settings, site, as_json, "add_synonym", (old,), new)
 
@@ -139,7 +139,7 @@ def rename(settings: "Settings", site: str, old: str, new: str, as_json: bool) -
 @click.option("--undo", is_flag=True, help="Remove the rules that these files hold.")
 @site_option
 @with_settings("encoder")
-def load(settings: "Settings", site: str, files: list[str], undo: bool) -> None:
+def load(settings: Settings, site: str, files: list[str], undo: bool) -> None:
     """Load Stack Exchange's Tags or TagSynonyms, as CSV or XML, or tags with descriptions."""
     from tagloop.rules.changes import replaced_synonyms
     from tagloop.rules.files import read_tag_file
@@ -149,7 +149,7 @@ def load(settings: "Settings", site: str, files: list[str], undo: bool) -> None:
         if tag_file.skipped.count:
             note(f"{tag_file.name}: {tag_file.skipped}")
 
-    def edit(rules: "Rules") -> "Rules":
+    def edit(rules: Rules) -> Rules:
         for tag_file in tag_files:
             rules = tag_file.undo(rules) if undo else tag_file.apply(rules)
         return rules
@@ -162,7 +162,7 @@ def load(settings: "Settings", site: str, files: list[str], undo: bool) -> None:
 
 
 def _change(
-    settings: "Settings",
+    settings: Settings,
     site: str,
     as_json: bool,
     action: str,
@@ -194,12 +194,12 @@ def _change(
 
 
 def _edit(
-    store: "Store",
-    settings: "Settings",
+    store: Store,
+    settings: Settings,
     site: str,
-    edit: Callable[["Rules"], "Rules"],
+    edit: Callable[[Rules], Rules],
     may_create: bool,
-) -> tuple["Rules", "Rules"]:
+) -> tuple[Rules, Rules]:
     """Change the rules, wait until they are in force, and return them as they were and are."""
     from tagloop.ledger import list_sites, register_site
     from tagloop.registry.manifest import read_manifest
@@ -217,7 +217,7 @@ def _edit(
     return before, after
 
 
-def _say_sizes(site: str, rules: "Rules") -> None:
+def _say_sizes(site: str, rules: Rules) -> None:
     always = ("blocked", "declared", "synonyms")
     sizes = {kind: len(each) for kind, each in rules.as_json().items() if kind != "wildcards"}
     shown = (f"{size:,} {kind}" for kind, size in sizes.items() if size or kind in always)

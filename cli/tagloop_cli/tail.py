@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     "--no-follow", is_flag=True, help="Print what is there now, from the start, and exit."
 )
 @with_settings()
-def command(topic: str, from_start: bool, no_follow: bool, settings: "Settings") -> None:
+def command(topic: str, from_start: bool, no_follow: bool, settings: Settings) -> None:
     """Print a topic's events as JSON Lines.
 
     TOPIC is predictions, review, rejected, questions, confirmations, or any topic's whole name.

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @click.command("trainer")
 @with_settings(*ROLE_FLAGS, "fold_interval", "language", "encoder")
-def command(settings: "Settings") -> None:
+def command(settings: Settings) -> None:
     """Fold confirmations into each site's model.
 
     One trainer is active for each site; others wait as spares.

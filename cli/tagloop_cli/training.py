@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def opened(settings: "Settings", site: str | None = None) -> Iterator["Store"]:
+def opened(settings: Settings, site: str | None = None) -> Iterator[Store]:
     """Open the store, and check that it knows the site."""
     from tagloop.ledger import site_token
     from tagloop.store import open_store
@@ -26,7 +26,7 @@ def opened(settings: "Settings", site: str | None = None) -> Iterator["Store"]:
 
 
 @contextmanager
-def opened_with_bus(settings: "Settings") -> Iterator[tuple["Store", "Bus"]]:
+def opened_with_bus(settings: Settings) -> Iterator[tuple[Store, Bus]]:
     """Open the store and the bus, and check that they belong together."""
     from tagloop.bus import open_bus
     from tagloop.pairing import Pairing
@@ -36,9 +36,7 @@ def opened_with_bus(settings: "Settings") -> Iterator[tuple["Store", "Bus"]]:
         yield store, bus
 
 
-def train(
-    store: "Store", settings: "Settings", site: str, *, afresh: bool = False
-) -> "Manifest | None":
+def train(store: Store, settings: Settings, site: str, *, afresh: bool = False) -> Manifest | None:
     """Wait, with progress, until the site's model is up to date.
 
     Unless it is made `afresh`, the model keeps any method, language or encoder that is not set.
@@ -51,7 +49,7 @@ def train(
         )
 
 
-def upgrade(settings: "Settings", site: str | None = None) -> None:
+def upgrade(settings: Settings, site: str | None = None) -> None:
     """Rebuild and refit embedded models that another release made, as a trainer would."""
     from tagloop.ledger import list_sites
     from tagloop_trainer.admin.sync import needs_upgrade
@@ -65,7 +63,7 @@ def upgrade(settings: "Settings", site: str | None = None) -> None:
                 train(store, settings, name)
 
 
-def describe_model(manifest: "Manifest | None") -> str:
+def describe_model(manifest: Manifest | None) -> str:
     if manifest is None:
         return "no model yet"
     encoder = f", with the encoder {manifest.encoder}" if manifest.encoder else ""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @click.command("up")
 @with_settings(*ROLE_FLAGS, "fold_interval", "host", "port", "encoder")
-def command(settings: "Settings") -> None:
+def command(settings: Settings) -> None:
     """Run a worker and a trainer, and with --port the console, in one process."""
     from tagloop.roles.loop import stop_on_signals
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @only_site_option
 @json_option
 @with_settings("language", "encoder")
-def command(settings: "Settings", site: str | None, as_json: bool) -> None:
+def command(settings: Settings, site: str | None, as_json: bool) -> None:
     """Check that the counts equal a recount of the ledger.
 
     It is safe under traffic, and exits with 0 only if they do.

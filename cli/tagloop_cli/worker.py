@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @click.command("worker")
 @with_settings(*ROLE_FLAGS, "encoder")
-def command(settings: "Settings") -> None:
+def command(settings: Settings) -> None:
     """Answer questions and take in confirmations.
 
     Run as many as the input topics have partitions.

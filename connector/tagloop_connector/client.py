@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
@@ -18,7 +18,6 @@ from tagloop.events import check_url
 
 log = logging.getLogger(__name__)
 
-Shape = TypeVar("Shape")
 
 TIMEOUT_SECONDS = 30
 MAX_REDIRECTS = 5
@@ -96,7 +95,7 @@ class Client:
                     f"{_named(reply)} redirects to {url}: check --url", reply.status_code
                 )
 
-    def get_if_allowed(self, path: str, shape: type[Shape]) -> Shape | None:
+    def get_if_allowed[Shape](self, path: str, shape: type[Shape]) -> Shape | None:
         """Read what may be missing, or closed to this token."""
         try:
             return parse(self.get(path), shape)
@@ -133,7 +132,7 @@ class Client:
         raise RateLimitError(f"{_named(reply)}: over the rate limit", reply.status_code)
 
 
-def parse(reply: requests.Response, shape: type[Shape]) -> Shape:
+def parse[Shape](reply: requests.Response, shape: type[Shape]) -> Shape:
     try:
         return msgspec.json.decode(reply.content, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -171,6 +170,6 @@ def _named_wait(reply: requests.Response) -> float | None:
             return max(1.0, _RETRY.parse_retry_after(headers["Retry-After"]))
         if headers.get("X-RateLimit-Remaining") == "0":
             return max(1.0, float(headers.get("X-RateLimit-Reset", "")) - time.time() + 1)
-    except (InvalidHeader, ValueError):
+    except InvalidHeader, ValueError:
         pass
     return None

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tagloop_connector.port import Post
 
-Wanted = dict[str, bool]  # for each tag, whether the question is to have it
+type Wanted = dict[str, bool]  # for each tag, whether the question is to have it
 
 MAX_DECISIONS = 10  # how many of a question's latest decisions can be undone
 

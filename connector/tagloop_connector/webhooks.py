@@ -52,7 +52,7 @@ def receiving_webhooks(
             id = service.question_in(orjson.loads(body))
         except orjson.JSONDecodeError:
             return PlainTextResponse("set the webhook's content type to JSON", 415)
-        except (LookupError, TypeError):  # A ping, or another kind of event.
+        except LookupError, TypeError:  # A ping, or another kind of event.
             id = None
         if type(id) is int and id > 0:
             hint(str(id))

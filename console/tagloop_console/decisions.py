@@ -30,7 +30,7 @@ KEPT_SECONDS = 30 * 86_400
 _SECONDS_TO_WAIT = 4
 _UNSENT = Table(SHARED, "unsent-decisions")
 
-Tags = tuple[str, ...]
+type Tags = tuple[str, ...]
 
 
 class Moderator(NamedTuple):

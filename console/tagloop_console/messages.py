@@ -15,7 +15,7 @@ from tagloop.ledger import SITES
 from tagloop.store import Store
 from tagloop_console.access import caller_of
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 
 class ListItemError(InputError):

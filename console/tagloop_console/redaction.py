@@ -16,8 +16,8 @@ from tagloop.records import decode_record
 from tagloop.store import Store
 from tagloop.topics import Topics
 
-Event = dict[str, Any]
-Subject = tuple[str, str]  # a site and an id
+type Event = dict[str, Any]
+type Subject = tuple[str, str]  # a site and an id
 
 
 class Redactor:

@@ -19,7 +19,7 @@ MAX_PAGE = 200
 _MAX_SEARCHED = 1000  # questions for one request; its cursor leads on to the rest
 _SEARCH_STEP = 100
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

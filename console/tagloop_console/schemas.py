@@ -10,7 +10,7 @@ from tagloop.questions import Content
 from tagloop.rules.rules import GROUP_KINDS
 from tagloop.suggestions import SUGGESTIONS
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 
 
 def typed(*types: str, **keywords: Any) -> Schema:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import orjson
 from starlette.concurrency import run_in_threadpool
@@ -43,8 +42,7 @@ MAX_EVENTS_IN_A_LIST = 10_000
 MAX_EVENTS_IN_A_PAGE = 1000
 MAX_QUESTIONS_TO_SUGGEST_FOR = 1000
 
-Item = TypeVar("Item")
-Check = Callable[[object, float], QuestionEvent]
+type Check = Callable[[object, float], QuestionEvent]
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ class SiteApi:
         return {"unknown_sites": unknown, "warning": warning}
 
 
-def _read_each(events: list[object], read: Callable[[object], Item], most: int) -> list[Item]:
+def _read_each[Item](events: list[object], read: Callable[[object], Item], most: int) -> list[Item]:
     if len(events) > most:
         raise EventError("event", f"a list may hold {most:,} events at most")
     items: list[Item] = []

@@ -10,7 +10,7 @@ from tagloop.questions import Text
 from tagloop.registry.cache import ModelCache
 from tagloop.settings import Settings
 
-Event = dict[str, Any]
+type Event = dict[str, Any]
 
 _SHORT_TEXT = 20_000  # characters that take well under a millisecond
 

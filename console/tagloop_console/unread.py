@@ -20,7 +20,7 @@ MAX_RECORDS = 20_000
 _MAX_BYTES = 64 * 2**20
 _SECONDS_TO_READ = 4
 
-Changes = dict[str, list[Change]]  # by question id
+type Changes = dict[str, list[Change]]  # by question id
 
 
 class UnreadEvents:

@@ -3,13 +3,11 @@
 import functools
 import gc
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
-def without_collections(work: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def without_collections[**Arguments, Result](
+    work: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Such objects soon set off a full collection, which takes as long as thousands of answers."""
 
     @functools.wraps(work)

@@ -14,7 +14,7 @@ _OFFSETS = Table(SHARED, "offsets")
 _GAPS = Table(SHARED, "gaps")
 _TRAIL = "/trail"  # ends the key of a position's trail
 
-Bookmark = dict[Annotated[str, Meta(pattern=r"/[0-9]{1,9}$")], tuple[str, int]]
+type Bookmark = dict[Annotated[str, Meta(pattern=r"/[0-9]{1,9}$")], tuple[str, int]]
 
 
 class Offsets:

@@ -52,7 +52,7 @@ class Answer(Struct, gc=False):
     def event(self, site: str) -> PredictionEvent:
         """Made when it is needed, since a batch's events would crowd the processor's cache."""
         ranked, probabilities, chosen, limit = self.prediction
-        suggestions = [*map(Suggested, ranked[:limit], probabilities)]
+        suggestions = [*map(Suggested, ranked[:limit], probabilities, strict=False)]
         if 0 < chosen < len(ranked) and probabilities[chosen - 1] < probabilities[chosen]:
             # A group made a less probable tag one of the chosen.
             suggestions = [Suggested(*suggestion) for suggestion in self.prediction.suggestions]

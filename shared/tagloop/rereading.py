@@ -11,7 +11,7 @@ from tagloop.ledger import Change
 from tagloop.records import decode_record
 from tagloop.topics import Topics
 
-Positions = Mapping[Partition, Position]
+type Positions = Mapping[Partition, Position]
 
 
 def read_topic(

@@ -38,7 +38,7 @@ class Prediction(NamedTuple):
     @property
     def suggestions(self) -> list[Suggestion]:
         """Best first, even where a group made a less probable tag one of the chosen."""
-        suggestions = map(Suggestion, self.ranked[: self.limit], self.probabilities)
+        suggestions = map(Suggestion, self.ranked[: self.limit], self.probabilities, strict=False)
         return sorted(suggestions, key=lambda suggestion: -suggestion.probability)
 
     def __repr__(self) -> str:

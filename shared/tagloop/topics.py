@@ -14,7 +14,7 @@ class Topics(NamedTuple):
     rejected: str
 
     @classmethod
-    def with_prefix(cls, prefix: str) -> "Topics":
+    def with_prefix(cls, prefix: str) -> Topics:
         return cls(*(f"{prefix.removesuffix('.')}.{name}" for name in cls._fields))
 
     @property

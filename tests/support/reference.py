@@ -95,7 +95,7 @@ class ReferenceScorer:
         words = word_keys([question], "english")
         title, body = (part.tolist() for part in np.split(words.keys, words.bounds[1:2]))
         body = self.without_boilerplate(body)
-        pairs = list(map(pair, [1, *title], [*title, 1])) if title else []
+        pairs = list(map(pair, [1, *title], [*title, 1], strict=True)) if title else []
         terms = {}
         for kind, keys, start in (
             ("word", title, 0),

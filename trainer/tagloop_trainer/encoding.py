@@ -22,8 +22,8 @@ from tagloop.registry.manifest import Manifest, read_manifest
 from tagloop.registry.stored_rules import read_rules
 from tagloop.settings import SiteSettings
 from tagloop_trainer.folding.plan import Demand
-from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.updater import CountUpdater
+from tagloop_trainer.progress import Progress
 from tagloop_trainer.publisher import OvertakenError, Publisher
 from tagloop_trainer.site_trainer import SiteTrainer, Slots
 

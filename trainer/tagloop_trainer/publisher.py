@@ -35,7 +35,7 @@ class Publisher:
         self._unfinished: set[str] = set()  # the owners that `collect` spares
         self.spared: set[str] = set()  # likewise, for as long as this publisher's user says
 
-    def for_snapshot(self, owners: Iterable[str]) -> "Publisher":
+    def for_snapshot(self, owners: Iterable[str]) -> Publisher:
         """Return a second publisher, whose blobs `collect` spares until it is closed."""
         other = Publisher(self._store, self._site, self._fence)
         other._marker, other._unfinished = LAST_SNAPSHOT_CHUNK, self._unfinished

@@ -12,7 +12,7 @@ from tagloop.roles import health
 
 TURNS_AT_ONCE = 4
 
-Turn = Callable[[], bool]
+type Turn = Callable[[], bool]
 
 
 class Scheduler:

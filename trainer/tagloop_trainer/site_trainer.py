@@ -14,10 +14,10 @@ from tagloop.rules import Rules
 from tagloop.settings import SiteSettings
 from tagloop_trainer.alarm_log import AlarmLog
 from tagloop_trainer.folding.plan import Demand
-from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.updater import CountUpdater
 from tagloop_trainer.held_back import HeldBackJob
 from tagloop_trainer.metrics import show_model_age, start_site_counters
+from tagloop_trainer.progress import Progress
 from tagloop_trainer.publisher import OvertakenError, Publisher
 from tagloop_trainer.refit.history import has_lost_questions, has_other_rules, is_due
 from tagloop_trainer.refit.job import RefitJob
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 WATCHED = (keys.HOLDER, keys.MANIFEST, keys.RULES_REVISION, keys.IMPORTING_UNTIL, *keys.REQUESTS)
 IDLE_SECONDS, CHORE_SECONDS = 30.0, 0.5
 
-Slots = Mapping[str, bytes | None]  # the values of the watched keys
+type Slots = Mapping[str, bytes | None]  # the values of the watched keys
 
 
 class SiteTrainer:

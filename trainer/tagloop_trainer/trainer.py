@@ -10,9 +10,9 @@ from tagloop.registry.keys import HOLDER, model_table
 from tagloop.settings import Settings
 from tagloop.store import Store
 from tagloop_trainer.encoding import EncodingTrainer
-from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.lease import Leases
 from tagloop_trainer.metrics import SITES_HELD, hide_model_age
+from tagloop_trainer.progress import Progress
 from tagloop_trainer.scheduler import Scheduler, Turn
 from tagloop_trainer.site_trainer import WATCHED, SiteTrainer
 

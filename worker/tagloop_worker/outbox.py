@@ -25,7 +25,7 @@ class Outbox:
         if messages:
             self.messages.setdefault(topic, []).extend(messages)
 
-    def add_all(self, other: "Outbox") -> None:
+    def add_all(self, other: Outbox) -> None:
         for topic, messages in other.messages.items():
             self.add(topic, messages)
 

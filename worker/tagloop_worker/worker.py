@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 FEW_IDS = 8  # Asking for the size of so few entries would only add to the latency.
 
-Answered = dict[str, Answers]  # by site, for those that are answered with their batch
+type Answered = dict[str, Answers]  # by site, for those that are answered with their batch
 
 
 class Worker:

@@ -26,7 +26,7 @@ def run(rig: Rig, *features: str) -> None:
         for name in features or FEATURES:
             measure = import_module(f"{__name__}.{name}").measure
             # One size after the other, so that no process of the first runs beside the second.
-            yield from map(_row, list(measure(small)), list(measure(large)))
+            yield from map(_row, list(measure(small)), list(measure(large)), strict=True)
 
     title = f"Features, on synthetic sites of {small.size:,} and {large.size:,} questions"
     print_table(title, HEADER, rows())

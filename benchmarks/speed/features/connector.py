@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import batched
 from urllib.parse import parse_qsl, urlsplit
 
 import orjson
@@ -13,7 +14,6 @@ from benchmarks.speed.features.site import Site, Timing
 from benchmarks.speed.inputs import Event
 from benchmarks.speed.measures import timed
 from tagloop.ledger import Ledger
-from tagloop_trainer.folding.recount import batches
 
 PAGE = 100
 ONE_UNTAGGED_IN = 20
@@ -36,7 +36,7 @@ def measure(site: Site) -> Iterator[Timing]:
 @contextmanager
 def _tracker(issues: list[Event]) -> Iterator[str]:
     """Serves GitHub's listing, from pages that are ready, and yields its address."""
-    pages = list(map(orjson.dumps, batches(issues, PAGE)))
+    pages = list(map(orjson.dumps, batched(issues, PAGE)))
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import batched
 from statistics import mean
 from typing import Any
 
@@ -16,7 +17,6 @@ from tagloop import Tagger
 from tagloop.evaluation.tables import Cell
 from tagloop.metrics import f1
 from tagloop.questions import Question
-from tagloop_trainer.folding.recount import batches
 
 CORPUS, PEER = "cooking", "Vowpal Wabbit"
 IN_TURN, LIST = 100, 100
@@ -82,7 +82,7 @@ def _costs(model: Any, events: list[Event]) -> dict[str, float]:
 
 
 def _learn_all(model: Any, rows: list[Event], length: int) -> None:
-    for batch in batches(rows, length):
+    for batch in batched(rows, length):
         model.learn(batch)
     model.suggest(rows[:1])
 

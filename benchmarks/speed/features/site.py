@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from benchmarks.speed.api import Client
 from benchmarks.speed.backlog import publish
@@ -21,7 +21,6 @@ from testbed.ports import free_port
 QUESTIONS, GROWTH = 3000, 10
 NEW_QUESTIONS = 2000
 
-Value = TypeVar("Value")
 
 _synthetic = cache(Synthetic)
 
@@ -34,12 +33,12 @@ class Timing(NamedTuple):
     is_whole: bool = False  # whether the job grows with the size, unlike that of one question
 
 
-class Clocked(NamedTuple, Generic[Value]):
+class Clocked[Value](NamedTuple):
     value: Value
     seconds: float  # that it took to make
 
 
-def clocked(make: Callable[[], Value]) -> Clocked[Value]:
+def clocked[Value](make: Callable[[], Value]) -> Clocked[Value]:
     started = time.perf_counter()
     return Clocked(make(), time.perf_counter() - started)
 

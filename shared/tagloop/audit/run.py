@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
-from typing import TypeVar
 
 from tagloop.audit import findings
 from tagloop.audit.report import Example, Faded, Mistagged, Report, Synonyms
@@ -26,8 +25,7 @@ MAX_QUESTIONS = 100_000  # the most lately confirmed
 STORED_FINDINGS = 200  # of each kind
 _EXAMPLES = 2  # for each tag of a pair
 
-Finding = TypeVar("Finding", Mistagged, Synonyms, Faded)
-Tick = Callable[[int], object]
+type Tick = Callable[[int], object]
 
 
 def audit_site(
@@ -95,7 +93,7 @@ def audit(
         for tag, since, _, successors in findings.faded(unseen):
             yield Faded(names[tag], uses[tag], len(ids) - since, [names[at] for at in successors])
 
-    def first(found: Iterable[Finding]) -> list[Finding]:
+    def first[Finding: (Mistagged, Synonyms, Faded)](found: Iterable[Finding]) -> list[Finding]:
         return list(islice((each for each in found if each.key not in dismissed), limit))
 
     return Report(started, len(ids), first(mistagged()), first(synonyms()), first(faded()))

@@ -28,7 +28,8 @@ class Unseen:
     def rows_of(self, tag: int) -> NDArray[np.intp]:
         """The questions that have a tag, oldest first."""
         start, end = self._by_tag.indptr[tag : tag + 2]
-        return np.sort(self._by_tag.indices[start:end])
+        rows: NDArray[np.intp] = self._by_tag.indices[start:end]
+        return np.sort(rows)
 
     @cached_property
     def _by_tag(self) -> csc_array:

@@ -5,17 +5,17 @@ import time
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from math import inf
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, get_args
 
 from tagloop.bus.port import Bus, Extent, Fetched, Fingerprint, Partition, Position, Record
 from tagloop.bus.progress import Progress, StoreName
 
 log = logging.getLogger(__name__)
 
-StoredPositions: TypeAlias = Callable[[Sequence[Partition]], Mapping[Partition, Position]]
-GapReason: TypeAlias = Literal["aged out", "topic recreated", "past the end", "tail lost"]
+type StoredPositions = Callable[[Sequence[Partition]], Mapping[Partition, Position]]
+type GapReason = Literal["aged out", "topic recreated", "past the end", "tail lost"]
 
-GAP_REASONS = get_args(GapReason)
+GAP_REASONS = get_args(GapReason.__value__)
 CHECK_INTERVAL = 2.0
 MIRROR_INTERVAL = 0.1
 

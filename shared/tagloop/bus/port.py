@@ -7,7 +7,7 @@ Programs read through `Feed` or `TopicReader`, which stand above this port.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ from tagloop.errors import InputError
 MAX_BATCH_BYTES = 8 * 2**20
 MAX_RECORD_BYTES = MAX_BATCH_BYTES - 4096
 
-Message: TypeAlias = tuple[bytes | None, bytes | None]  # key and value
+type Message = tuple[bytes | None, bytes | None]  # key and value
 
 
 class Partition(NamedTuple):

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from tagloop.encoders.loading import load_encoder
 from tagloop.encoders.passage import passage
 from tagloop.questions import Question, Text
 
-Vectors: TypeAlias = NDArray[np.int8]  # (texts, width); a row of zeros stands for no text
+type Vectors = NDArray[np.int8]  # (texts, width); a row of zeros stands for no text
 
 _JOINTS = re.compile(r"[-_:/]+")
 _MIN_AGREEMENT = 0.97  # Two kinds of processor round a quantized model's sums differently.
@@ -39,7 +38,7 @@ class SiteVectors:
         self.encoder = load_encoder(encoder_name)
         self.known: dict[int, bytes] = {}  # by `text_key`
 
-    def __reduce__(self) -> tuple[type["SiteVectors"], tuple[str]]:
+    def __reduce__(self) -> tuple[type[SiteVectors], tuple[str]]:
         return type(self), (self.encoder_name,)
 
     def confirmed(self, questions: Sequence[Text]) -> Vectors:

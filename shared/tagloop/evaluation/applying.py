@@ -23,7 +23,7 @@ class Hits(NamedTuple):
     right: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[bool]) -> "Hits":
+    def of(cls, outcomes: Sequence[bool]) -> Hits:
         return cls(len(outcomes), sum(outcomes))
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ LEFT, RIGHT, TOP, BOTTOM = 54, 22, 12, 46
 TICKS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 BAR_ROW, BAR_LABELS, BAR_VALUES, LONGEST_LABEL = 24, 170, 50, 24
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 def curves(

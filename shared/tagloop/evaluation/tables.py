@@ -1,7 +1,7 @@
 """Results as tables, for the terminal and the report alike."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from tagloop.evaluation.applying import TagTrial
 from tagloop.evaluation.trial import Trial
@@ -24,7 +24,7 @@ HEADINGS = {
 WANTED_PRECISIONS = (0.8, 0.9, 0.95)
 
 
-Cell: TypeAlias = str | int | float
+type Cell = str | int | float
 
 
 class Grid(NamedTuple):

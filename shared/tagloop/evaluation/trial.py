@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core.event import install_timer
 
@@ -21,8 +21,6 @@ from tagloop.tags import Spellings
 TEST_SHARE = 0.2
 BATCH = 1000
 WARM_UP_QUESTIONS = 60
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,7 @@ def run_trial(
     return Trial(name, learned, test, predictions, train_seconds, predict_seconds, in_training)
 
 
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     """The result of some work, and its seconds without those of compiling or loading kernels."""
     compiling: list[float] = []
     started = perf_counter()

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from tagloop.errors import InputError
 
@@ -61,7 +61,7 @@ NAMEABLE = tuple(field for field in NAMES if field not in ("link", "post_type", 
 REPEATABLE = ("body", "tags")
 
 # The columns that a user has named, as pairs of field and column. No column ("") drops the field.
-Named: TypeAlias = tuple[tuple[str, str], ...]
+type Named = tuple[tuple[str, str], ...]
 
 _IGNORED = re.compile(r"\((utc|gmt)\)|[\W_]")
 

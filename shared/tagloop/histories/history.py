@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 from tagloop.errors import InputError
 from tagloop.histories import formats
@@ -28,8 +28,8 @@ from tagloop.histories.rows import NoTagsError, Row, RowReader
 from tagloop.histories.skipped import Skipped
 from tagloop.histories.source import Source
 
-Claim: TypeAlias = Callable[[Mapping[str, Any]], bool]
-ColumnNames: TypeAlias = Mapping[str, str | Sequence[str]]
+type Claim = Callable[[Mapping[str, Any]], bool]
+type ColumnNames = Mapping[str, str | Sequence[str]]
 
 ROWS_FOR_A_KIND = 200
 

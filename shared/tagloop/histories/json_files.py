@@ -27,7 +27,7 @@ def read_lines(source: Source, named: Named, skipped: Skipped) -> Iterator[RawRo
         for number, line in numbered_lines(text):
             try:
                 values = parse_line(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 skipped.add("not JSON", number)
                 continue
             for item in _items(values, named):

@@ -73,7 +73,7 @@ def _written_date(spelling: str, field: str, day_first: Callable[[], bool | None
     spelling, since = _at_start_of_half_day(_JAVASCRIPT_ZONE.sub(r"\1", spelling))
     try:
         return _parse(spelling, order) + since
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise InputError(f"{field}: not a whole date") from None
 
 

@@ -1,17 +1,15 @@
 """The one way in which an array grows."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-
-Buffer = TypeVar("Buffer", bound=NDArray[Any])
 
 # Zeros of this size come straight from the system, and take no memory until they are written to.
 _LARGE_BYTES = 32 << 20
 
 
-def grown(array: Buffer, length: int) -> Buffer:
+def grown[Buffer: NDArray[Any]](array: Buffer, length: int) -> Buffer:
     """Return the array if it has `length` rows, or else a copy with more, which are zero.
 
     >>> grown(np.ones(2, int), 3)[:3].tolist()

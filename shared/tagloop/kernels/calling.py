@@ -1,13 +1,11 @@
 """Takes two lookups out of a call from Python, which a call for one question would notice."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import binding
 from numba.core import pythonapi
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ARRAY_CLASS = "tagloop_ndarray"
 binding.add_symbol(_ARRAY_CLASS, id(np.ndarray))
@@ -27,6 +25,6 @@ class PythonApi(pythonapi.PythonAPI):  # type: ignore[misc]
         return array_class
 
 
-def specialized(kernel: Function, *arguments: Any) -> Function:
+def specialized[Function: Callable[..., Any]](kernel: Function, *arguments: Any) -> Function:
     """The kernel for arguments of exactly these types, which it then does not work out again."""
     return cast(Function, cast(Any, kernel)._compile_for_args(*arguments))

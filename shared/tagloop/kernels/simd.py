@@ -6,7 +6,7 @@ They take `+ - * /` with each other or with a number. A comparison gives ones an
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numba
 import numpy as np
@@ -20,7 +20,7 @@ from tagloop.kernels.intrinsics import Emitter, instruction, lowering
 LANES = 16
 # Without AVX-512, the lanes take two registers or four.
 FIT_ONE_REGISTER = "+avx512f" in codegen.get_host_cpu_features()
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 
 class _LanesType(numba.types.Type):  # type: ignore[misc]

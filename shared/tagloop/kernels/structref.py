@@ -1,6 +1,6 @@
 """Hands a kernel many arrays at the cost of one. Otherwise numba checks each, on every call."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numba
 from numba.core.runtime.context import NRTContext
@@ -8,15 +8,13 @@ from numba.experimental import structref
 
 from tagloop.kernels import kernel
 
-Content = TypeVar("Content")
-
 
 @structref.register
 class _BoxType(numba.types.StructRef):  # type: ignore[misc]
     pass
 
 
-class Box(structref.StructRefProxy, Generic[Content]):  # type: ignore[misc]
+class Box[Content](structref.StructRefProxy):  # type: ignore[misc]
     @property
     def type(self) -> object:
         """What a kernel is compiled for: the types of all that the box holds."""
@@ -27,11 +25,11 @@ structref.define_proxy(Box, _BoxType, ["content"])
 
 
 @kernel
-def boxed(content: Content) -> Box[Content]:
+def boxed[Content](content: Content) -> Box[Content]:
     return Box(content)
 
 
-def content_of(box: Box[Content]) -> Content:
+def content_of[Content](box: Box[Content]) -> Content:
     """Borrow what a box holds. Only for functions that count no references."""
     raise TypeError("this runs only within a kernel")
 

@@ -1,6 +1,6 @@
 """What is kept of one question, and the rules by which changes to it merge."""
 
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 from msgspec.structs import asdict, force_setattr, replace
@@ -10,17 +10,17 @@ from tagloop.questions import NO_CONTENT, Content, Identified, Question
 
 # When a value was set: (`at` in epoch microseconds, record timestamp, partition, offset, topic).
 # The greater stamp wins. No two records have the same, so arrival order never matters.
-Stamp: TypeAlias = tuple[int, int, int, int, int]
+type Stamp = tuple[int, int, int, int, int]
 AT, TIMESTAMP, PARTITION, OFFSET, TOPIC = range(5)  # places in a stamp
 ROW = OFFSET  # an import's row stands for the offset
 
 if TYPE_CHECKING:
-    _LaterStamp: TypeAlias = Stamp
+    type _LaterStamp = Stamp
 else:  # In the stored bytes, and only there, True stands for a stamp equal to the title's.
     _LaterStamp = Stamp | bool
 
 # The tags that were chosen when a question was first asked, and their probabilities.
-FirstPrediction: TypeAlias = tuple[list[str], list[float]]
+type FirstPrediction = tuple[list[str], list[float]]
 
 UNDATED = -(2**62)  # the `at` of an imported row without a time
 _IMPORTED = -1  # in place of a record timestamp, so that a live event wins a tie

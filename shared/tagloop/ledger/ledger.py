@@ -14,8 +14,8 @@ from tagloop.ledger.write_batch import AFTER_DELETION, CONFIRMED, Tables, WriteB
 from tagloop.questions import Question
 from tagloop.store import Store, Transaction
 
-Page = list[tuple[str, Entry]]
-Edit = Callable[[WriteBatch, Transaction], None]
+type Page = list[tuple[str, Entry]]
+type Edit = Callable[[WriteBatch, Transaction], None]
 
 
 class Totals(NamedTuple):

@@ -16,7 +16,7 @@ from tagloop.store import LAST, Store, Table, Transaction
 HOLD_SECONDS = 120
 _UPDATES = "updates"  # counts every update ever logged
 
-StoredUpdate = tuple[str, bytes | None, bytes | None]
+type StoredUpdate = tuple[str, bytes | None, bytes | None]
 _unpack = msgspec.msgpack.Decoder(list[StoredUpdate]).decode
 
 

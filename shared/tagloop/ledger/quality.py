@@ -44,7 +44,7 @@ class Scored(msgspec.Struct, array_like=True):
     def curve_f1(self) -> float:
         return f1(self.chosen, self.tags) if self.on_curve is None else self.on_curve
 
-    def under(self, rules: Rules) -> "Scored":
+    def under(self, rules: Rules) -> Scored:
         """The score by keys, as the rules have it. With only ignored tags it is withdrawn."""
         chosen, tags = (
             rules.as_predicted(self.chosen, self.probabilities),

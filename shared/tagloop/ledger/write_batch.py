@@ -20,8 +20,8 @@ from tagloop.store import FORMAT, META, Table, Transaction
 # The counters. `WRITES` grows with every commit, so a commit can require that no other came first.
 CONFIRMED, AFTER_DELETION, WRITES = "confirmed", "after-deletion", "writes"
 
-Stored = Sequence[bytes | None]
-Entries = Mapping[str, Entry]  # by id
+type Stored = Sequence[bytes | None]
+type Entries = Mapping[str, Entry]  # by id
 
 _tags_of = attrgetter("tags")
 
@@ -36,7 +36,7 @@ class Tables(NamedTuple):
     undo: Table  # id -> its entry before the latest import
 
     @classmethod
-    def of(cls, site: str) -> "Tables":
+    def of(cls, site: str) -> Tables:
         return cls(*(Table(site, name) for name in cls._fields))
 
     def reads(self, ids: Sequence[str]) -> dict[Table, Sequence[str]]:

@@ -55,7 +55,7 @@ def tagged_of(records: list[Mapping[Any, Any]], named: Named, join: bool = True)
     """The records with their tags, if any. `join` makes one question of its rows for each tag."""
     layouts = [likely_fields(tuple(record), named) for record in records]
     conventions = Conventions(
-        lambda: zip(layouts, map(_plain_cells, layouts, records), strict=True)
+        lambda: zip(layouts, map(_plain_cells, layouts, records, strict=True), strict=True)
     )
     if not join:
         conventions.tag_rows = None

@@ -36,7 +36,7 @@ def check_name(name: str) -> str:
 
 def method(
     name: str, language: str = "english", options: Options | None = None, encoder: str | None = None
-) -> "Method":
+) -> Method:
     """A method, ready to train. `language` is the stemmer's."""
     options = options or Options()
     if encoder is not None and not (isinstance(encoder, str) and encoder):
@@ -67,7 +67,7 @@ def method(
 
 def live_method(
     name: str = DEFAULT, language: str = "english", encoder: str | None = None
-) -> "LiveMethod":
+) -> LiveMethod:
     """A method whose counts fold, so that it can be a site's live model."""
     if check_name(name) not in LIVE_NAMES:
         raise InputError(
@@ -83,7 +83,7 @@ def encoder_signature(weights: str) -> str:
     return f" meaning/{ENCODER_DIGEST} encoder/{weights}"
 
 
-def warm(live: "LiveMethod") -> None:
+def warm(live: LiveMethod) -> None:
     """Load or compile the kernels of a fold, a fit and a prediction, so that no batch waits."""
     counts = live.load_counts(None)
     counts.fold((), _WARM_UP[:1])

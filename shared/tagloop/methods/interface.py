@@ -5,7 +5,7 @@ nothing.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -14,7 +14,7 @@ from tagloop.questions import Tagged, Text
 from tagloop.suggestions import Evidence, Neighbour, SuggestionBatch
 
 # All that is ever stored of a model: plain numeric arrays, of any shape. Text is JSON as uint8.
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 
 class Model(Protocol):

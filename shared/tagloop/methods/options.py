@@ -46,14 +46,14 @@ class Options:
             raise InputError(f"clip: applies only to a count by {', '.join(LEARNED_COUNTS)}")
 
     @classmethod
-    def of(cls, **options: Any) -> "Options":
+    def of(cls, **options: Any) -> Options:
         """From a caller's keywords, with a clear error for an unknown one."""
         known = tuple(field.name for field in fields(cls))
         for name in options:
             _check_choice("option", name, known)
         return cls(**options)
 
-    def without_unused_vocabulary(self) -> "Options":
+    def without_unused_vocabulary(self) -> Options:
         """For a method with terms of its own, where only a learned count reads the vocabulary."""
         return self if self.count in LEARNED_COUNTS else Options(count=self.count)
 

@@ -51,7 +51,7 @@ def screen(history: Sequence[Tagged], language: str) -> Screened:
     if floods:
         bursts = _find_bursts([tags[at] for at in kept], _DENSITY)
     is_scattered = _covered(bursts, len(kept))
-    places = (~is_scattered).cumsum() / max((~is_scattered).sum(), 1)
+    places = (~is_scattered).cumsum() / max(int((~is_scattered).sum()), 1)
     places[is_scattered] = np.random.default_rng(0).random(is_scattered.sum())
     return Screened(kept[np.argsort(places, kind="stable")].tolist(), tags, floods)
 

@@ -68,7 +68,7 @@ def unpack_names(packed: Bytes, count: int, distinct: bool = True) -> list[str]:
     """Return the names from `pack_names`, of which there must be `count`."""
     try:
         names = msgspec.json.decode(packed.tobytes(), type=list[str])
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError, UnicodeError:
         raise DamagedError("the model's arrays are damaged: the names cannot be read") from None
     require(len(names) == count, "there are too many names, or too few")
     require(not distinct or len(set(names)) == count, "the names do not match the tags")

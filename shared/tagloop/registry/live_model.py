@@ -140,7 +140,7 @@ def recall_vectors(store: Store, site: str, manifest: Manifest | None, into: Sit
         for arrays in (snapshot, *(delta for delta, _ in deltas)):
             is_added = arrays["row_copies"] > 0
             into.remember(arrays["row_texts"][is_added], arrays["row_vectors"][is_added])
-    except (DamagedError, KeyError):
+    except DamagedError, KeyError:
         return False
     return True
 

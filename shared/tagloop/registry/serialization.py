@@ -6,7 +6,7 @@ The stream is the header's length, a JSON header, and then the bytes of each arr
 import math
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -19,11 +19,10 @@ CHUNK_BYTES = 2 << 20
 _NUMBER_BYTES = 4
 _DTYPES = {np.dtype(code).str for code in "?bBhHiIqQefd"}
 
-Notes = TypeVar("Notes")
 _Shape = Annotated[list[Annotated[int, msgspec.Meta(ge=0, lt=2**36)]], msgspec.Meta(max_length=8)]
 
 
-class _Header(msgspec.Struct, Generic[Notes]):
+class _Header[Notes](msgspec.Struct):
     notes: Notes
     arrays: list[tuple[str, str, _Shape]]  # each array's label, dtype and shape
 

@@ -48,7 +48,7 @@ class BoundedProtocol(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._bytes += len(data)
         super().data_received(data)
 

@@ -71,7 +71,8 @@ class Chooser:
         chosen.sort(key=scores.__getitem__, reverse=True)
         rest = islice(filterfalse(chosen.__contains__, scores), max(self._limit - len(chosen), 0))
         ranked = [*chosen, *rest]
-        spelt = list(map(self._known.spelling.get, ranked, ranked))
+        spelling = self._known.spelling
+        spelt = [spelling.get(key, key) for key in ranked]
         return Prediction(spelt, list(map(scores.__getitem__, ranked)), len(chosen), self._limit)
 
     def _allowed(self, ranking: Prediction) -> tuple[dict[str, float], int]:

@@ -77,7 +77,7 @@ class KnownTags:
         else:
             spelling.pop(key, None)
 
-    def _stand(self) -> "_Standing":
+    def _stand(self) -> _Standing:
         if self._standing is None:
             self._standing = _Standing(self.spellings.uses, self.rules)
         return self._standing

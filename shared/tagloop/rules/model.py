@@ -1,6 +1,7 @@
 """A model with a site's rules and spellings: the one way from a ranking to a prediction."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import batched
 from typing import Protocol, Self, cast, runtime_checkable
 
 from tagloop.asking import PLAIN_ASK, Ask
@@ -113,13 +114,11 @@ class RuledModel:
             chooser = Chooser(self.known, self._hidden, self._renamed, max_tags, ask)
             self._choosers[max_tags, ask] = chooser
         predictions: list[Prediction] = []
-        for start in range(0, len(questions), _CHOSEN_AT_ONCE):
-            some = questions[start : start + _CHOSEN_AT_ONCE]
+        for some in batched(questions, _CHOSEN_AT_ONCE):
             rankings = self.model.predict(some, max(max_tags, ask.limit, CANDIDATES)).predictions()
             groups = chooser.required_members if self._scores_any_tags else []
-            predictions += map(
-                chooser.choose, rankings, self._score_members(groups, some, rankings)
-            )
+            others = self._score_members(groups, some, rankings)
+            predictions += map(chooser.choose, rankings, others, strict=True)
         return predictions
 
     def _score_members(

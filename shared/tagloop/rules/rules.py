@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import msgspec
 
@@ -20,7 +20,7 @@ MAX_PATTERNS = 1000
 MAX_GROUPS = 100
 MAX_DESCRIPTION = 1000  # characters
 
-GroupKind: TypeAlias = Literal["exactly-one", "at-most-one"]
+type GroupKind = Literal["exactly-one", "at-most-one"]
 EXACTLY_ONE: GroupKind = "exactly-one"
 AT_MOST_ONE: GroupKind = "at-most-one"
 GROUP_KINDS = (EXACTLY_ONE, AT_MOST_ONE)
@@ -166,7 +166,7 @@ class Rules:
         return sorted(self.ignored.union(escaped(key) for pair in merged for key in pair))
 
     @cached_property
-    def counting(self) -> "Counting":
+    def counting(self) -> Counting:
         return Counting(self.chain_ends, sorted(set(map(tag_key, self.ignored))))
 
     @cached_property
@@ -181,56 +181,56 @@ class Rules:
 
     # Edits.
 
-    def block(self, *patterns: str) -> "Rules":
+    def block(self, *patterns: str) -> Rules:
         return replace(self, blocked=_with(self.blocked, map(check_tag, patterns)))
 
-    def unblock(self, *patterns: str) -> "Rules":
+    def unblock(self, *patterns: str) -> Rules:
         return replace(self, blocked=self.blocked - _present(patterns, self.blocked, "blocked"))
 
-    def ignore(self, *patterns: str) -> "Rules":
+    def ignore(self, *patterns: str) -> Rules:
         return replace(self, ignored=_with(self.ignored, map(check_tag, patterns)))
 
-    def unignore(self, *patterns: str) -> "Rules":
+    def unignore(self, *patterns: str) -> Rules:
         return replace(self, ignored=self.ignored - _present(patterns, self.ignored, "ignored"))
 
-    def manual(self, *patterns: str) -> "Rules":
+    def manual(self, *patterns: str) -> Rules:
         return replace(self, manual_only=_with(self.manual_only, map(check_tag, patterns)))
 
-    def unmanual(self, *patterns: str) -> "Rules":
+    def unmanual(self, *patterns: str) -> Rules:
         gone = _present(patterns, self.manual_only, "manual")
         return replace(self, manual_only=self.manual_only - gone)
 
-    def group(self, pattern: str, kind: GroupKind) -> "Rules":
+    def group(self, pattern: str, kind: GroupKind) -> Rules:
         if kind not in GROUP_KINDS:
             raise InputError(f"kind: expected {EXACTLY_ONE} or {AT_MOST_ONE}")
         return replace(self, groups=_updated(self.groups, {check_tag(pattern): kind}))
 
-    def ungroup(self, *patterns: str) -> "Rules":
+    def ungroup(self, *patterns: str) -> Rules:
         gone = _present(patterns, self.groups, "a group")
         return replace(self, groups={key: self.groups[key] for key in self.groups.keys() - gone})
 
-    def declare(self, *tags: str, description: str | None = None) -> "Rules":
+    def declare(self, *tags: str, description: str | None = None) -> Rules:
         if description is not None:
             return self.describe(dict.fromkeys(tags, description))
         return replace(self, declared=_with(self.declared, map(check_tag, tags)))
 
-    def describe(self, descriptions: Mapping[str, str]) -> "Rules":
+    def describe(self, descriptions: Mapping[str, str]) -> Rules:
         """Declare tags, each with what it is for. An empty description removes an earlier one."""
         added = {check_tag(tag): check_description(text) for tag, text in descriptions.items()}
         kept = {tag: text for tag, text in _updated(self.descriptions, added).items() if text}
         return replace(self.declare(*added), descriptions=kept)
 
-    def undeclare(self, *tags: str) -> "Rules":
+    def undeclare(self, *tags: str) -> Rules:
         gone = _present(tags, self.declared, "declared")
         keys = set(map(tag_key, gone))
         kept = {tag: text for tag, text in self.descriptions.items() if tag_key(tag) not in keys}
         return replace(self, declared=self.declared - gone, descriptions=kept)
 
-    def add_synonym(self, tag: str, target: str) -> "Rules":
+    def add_synonym(self, tag: str, target: str) -> Rules:
         """If the two are one tag in different spellings, this settles the spelling."""
         return self.add_synonyms({tag: target})
 
-    def add_synonyms(self, targets: Mapping[str, str]) -> "Rules":
+    def add_synonyms(self, targets: Mapping[str, str]) -> Rules:
         added = {check_tag(tag): check_tag(target, "target") for tag, target in targets.items()}
         for tag, target in added.items():
             if tag == target:
@@ -239,12 +239,12 @@ class Rules:
         check_no_cycle(synonyms, added)
         return replace(self, synonyms=synonyms)
 
-    def remove_synonym(self, *tags: str) -> "Rules":
+    def remove_synonym(self, *tags: str) -> Rules:
         gone = _present(tags, self.synonyms, "a synonym of another tag")
         kept = {tag: target for tag, target in self.synonyms.items() if tag not in gone}
         return replace(self, synonyms=kept)
 
-    def checked(self) -> "Rules":
+    def checked(self) -> Rules:
         """Raise an `InputError` unless every tag in the rules is one that an edit would take."""
         synonyms = self.synonyms
         for tag in (*self.declared, *synonyms, *synonyms.values(), *self.groups):
@@ -254,7 +254,7 @@ class Rules:
         check_no_cycle(synonyms, synonyms, str)
         return self
 
-    def merge(self, other: "Rules") -> "Rules":
+    def merge(self, other: Rules) -> Rules:
         """Both sets of rules. Where they disagree about a synonym or a group, `other` counts."""
         merged = Rules(
             _with(self.blocked, other.blocked),
@@ -285,7 +285,7 @@ class Rules:
         } | ({"descriptions": dict(sorted(self.descriptions.items()))} if self.descriptions else {})
 
     @classmethod
-    def from_json(cls, document: object) -> "Rules":
+    def from_json(cls, document: object) -> Rules:
         """Raises `msgspec.ValidationError` for a document of another shape."""
         read = msgspec.convert(document, _Document)
         literal = list(read.blocked)

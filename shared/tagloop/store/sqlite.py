@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -177,8 +178,7 @@ class SqliteStore:
     def _get(self, table: Table, keys: Sequence[str], column: str = "value") -> list[Any]:
         found: dict[str, Any] = {}
         max_keys = min(30_000, self._db.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) - len(table))
-        for start in range(0, len(keys), max_keys):
-            some = keys[start : start + max_keys]
+        for some in batched(keys, max_keys):
             marks = ",".join("?" * len(some))
             query = f"SELECT key, {column} FROM entries {_IN_TABLE} AND key IN ({marks})"
             found.update(self._db.execute(query, (*table, *some)))

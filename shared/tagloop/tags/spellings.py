@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import repeat
-from typing import Self, TypeAlias
+from typing import Self
 
 from tagloop.tags.keys import tag_key
 
 # For each spelling, how many questions have it, and how many of those vote for it.
-Tally: TypeAlias = dict[str, tuple[int, int]]
-TagList: TypeAlias = tuple[Sequence[str], bool]  # a question's tags, and whether they vote
+type Tally = dict[str, tuple[int, int]]
+type TagList = tuple[Sequence[str], bool]  # a question's tags, and whether they vote
 
 
 def tally_of(removed: Iterable[TagList], added: Iterable[TagList]) -> Tally:

@@ -4,8 +4,6 @@ It can also note a text's structure: a `?` or `!` that ends a sentence gets a sp
 each line of a body is followed by an empty span.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,7 +19,7 @@ from tagloop.text.markup import (
     link_target_end,
 )
 
-Spans: TypeAlias = NDArray[np.int64]  # a row for each word: its first byte, and the one after
+type Spans = NDArray[np.int64]  # a row for each word: its first byte, and the one after
 
 END = b"\xff"  # follows each text; UTF-8 never has it
 (_END,) = END

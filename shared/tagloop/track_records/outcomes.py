@@ -1,7 +1,6 @@
 """What came of choosing a tag: the probability that it was given, and whether it was right."""
 
 from collections.abc import Collection, Sequence
-from typing import TypeAlias
 
 from tagloop.rules import Rules
 from tagloop.tags import tag_key
@@ -11,7 +10,7 @@ _STEPS = 10_000  # Probabilities have four decimal places.
 
 # For each tag as it was spelt, its outcomes, oldest first.
 # One number holds both parts of an outcome.
-Outcomes: TypeAlias = dict[str, list[int]]
+type Outcomes = dict[str, list[int]]
 
 
 def unpack(outcome: int) -> tuple[float, bool]:

@@ -22,7 +22,13 @@ def site(request):
     model = live_method().load_model(served)
     model.use_fit(fit)
     candidates = [row[row >= 0].tolist() for row in candidates]
-    return reference, model, candidates, signals, list(map(reference.score, ASKED, candidates))
+    return (
+        reference,
+        model,
+        candidates,
+        signals,
+        list(map(reference.score, ASKED, candidates, strict=True)),
+    )
 
 
 def test_the_candidates_are_the_best_by_the_references_scores(site):

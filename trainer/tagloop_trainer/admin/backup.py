@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from itertools import batched
 from typing import Any
 
 import msgspec
@@ -16,7 +17,6 @@ from tagloop.ledger.entry import AT
 from tagloop.offsets import Bookmark, Offsets
 from tagloop.registry.stored_rules import read_rules
 from tagloop.rules import Rules
-from tagloop_trainer.folding.recount import batches
 
 FORMAT = 2  # Format 1 has no closing line.
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -52,7 +52,7 @@ def backup_lines(ledger: Ledger) -> Iterator[list[dict[str, Any]]]:
     # The offsets are read first, so that an event during the export counts as a later one.
     origin, seal = Origin(ledger.site, Offsets(ledger.store).bookmark()), Seal()
     order = sorted((_leading_stamp(entry), id) for page in ledger.entries() for id, entry in page)
-    for ids in batches((id for _, id in order), 2000):
+    for ids in batched((id for _, id in order), 2000):
         entries = zip(ids, ledger.get(ids), strict=True)
         lines = [_line(id, entry) for id, entry in entries if entry is not UNKNOWN]
         for line in lines:

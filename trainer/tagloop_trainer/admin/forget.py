@@ -23,7 +23,7 @@ from tagloop.rereading import read_topic
 from tagloop.settings import Settings
 from tagloop.store import Transaction
 from tagloop_trainer.admin.sync import as_trained, sync
-from tagloop_trainer.folding.recount import Progress
+from tagloop_trainer.progress import Progress
 from tagloop_trainer.refit.sample import fingerprints
 
 SECONDS_TO_SCRUB = 20.0

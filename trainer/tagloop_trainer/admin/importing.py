@@ -21,7 +21,7 @@ from tagloop.rules import Rules
 from tagloop.tags import Spellings, tag_keys
 from tagloop_trainer.admin.journal import Journal
 from tagloop_trainer.admin.reading import NEXT_IMPORT, ImportFile, Overlap
-from tagloop_trainer.folding.recount import Progress
+from tagloop_trainer.progress import Progress
 
 
 @dataclass

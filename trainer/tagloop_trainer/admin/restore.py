@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
+from itertools import batched, count
 
 from tagloop.admission import admit_site
 from tagloop.bus import Bus, Partition
@@ -31,7 +31,7 @@ from tagloop_trainer.admin.rewriting import (
     finish_rewrite,
     rebuilt,
 )
-from tagloop_trainer.folding.recount import Progress, batches
+from tagloop_trainer.progress import Progress
 
 
 class Restore:
@@ -183,5 +183,5 @@ class Restore:
                 grouped[change.id].append(change)
             others.difference_update(grouped)
             yield grouped
-        for ids in batches(others, BATCH_IDS):
+        for ids in batched(others, BATCH_IDS):
             yield {id: [] for id in ids}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import batched
 
 from msgspec.structs import replace
 
@@ -11,7 +12,6 @@ from tagloop.ledger.entry import is_repeat, merge
 from tagloop.ledger.write_batch import WriteBatch
 from tagloop.registry.keys import WANT_RECORDS, WANT_REFIT, WANT_SNAPSHOT, ask, put_off_refits
 from tagloop.rereading import SiteEvents
-from tagloop_trainer.folding.recount import batches
 
 BATCH_IDS = 1000
 
@@ -84,7 +84,7 @@ def rebuilt(current: Entry, changes: Iterable[Change]) -> Entry:
 
 def finish_rewrite(ledger: Ledger, events: SiteEvents) -> None:
     """Merge again the events that came during a rewrite, which may have overwritten them."""
-    for changes in batches((change for _, change in events.read()), BATCH_IDS):
+    for changes in batched((change for _, change in events.read()), BATCH_IDS):
         ledger.apply(changes)
     ask(ledger.store, ledger.site, [WANT_SNAPSHOT, WANT_REFIT, WANT_RECORDS])
     put_off_refits(ledger.store, ledger.site, 0)

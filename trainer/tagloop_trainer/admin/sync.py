@@ -17,7 +17,7 @@ from tagloop.registry.stored_rules import read_rules
 from tagloop.settings import Settings
 from tagloop.store import Store
 from tagloop_trainer.folding.plan import Demand
-from tagloop_trainer.folding.recount import Progress
+from tagloop_trainer.progress import Progress
 from tagloop_trainer.trainer import Trainer
 
 POLL_SECONDS = 0.05

@@ -1,5 +1,6 @@
 """Taking back a site's latest import."""
 
+from itertools import batched
 from typing import Any
 
 from tagloop.bus import Bus
@@ -25,7 +26,7 @@ from tagloop_trainer.admin.rewriting import (
     finish_rewrite,
     rebuilt,
 )
-from tagloop_trainer.folding.recount import Progress, batches
+from tagloop_trainer.progress import Progress
 
 
 class Undo:
@@ -74,7 +75,7 @@ class Undo:
 
     def _rewrite(self, progress: Progress, dry_run: bool) -> Differences:
         differences = Differences()
-        for ids in batches(self._ids, BATCH_IDS):
+        for ids in batched(self._ids, BATCH_IDS):
             if not dry_run:
                 put_off_refits(self._ledger.store, self._ledger.site)
             differences.count(self._ledger.edit(ids, self._edit, dry_run=dry_run))

@@ -17,8 +17,8 @@ from tagloop.rules import Rules
 from tagloop.settings import Settings, SiteSettings
 from tagloop.store import Store
 from tagloop_trainer.folding.counts import WorkingCounts
-from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.lease import has_trainer
+from tagloop_trainer.progress import Progress
 
 SECONDS_FOR_THE_TRAINER = 300
 ENCODED_AGAIN = 200  # of the latest questions

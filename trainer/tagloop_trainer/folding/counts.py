@@ -1,7 +1,7 @@
 """A site's counts in the trainer's memory, with what they are counts of."""
 
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import batched, chain
 from typing import Self
 
 from tagloop.errors import DamagedError
@@ -13,7 +13,9 @@ from tagloop.registry.manifest import Manifest
 from tagloop.rules import Rules
 from tagloop.tags import Spellings
 from tagloop.tags.spellings import Tally, tally_of
-from tagloop_trainer.folding.recount import Progress, batches
+from tagloop_trainer.progress import Progress
+
+RECOUNT_BATCH = 5000
 
 
 @dataclass
@@ -55,8 +57,8 @@ class WorkingCounts:
     ) -> Self:
         """Count the ledger as it stood at a log position."""
         working = cls(method.load_counts(None), position, rules)
-        for batch in batches(chain.from_iterable(ledger.as_of(position))):
-            working._count([], batch)
+        for batch in batched(chain.from_iterable(ledger.as_of(position)), RECOUNT_BATCH):
+            working._count([], list(batch))
             progress(len(batch))
         return working
 
@@ -93,7 +95,8 @@ class WorkingCounts:
         tags = self.spellings.tally
         moved = {tag for tag in tags if old.canonical([tag]) != rules.canonical([tag])}
         rows = chain.from_iterable(ledger.as_of(self.position))
-        for batch in batches(row for row in rows if not moved.isdisjoint(row[1].tags)):
+        affected = (row for row in rows if not moved.isdisjoint(row[1].tags))
+        for batch in batched(affected, RECOUNT_BATCH):
             questions = [entry.identified(id) for id, entry in batch]
             self.counts.fold(old.counted(questions), rules.counted(questions))
 

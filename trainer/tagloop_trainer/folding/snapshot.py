@@ -10,8 +10,8 @@ from tagloop.registry.blobs import COUNTS, SERVED
 from tagloop.registry.manifest import Chain, Manifest, next_id
 from tagloop.registry.serialization import size_of
 from tagloop_trainer.folding.counts import WorkingCounts
-from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.metrics import FOLD_SECONDS
+from tagloop_trainer.progress import Progress
 from tagloop_trainer.publisher import Publisher
 
 

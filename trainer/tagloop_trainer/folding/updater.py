@@ -18,9 +18,9 @@ from tagloop.tags.spellings import Tally
 from tagloop_trainer.folding import plan
 from tagloop_trainer.folding.counts import WorkingCounts
 from tagloop_trainer.folding.plan import Action, Demand
-from tagloop_trainer.folding.recount import Progress
 from tagloop_trainer.folding.snapshot import NewSnapshot
 from tagloop_trainer.metrics import FOLD_SECONDS, FOLDED_UPDATES
+from tagloop_trainer.progress import Progress
 from tagloop_trainer.publisher import OvertakenError, Publisher
 
 log = logging.getLogger(__name__)

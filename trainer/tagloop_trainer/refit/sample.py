@@ -34,7 +34,7 @@ class Sample:
     questions: list[Tagged]  # oldest first
     fingerprints: Seen
 
-    def among(self, ids: NDArray[np.uint64]) -> "Sample":
+    def among(self, ids: NDArray[np.uint64]) -> Sample:
         is_kept = np.isin(self.fingerprints.ids, ids)
         kept = Seen(*(each[is_kept] for each in self.fingerprints))
         return Sample(list(compress(self.questions, is_kept)), kept)

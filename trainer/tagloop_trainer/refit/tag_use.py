@@ -27,12 +27,12 @@ class TagUse(msgspec.Struct, frozen=True):
     def of(cls, questions: Sequence[Tagged]) -> Self:
         return cls(len(questions), Counter(tag for each in questions for tag in each.tags))
 
-    def shifted_tags(self, other: "TagUse") -> set[str]:
+    def shifted_tags(self, other: TagUse) -> set[str]:
         """Return the tags whose shares of the questions differ by more than chance."""
         shifts = self._shifts(other)
         return {tag for tag, gap, evidence in shifts if gap > MIN_SHIFT and evidence > MIN_EVIDENCE}
 
-    def has_drifted(self, other: "TagUse") -> bool:
+    def has_drifted(self, other: TagUse) -> bool:
         """Whether all the tags together differ by more than chance, though no single one may."""
         evidence = [each for _, _, each in self._shifts(other)]
         # By chance, each tag's evidence has a mean and a variance of one half.
@@ -40,7 +40,7 @@ class TagUse(msgspec.Struct, frozen=True):
         weight = self.questions * other.questions / (self.questions + other.questions)
         return excess > max(MIN_DEVIATIONS * math.sqrt(len(evidence) / 2), MIN_DRIFT * weight)
 
-    def _shifts(self, other: "TagUse") -> Iterator[tuple[str, float, float]]:
+    def _shifts(self, other: TagUse) -> Iterator[tuple[str, float, float]]:
         """Yield each tag that is used enough, the gap between its shares, and the evidence."""
         for tag in self.uses.keys() | other.uses.keys():
             own, others = (min(use.uses.get(tag, 0), use.questions) for use in (self, other))

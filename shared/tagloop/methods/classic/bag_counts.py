@@ -1,7 +1,7 @@
 """How often each term occurs under each tag: exact counts that fold and unfold."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from tagloop.methods.interface import Arrays
 from tagloop.methods.stored import ArraySpec, check_arrays, pack_names, require, unpack_names
 from tagloop.questions import Tagged
 
-Whole: TypeAlias = NDArray[np.int64]
+type Whole = NDArray[np.int64]
 
 # Recent changes are kept apart until they are this share of the rest, so that a fold is cheap.
 MERGE_SHARE = 0.1
@@ -156,7 +156,7 @@ class BagCounts:
     def serve_delta(self, change: Arrays) -> Arrays:
         return change
 
-    def differences(self, other: "BagCounts") -> list[str]:
+    def differences(self, other: BagCounts) -> list[str]:
         own, others = self.dump(), other.dump()
         return [
             f"the {name.replace('_', ' ')} differ"

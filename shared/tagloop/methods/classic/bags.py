@@ -28,7 +28,7 @@ class Bags(NamedTuple):
     terms: Keys  # ascending
     counts: sparse.csr_array  # questions × terms
 
-    def over(self, terms: Keys) -> "Bags":
+    def over(self, terms: Keys) -> Bags:
         """The same questions, with the given ascending terms as columns."""
         _, own, given = np.intersect1d(self.terms, terms, assume_unique=True, return_indices=True)
         kept = self.counts[:, own]

@@ -1,7 +1,7 @@
 """Probabilities for a method's scores, from a logistic regression on held-out questions."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from tagloop.questions import Tagged, Text
 
-Reals: TypeAlias = NDArray[np.float64]
+type Reals = NDArray[np.float64]
 
 CANDIDATES = 10
 CHUNK = 256  # questions scored at a time, since scores are dense in the tags

@@ -24,7 +24,7 @@ class LinearScores(NamedTuple):
     by_length: Reals  # for each tag
     by_tag: Reals
 
-    def of_tag(self, column: int) -> "LinearScores":
+    def of_tag(self, column: int) -> LinearScores:
         only = [column]
         return self._replace(
             by_pair=self.by_pair[:, only], by_length=self.by_length[only], by_tag=self.by_tag[only]

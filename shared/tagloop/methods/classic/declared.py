@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from tagloop.questions import Question
 from tagloop.text.words import words
 
-Phrase = tuple[str, ...]
+type Phrase = tuple[str, ...]
 
 
 class TagNames:

@@ -24,7 +24,7 @@ Whole = NDArray[np.int64]
 
 
 class LabeledLda(ClassicMethod):
-    def learn(self, history: Sequence[Tagged]) -> "TopicModel":
+    def learn(self, history: Sequence[Tagged]) -> TopicModel:
         return TopicModel(self.analyzer, history)
 
 
@@ -40,7 +40,7 @@ class TopicModel:
 
     def scores(self, questions: Sequence[Text]) -> Reals:
         counts = self._analyzer.bags(questions).over(self._terms).counts
-        spans = map(slice, counts.indptr[:-1], counts.indptr[1:])
+        spans = map(slice, counts.indptr[:-1], counts.indptr[1:], strict=True)
         return np.log([self._mixture(counts.indices[span], counts.data[span]) for span in spans])
 
     def _mixture(self, terms: Whole, counts: Whole) -> Reals:

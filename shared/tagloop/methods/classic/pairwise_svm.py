@@ -22,7 +22,7 @@ UNSEEN_QUESTIONS = 5.0  # shrinks the weight of a keyword that was met only once
 class PairwiseSvm(ClassicMethod):
     vocabulary = "all"
 
-    def learn(self, history: Sequence[Tagged]) -> "PairwiseVoter":
+    def learn(self, history: Sequence[Tagged]) -> PairwiseVoter:
         return PairwiseVoter(self.analyzer, history)
 
 

@@ -12,7 +12,7 @@ from tagloop.text.words import words
 
 
 class Prior(ClassicMethod):
-    def learn(self, history: Sequence[Tagged]) -> "Lottery":
+    def learn(self, history: Sequence[Tagged]) -> Lottery:
         return Lottery(history)
 
 

@@ -28,7 +28,7 @@ class ClassicMethod(ABC):
     @abstractmethod
     def learn(self, history: Sequence[Tagged]) -> Scorer: ...
 
-    def train(self, history: Sequence[Tagged]) -> "ScoredModel":
+    def train(self, history: Sequence[Tagged]) -> ScoredModel:
         if not history:
             raise InputError("there is no tagged question to learn from")
         scorer = self.learn(history)

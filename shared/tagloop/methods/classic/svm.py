@@ -21,7 +21,7 @@ class OneVsRestSvm(ClassicMethod):
     vocabulary = "all"
     title_pairs = True
 
-    def learn(self, history: Sequence[Tagged]) -> "Hyperplanes":
+    def learn(self, history: Sequence[Tagged]) -> Hyperplanes:
         return Hyperplanes(self.analyzer, history)
 
 

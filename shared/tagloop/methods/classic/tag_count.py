@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from tagloop.methods.options import Options
 from tagloop.questions import Tagged, Text
 from tagloop.suggestions import SuggestionBatch
 
-Counter: TypeAlias = Callable[[Sequence[Text]], NDArray[Any]]
+type Counter = Callable[[Sequence[Text]], NDArray[Any]]
 
 VOCABULARY_SIZE = 1000
 
@@ -36,7 +36,7 @@ class Recounted:
     language: str
     options: Options
 
-    def train(self, history: Sequence[Tagged]) -> "RecountedModel":
+    def train(self, history: Sequence[Tagged]) -> RecountedModel:
         model = self.ranking.train(history)
         return RecountedModel(model, learn_counter(history, self.language, self.options))
 

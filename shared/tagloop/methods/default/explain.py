@@ -97,7 +97,7 @@ def _without(text: Words, removals: Sequence[Keys]) -> Words:
 
 def _strongest(keys: Keys, effects: Floats) -> Keys:
     order = np.argsort(-effects, kind="stable")[:_MAX_SHOWN]
-    least = max(_MIN_SHARE * effects.max(initial=0), 0.05)
+    least = max(_MIN_SHARE * float(effects.max(initial=0)), 0.05)
     return keys[order[effects[order] >= least]]
 
 

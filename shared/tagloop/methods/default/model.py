@@ -31,7 +31,7 @@ class Boxed:
 
     arrays: ModelArrays
     box: Box[ModelArrays]
-    favouring: dict[frozenset[str], "Boxed"]  # the same for each set of tags that was asked about
+    favouring: dict[frozenset[str], Boxed]  # the same for each set of tags that was asked about
     rank_tags: Callable[..., Ranking] | None = None  # for boxes of this one's type
 
 

@@ -98,7 +98,7 @@ class TermCounts:
         keys = changed_keys(self._table, SparseRows.of(delta), self.questions)
         return self._served(keys, delta["tags"])
 
-    def differences(self, other: "TermCounts") -> list[str]:
+    def differences(self, other: TermCounts) -> list[str]:
         found = []
         if self.questions != other.questions:
             found.append(f"{self.questions} questions are counted against {other.questions}")

@@ -23,11 +23,11 @@ class SparseRows(NamedTuple):
     cells: Ints  # (cells, CELL_WIDTH) for counts, and (cells, POSTING_WIDTH) for postings
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "SparseRows":
+    def of(cls, arrays: Arrays) -> SparseRows:
         return cls(*(arrays[name] for name in cls._fields))
 
     @classmethod
-    def joined(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
+    def joined(cls, parts: Sequence[SparseRows]) -> SparseRows:
         if len(parts) == 1:
             return parts[0]
         whole = cls(*map(np.concatenate, zip(*parts, strict=True)))

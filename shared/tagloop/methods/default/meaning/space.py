@@ -5,7 +5,7 @@ them apart. A search first compares the signs of the coordinates, 64 at a time, 
 the cosines of the few hundred vectors that agree most.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from tagloop.kernels.intrinsics import count_bits
 
 SHORTLIST = 400
 
-Distances: TypeAlias = NDArray[np.uint16]
+type Distances = NDArray[np.uint16]
 
 
 class Space(NamedTuple):

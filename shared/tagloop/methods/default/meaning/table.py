@@ -84,7 +84,7 @@ class VectorTable:
             "name_vectors": self.name_vectors[tags],
         }
 
-    def count_differences(self, other: "VectorTable") -> int:
+    def count_differences(self, other: VectorTable) -> int:
         """Return how many rows are on one side only, or have other copies or another vector."""
         own, others = self.present(), other.present()
         _, at, other_at = np.intersect1d(

@@ -43,7 +43,7 @@ class StoredCorrections(NamedTuple):
     successor_shares: Floats
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "StoredCorrections":
+    def of(cls, arrays: Arrays) -> StoredCorrections:
         check_arrays(schema.CORRECTIONS, arrays)
         return cls(**arrays)
 

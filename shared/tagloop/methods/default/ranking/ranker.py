@@ -22,7 +22,7 @@ class Ranker(NamedTuple):
     second: Network
 
     @classmethod
-    def of(cls, arrays: Arrays, has_encoder: bool = False) -> "Ranker":
+    def of(cls, arrays: Arrays, has_encoder: bool = False) -> Ranker:
         check_arrays(ENCODER_RANKER if has_encoder else RANKER, arrays)
         parts = Network._fields
         return cls(*(Network(*(arrays[f"{one}_{part}"] for part in parts)) for one in cls._fields))

@@ -1,6 +1,6 @@
 """A question's whole way from words to ranked tags, in one kernel."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,8 +44,8 @@ class ModelArrays(NamedTuple):
 
 
 # The arrays of a `SuggestionBatch`: tags and probabilities, (questions, shown), and chosen counts.
-Ranking: TypeAlias = tuple[Ints, NDArray[np.float64], Ints]
-Limits: TypeAlias = tuple[int, int, int]  # `max_tags`, `shown` and `places` for `rank_tags`
+type Ranking = tuple[Ints, NDArray[np.float64], Ints]
+type Limits = tuple[int, int, int]  # `max_tags`, `shown` and `places` for `rank_tags`
 
 
 @kernel

@@ -49,7 +49,7 @@ class SvmWeights(NamedTuple):
     phrasing: Floats
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "SvmWeights":
+    def of(cls, arrays: Arrays) -> SvmWeights:
         lengths = check_arrays(schema.SVMS, arrays)
         size = lengths["weights"] - lengths["tags"]
         require(0 < size < 2**31 and size.bit_count() == 1, f"the SVMs' table has {size} weights")

@@ -39,7 +39,8 @@ def find_fades(
     """
     is_expected = (candidates >= 0) & (probabilities > _EXPECTED)
     questions = np.nonzero(is_expected)[0]
-    asked, expected, given = (part[is_expected] for part in (candidates, probabilities, labels))
+    asked, given = candidates[is_expected], labels[is_expected]
+    expected = probabilities[is_expected]
     owners, count = (
         np.arange(len(labels)).repeat(np.diff(bounds)),
         1 + max(tags.max(), candidates.max()),
