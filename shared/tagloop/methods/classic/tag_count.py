@@ -25,7 +25,7 @@ VOCABULARY_SIZE = 1000
 # Words say little about the number of tags, so all three are held back hard.
 _ESTIMATORS: dict[str | int, Callable[[], Any]] = {
     "linear": lambda: Ridge(alpha=1000.0, solver="lsqr"),
-    "logistic": lambda: LogisticRegression(C=0.01, max_iter=1000),
+    "logistic": lambda: LogisticRegression(alpha=100, max_iter=1000),
     "svm": lambda: LinearSVC(C=0.001, dual=False),
 }
 
