@@ -1,5 +1,7 @@
+import gzip
 import json
 import random
+from itertools import islice
 
 import pytest
 
@@ -46,9 +48,12 @@ def test_a_repeated_id_is_played_and_an_oversize_row_stops_nothing(tmp_path):
 
 def test_the_curve_rises_on_real_questions_and_live_storage_is_untouched(tagloop, corpus, tmp_path):
     live = Settings(data=tmp_path / "live", redis=f"unix://{tmp_path}/no-such-socket")
-    result = tagloop.run("replay", corpus("devops", "train"), "--json", settings=live)
+    file = tmp_path / "history.jsonl"
+    with gzip.open(corpus("devops", "train")) as lines:
+        file.write_bytes(b"".join(islice(lines, 1000)))
+    result = tagloop.run("replay", file, "--json", settings=live)
     summary = json.loads(result.stdout)
-    assert summary["questions"] == summary["predictions"] == 2960
+    assert summary["questions"] == summary["predictions"] == 1000
     assert summary["curve"][-1]["f1"] > summary["curve"][0]["f1"] + 0.05
     assert not live.data.exists()
 

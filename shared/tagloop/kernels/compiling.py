@@ -43,7 +43,7 @@ def _announce() -> None:
     # A program that has not set up logging shows only warnings, and would seem to hang.
     level = logging.INFO if log.hasHandlers() else logging.WARNING
     log.log(
-        level, "compiling tagloop's model for this processor; that takes about 20 seconds, once"
+        level, "compiling tagloop's model for this processor; that takes 15 to 30 seconds, once"
     )
 
 
