@@ -1,4 +1,4 @@
-"""How long work, such as a recount, says how many more questions it has dealt with."""
+"""A callback that a long job, such as a recount, tells how many more questions it has done."""
 
 from collections.abc import Callable
 
